@@ -1,0 +1,1 @@
+"""The processes of a run: supervisor, scheduler, endpoint workers, graders and store writer."""

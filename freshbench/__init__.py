@@ -1,0 +1,3 @@
+"""FreshBench: find out how good a language model really is."""
+
+__version__ = "0.2.0"

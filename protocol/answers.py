@@ -1,0 +1,90 @@
+"""What comes of asking a question: a response and its score, or a failure."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+
+class ToolCall(Struct, frozen=True, gc=False):
+    name: str
+    # As the model wrote them, which need not be valid JSON.
+    arguments: str
+
+
+class Response(Struct, frozen=True, omit_defaults=True, gc=False):
+    """A finished reply with its telemetry. The field names are those of the result file; None means unknown."""
+
+    # The visible reply. Reasoning is never in here, wherever the server put it.
+    content: str = ""
+    reasoning_content: str | None = None
+    tool_calls: tuple[ToolCall, ...] = ()
+    finish_reason: str | None = None
+    # Cut by a token limit, so `content` may be unfinished reasoning.
+    truncated: bool = False
+
+    prompt_tokens: int | None = None
+    cached_prompt_tokens: int | None = None
+    # Reasoning plus visible tokens.
+    completion_tokens: int | None = None
+    reasoning_tokens: int | None = None
+    output_tokens: int | None = None
+    token_split_source: Literal["server", "tokenizer", "estimated"] | None = None
+
+    prompt_latency_ms: float | None = None
+    prompt_tokens_per_second: float | None = None
+    generation_latency_ms: float | None = None
+    tokens_per_second: float | None = None
+    throughput_source: Literal["server", "end_to_end"] | None = None
+    time_to_first_token_ms: float | None = None
+    max_inter_token_stall_ms: float | None = None
+    latency_ms: float | None = None
+
+    streamed: bool = False
+    stream_chunk_count: int | None = None
+    stream_fallback_reason: str | None = None
+    system_fingerprint: str | None = None
+    served_model: str | None = None
+
+
+class Score(Struct, frozen=True, omit_defaults=True, gc=False):
+    passed: bool
+    # From 0 to 1, and always 1 for a pass.
+    partial_score: float
+    # Why, in words that quote neither the question, the expected answer nor the reply: it is shown everywhere.
+    detail: str = ""
+    # The answer that the grader read out of the reply.
+    extracted: str | None = None
+    # No answer could be read from the reply.
+    unparsed: bool = False
+    components: dict[str, float] = {}
+
+
+FailureKind = Literal[
+    "transient",  # worth another try: 5xx, a timeout, a dropped connection, an error event, a cut stream
+    "foreign",  # like transient, but what answered does not speak the API: an HTML page, garbage
+    "unreachable",  # no connection was made, so the request cannot be to blame
+    "throttled",  # 429, or any refusal that names a wait
+    "rejected",  # this request will never be answered: context overflow, a content filter, another 4xx
+    "not_found",  # a 404 that names no model: a wrong URL, unless the endpoint has answered before
+    "fatal",  # no request will be answered: bad key, unknown or forbidden model, no credit, quota spent
+]
+
+StreamFault = Literal[
+    "interrupted",  # the stream began and did not finish
+    "rejected",  # the server said that it does not stream this request
+    "suspected",  # the server refused a streamed request without saying why
+]
+
+
+class Failure(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Why a request brought no answer. No field holds a key."""
+
+    kind: FailureKind
+    # A short phrase of our own, such as "HTTP 503". It is shown everywhere, so it quotes no server text.
+    cause: str
+    # The server's own words, which may echo the question: as private as the question is.
+    detail: str = ""
+    # For the kinds that can stop a target: whole sentences on what happened and what to do, safe to show anywhere.
+    advice: str = ""
+    retry_after_s: float | None = None
+    stream_fault: StreamFault | None = None

@@ -1,0 +1,10 @@
+"""The one error type that reaches users as a message instead of a traceback."""
+
+
+class FreshBenchError(Exception):
+    """Says what went wrong, where, and what to do. `code` is the stable name that scripts see."""
+
+    def __init__(self, message: str, *, code: str = "error", retryable: bool = False) -> None:
+        super().__init__(message)
+        self.code = code
+        self.retryable = retryable

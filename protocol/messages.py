@@ -1,0 +1,82 @@
+"""What the processes say to each other. Orders are imperative; the facts sent back are the log's own records."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from protocol.answers import Response
+from protocol.plan import Credentials, Target
+from protocol.records import Answered, Counted, Entry, Failed, Graded, Tagged, Unresolved
+
+Role = Literal["scheduler", "worker", "grader", "store", "display"]
+
+
+class Briefing(Struct, frozen=True):
+    """The first thing that a child reads from the supervisor. Only workers are given credentials."""
+
+    name: str
+    run_folder: str
+    socket_folder: str
+    # The scheduler before this one died.
+    restarted: bool = False
+    targets: tuple[Target, ...] = ()
+    credentials: tuple[Credentials, ...] = ()
+
+
+class Hello(Tagged, frozen=True):
+    """A second Hello under one name means that its first holder died with all that it held."""
+
+    role: Role
+    name: str
+
+
+class Ask(Tagged, frozen=True):
+    case: int
+    target: int
+    prompt: str
+    stream: bool
+    repetition: int = 0
+
+
+class Count(Tagged, frozen=True):
+    """Count the reasoning tokens of a stored answer with the server's tokenizer."""
+
+    case: int
+    target: int
+    response: Response
+
+
+class Grade(Tagged, frozen=True):
+    case: int
+    grader: str
+    response: Response
+
+
+class Append(Tagged, frozen=True):
+    """`sequence` numbers the first entry, which makes sending a batch twice harmless."""
+
+    sequence: int
+    entries: list[Entry]
+
+
+class Committed(Tagged, frozen=True):
+    """Every entry before `sequence` is on disk."""
+
+    sequence: int
+
+
+class Gauge(Struct, frozen=True):
+    in_flight: int
+    concurrency: int
+    wait_s: float
+
+
+class Tick(Tagged, frozen=True):
+    """Wakes readers of the log, and carries what is true only of this moment: one gauge for each target."""
+
+    sequence: int
+    gauges: tuple[Gauge, ...]
+
+
+Order = Ask | Count | Grade | Append
+Report = Hello | Answered | Failed | Counted | Graded | Unresolved | Committed

@@ -1,0 +1,95 @@
+"""What a run sets out to do. The plan is stored with the run, so nothing in it may be a key."""
+
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from protocol.questions import Selection, SuiteInfo
+
+
+class Sampling(Struct, frozen=True):
+    """Settings that change what the model answers. They are fixed for the life of a run."""
+
+    temperature: float | None = 0.0
+    max_tokens: int | None = None
+
+
+class Pace(Struct, frozen=True):
+    """Settings that change only how long a run takes. `resume` may replace them."""
+
+    concurrency: int = 1
+    delay_s: float = 0.0
+    retries: int = 2
+    retry_backoff_s: float = 1.0
+    patience_s: float = 600.0
+    timeout_s: float | None = None
+    stall_timeout_s: float = 1800.0
+    stream: bool = True
+
+
+class Target(Struct, frozen=True):
+    """One model, with where and how it is asked."""
+
+    name: str
+    model: str
+    base_url: str
+    sampling: Sampling = Sampling()
+    pace: Pace = Pace()
+    # The environment variable that the key is read from.
+    key_variable: str = "FRESHBENCH_API_KEY"
+    # Absolute, or relative to the results folder.
+    result_file: str = ""
+
+
+class Credentials(Struct, frozen=True):
+    """What a target needs and nobody may see. It travels to the workers through a pipe and is never stored."""
+
+    key: str | None = None
+    # Both were cut out of the base URL as the user gave it, and are still percent-encoded.
+    userinfo: str = ""
+    query: str = ""
+
+    def __repr__(self) -> str:
+        return "Credentials(...)"
+
+
+class Place(NamedTuple):
+    question: int
+    repetition: int
+    target: int
+
+
+class Plan(Struct, frozen=True):
+    """A case is one question put once to one target. Cases are numbered question by question."""
+
+    run_id: str
+    created_at: float
+    version: str
+    suites: tuple[SuiteInfo, ...]
+    targets: tuple[Target, ...]
+    selection: Selection = Selection()
+    repetitions: int = 1
+    # Answered by the simulated endpoint.
+    synthetic: bool = False
+    # Result files hold prompts and expected answers.
+    include_private: bool = False
+
+    @property
+    def question_count(self) -> int:
+        return sum(suite.selected for suite in self.suites)
+
+    @property
+    def cases_per_target(self) -> int:
+        return self.question_count * self.repetitions
+
+    def case(self, target: int, turn: int) -> int:
+        """The number of the target's `turn`-th case."""
+        return turn * len(self.targets) + target
+
+    def turn(self, case: int) -> int:
+        return case // len(self.targets)
+
+    def place(self, case: int) -> Place:
+        turn, target = divmod(case, len(self.targets))
+        question, repetition = divmod(turn, self.repetitions)
+        return Place(question, repetition, target)

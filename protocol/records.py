@@ -1,0 +1,118 @@
+"""The facts that make up a run's log. Class and field names are the stored format: add to them, never rename."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from protocol.answers import Failure, Response, Score
+from protocol.plan import Target
+
+Outcome = Literal["completed", "partial", "cancelled", "aborted", "failed"]
+
+
+class Tagged(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
+    """The base of every record and message."""
+
+
+class Opened(Tagged, frozen=True):
+    """`run` or `resume` began, with these settings."""
+
+    targets: tuple[Target, ...]
+    resumed: bool
+
+
+class Asked(Tagged, frozen=True):
+    case: int
+
+
+class Answered(Tagged, frozen=True):
+    case: int
+    response: Response
+
+
+class Failed(Tagged, frozen=True):
+    case: int
+    failure: Failure
+
+
+class RetryScheduled(Tagged, frozen=True):
+    case: int
+    wait_s: float
+    cause: str
+
+
+class Graded(Tagged, frozen=True):
+    case: int
+    score: Score
+
+
+class Unresolved(Tagged, frozen=True):
+    """No verdict this time. A stored answer is kept, and `resume` takes the case up again."""
+
+    case: int
+    cause: str
+    # As private as the question.
+    detail: str = ""
+
+
+class Counted(Tagged, frozen=True):
+    """The server's tokenizer counted the reasoning of a stored answer; None where it has no tokenizer."""
+
+    case: int
+    reasoning_tokens: int | None
+
+
+class Paused(Tagged, frozen=True):
+    target: int
+    wait_s: float
+    cause: str
+    throttled: bool
+
+
+class Throttled(Tagged, frozen=True):
+    """The number of requests allowed at once changed."""
+
+    target: int
+    concurrency: int
+    cause: str
+
+
+class Stopped(Tagged, frozen=True):
+    """Nothing more is asked of this target until `resume`."""
+
+    target: int
+    code: Literal["unreachable", "refused", "patience"]
+    cause: str
+    advice: str
+
+
+class Restarted(Tagged, frozen=True):
+    actor: str
+
+
+class Finished(Tagged, frozen=True):
+    outcome: Outcome
+    message: str = ""
+
+
+Record = (
+    Opened
+    | Asked
+    | Answered
+    | Failed
+    | RetryScheduled
+    | Graded
+    | Unresolved
+    | Counted
+    | Paused
+    | Throttled
+    | Stopped
+    | Restarted
+    | Finished
+)
+
+
+class Entry(Struct, frozen=True, gc=False):
+    # Unix seconds, by the clock of the process that wrote the entry.
+    at: float
+    record: Record
