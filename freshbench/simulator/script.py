@@ -1,0 +1,67 @@
+"""What a simulated model is given, and what it may give back."""
+
+import json
+import threading
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from typing import Any
+
+from protocol.answers import ToolCall
+
+
+@dataclass(frozen=True)
+class Request:
+    body: dict[str, Any]
+    # Names match in any case.
+    headers: Mapping[str, str]
+    path: str
+    model: str
+    # The text of the last message.
+    prompt: str
+    stream: bool
+    # When it arrived, by time.monotonic().
+    at: float
+    # How many times this model has been sent these messages, from 1.
+    attempt: int
+    # Requests being served when it arrived, itself included.
+    in_flight: int
+
+
+@dataclass(frozen=True)
+class Reply:
+    """A model's answer, streamed or whole as the request asks. One word is one token."""
+
+    content: str = ""
+    reasoning: str | None = None
+    tool_calls: Sequence[ToolCall] = ()
+    # By default "stop" or "tool_calls". Running into the request's token limit always gives "length".
+    finish_reason: str | None = None
+    _: KW_ONLY
+    first_token_s: float = 0
+    # The pause between tokens. An unstreamed reply takes as long as its stream would.
+    gap_s: float = 0
+    # Drop the connection half way through the answer.
+    cut: bool = False
+    # Nothing is sent until this is set, which holds a request in flight.
+    gate: threading.Event | None = None
+    # Add llama.cpp's "timings" block.
+    timings: bool = False
+    # Say in the usage how many tokens were reasoning, as OpenAI does.
+    count_reasoning: bool = False
+
+
+@dataclass(frozen=True)
+class Raw:
+    """An HTTP response that is sent as it is, whatever the request asked for."""
+
+    status: int
+    body: bytes | str = b""
+    content_type: str = "application/json"
+    headers: Mapping[str, str] = field(default_factory=dict)
+
+
+def error(status: int, message: str, *, code: str | None = None, retry_after: float | str | None = None) -> Raw:
+    """An error in OpenAI's shape. `retry_after` is a number of seconds, or the header's text."""
+    kind = "server_error" if status >= 500 else "invalid_request_error"
+    body = {"error": {"message": message, "type": kind, "param": None, "code": code}}
+    return Raw(status, json.dumps(body), headers={} if retry_after is None else {"Retry-After": str(retry_after)})
