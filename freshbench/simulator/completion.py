@@ -103,6 +103,6 @@ def _deltas(reply: Reply) -> list[Json]:
     deltas += [{"content": token} for token in tokens(reply.content)]
     for index, call in enumerate(reply.tool_calls):
         opening = {"id": f"call_{index}", "type": "function", "function": {"name": call.name, "arguments": ""}}
-        parts = [opening, *({"function": {"arguments": token}} for token in tokens(call.arguments))]
+        parts: list[Json] = [opening, *({"function": {"arguments": token}} for token in tokens(call.arguments))]
         deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
     return deltas

@@ -166,9 +166,9 @@ class Simulator:
 
 
 @web.middleware
-async def _refuse_malformed(http: web.Request, handler: Handler) -> web.StreamResponse:
+async def _refuse_malformed(request: web.Request, handler: Handler) -> web.StreamResponse:
     try:
-        return await handler(http)
+        return await handler(request)
     except (ValueError, LookupError) as fault:
         return _as_is(error(400, f"Malformed request: {fault!r}"))
 
