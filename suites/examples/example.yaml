@@ -50,7 +50,7 @@ questions:
           - No single loan costs more than 22 tokens.
 
           Ines, a member, borrowed four things on day 10. She returned the drill (a power tool) on day 21, the ladder
-          on day 20, the spade on day 19 and the sander (a power tool) on day 17. The ladder and spade are not power tools.
+          on day 20, the spade on day 19 and the sander (a power tool) on day 17. The other two are hand tools.
 
           How many tokens does she owe? Reply with the number alone.
     grader:
@@ -312,16 +312,16 @@ questions:
       - role: user
         content: |
           Four accounts start at a=90, b=45, c=20 and d=7. A log has these commands:
-          - "move X Y N" moves N from X to Y. If X holds less than N, it moves nothing and takes 1 from X, if X holds any.
+          - "move X Y N" moves N from X to Y. If X holds less than N, nothing moves and X loses 1, unless it holds 0.
           - "half X Y" moves half of X's balance, rounded down, to Y.
           - "swap X Y" exchanges the two balances.
           - "begin" opens a transaction, and these nest. "commit" closes the innermost one and keeps its changes.
           - "undo" closes the innermost one and restores the balances at its "begin", whatever was committed within it.
 
           Log: half a c; move d b 9; begin; move c d 31; swap a d; begin; half d b; move a c 38; commit; move b a 60;
-          begin; swap b c; begin; move b d 12; commit; half a d; undo; half a c; move d a 23; commit; move c b 83; begin;
-          half c d; begin; move a b 30; swap c d; undo; move d a 64; swap a b; commit; half b c; move a d 8; half d a;
-          move c b 67; swap b d; half d c; move b a 29; half c a
+          begin; swap b c; begin; move b d 12; commit; half a d; undo; half a c; move d a 23; commit; move c b 83;
+          begin; half c d; begin; move a b 30; swap c d; undo; move d a 64; swap a b; commit; half b c; move a d 8;
+          half d a; move c b 67; swap b d; half d c; move b a 29; half c a
 
           Reply with only a JSON object from account name to final balance.
     grader:
