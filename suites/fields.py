@@ -1,0 +1,219 @@
+"""Turns nodes into values by the type of the field that holds them, so what the author typed is what is meant.
+
+`reader` builds the reader of a type from its annotation. A reader returns plain data with defaults filled in, ready for
+`to_json` and the fingerprint, or raises Invalid with every problem that it found.
+"""
+
+import functools
+import re
+from collections.abc import Callable
+from decimal import Decimal
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
+
+import msgspec
+
+from suites.fingerprint import Reading, yaml_1_1
+from suites.graders.base import JsonObject, JsonValue, Schema
+from suites.graders.decimals import to_decimal
+from suites.nodes import Invalid, Plain, Problem, line_of
+
+Reader = Callable[[Any], Any]
+
+MAX_DIGITS = 10_000
+
+_NULLS = {"", "~", "null", "Null", "NULL"}
+_BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
+_SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True)
+_SWITCHES |= dict.fromkeys(("false", "no", "off", "n", "f", "0"), False)
+_NUMBER = re.compile(r"[-+]?(?:(?:[0-9]++|[0-9]{1,3}(?:_[0-9]{3})++)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
+# Where any JSON may stand, 010 is a code and not ten.
+_LEADING_ZERO = re.compile(r"[-+]?0[0-9_]")
+_SCHEMA_SWITCHES = {"additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems"}
+_SCHEMA_SWITCHES |= {"uniqueItems", "deprecated", "readOnly", "writeOnly"}
+
+_encoder = msgspec.json.Encoder(
+    decimal_format="number", enc_hook=lambda value: value.value if isinstance(value, Reading) else str(value)
+)
+
+
+def to_json(value: Any) -> str:
+    return _encoder.encode(value).decode()
+
+
+@functools.cache
+def reader(kind: Any) -> Reader:
+    if kind in _READERS:
+        return _READERS[kind]
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        custom: Reader = arguments[1]
+        return custom
+    if origin is Literal:
+        return functools.partial(read_choice, arguments)
+    if origin is tuple:
+        return functools.partial(_read_list, reader(arguments[0]))
+    if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
+        read = reader(arguments[0])
+        return lambda node: None if is_null(node) else read(node)
+    return _Record(kind).read
+
+
+def refusal(advice: str) -> Invalid:
+    return Invalid(Problem(advice))
+
+
+def within(node: Any, key: str, problems: tuple[Problem, ...]) -> list[Problem]:
+    """The problems of the value under `key`, as seen from the mapping that holds it."""
+    return [each._replace(line=each.line or line_of(node, key), path=(key, *each.path)) for each in problems]
+
+
+def is_null(node: Any) -> bool:
+    return type(node) is Plain and node in _NULLS
+
+
+def read_text(node: Any) -> str:
+    if not isinstance(node, str):
+        raise refusal("must be text. If it starts with a bracket or holds a colon, put it in quotes.")
+    if not node and type(node) is Plain:
+        raise refusal("has no value. Give it one; text that starts with `#` needs quotes.")
+    return str(node)
+
+
+def read_choice(choices: tuple[str, ...], node: Any) -> str:
+    if node not in choices:
+        raise refusal(f"must be {'one of ' if choices[1:] else ''}{', '.join(choices)}.")
+    return str(node)
+
+
+def _read_switch(node: Any) -> bool:
+    if not isinstance(node, str) or node.lower() not in _SWITCHES:
+        raise refusal("must be true or false.")
+    return _SWITCHES[node.lower()]
+
+
+def _read_number(node: Any) -> Reading:
+    if not isinstance(node, str) or not _NUMBER.fullmatch(node.strip()):
+        raise refusal("must be a decimal number, such as 1250, -0.5 or 6.02e23. Leave out commas and units.")
+    value = _decimal(node.strip())
+    hashed = yaml_1_1(node) if _LEADING_ZERO.match(node) else value
+    return Reading(value, float(value if isinstance(hashed, str) else Decimal(hashed)))
+
+
+def _decimal(text: str) -> Decimal:
+    value = to_decimal(text)
+    if len(text) > MAX_DIGITS or abs(value.adjusted()) > MAX_DIGITS:
+        raise refusal(f"holds a number past the limit of {MAX_DIGITS:,} digits. If it is text, put it in quotes.")
+    return value
+
+
+def _json(node: Any, switches: frozenset[str] | set[str] = frozenset()) -> Any:
+    """Under a key in `switches`, which can hold no text, `yes` and `no` are booleans."""
+    if isinstance(node, dict):
+        return {
+            str(key): _SWITCHES[value.lower()]
+            if key in switches and type(value) is Plain and value.lower() in ("yes", "no", "on", "off")
+            else _json(value, switches)
+            for key, value in node.items()
+        }
+    if isinstance(node, list):
+        return [_json(item, switches) for item in node]
+    if type(node) is not Plain:
+        return node
+    if node in _NULLS:
+        return None
+    if _NUMBER.fullmatch(node) and not _LEADING_ZERO.match(node):
+        return _decimal(node)
+    return _BOOLEANS.get(node, str(node))
+
+
+def _read_json(node: Any) -> Reading:
+    return Reading(_json(node), yaml_1_1(node))
+
+
+def _read_object(node: Any) -> Reading:
+    if not isinstance(node, dict):
+        raise refusal("must be a mapping. Write {} for an empty one.")
+    return _read_json(node)
+
+
+def _read_schema(node: Any) -> Reading:
+    from suites.graders.schemas import schema_fault  # jsonschema is slow to import
+
+    if not isinstance(node, dict):
+        raise refusal("must be a JSON Schema written as a mapping, such as {type: object}.")
+    schema = _json(node, _SCHEMA_SWITCHES)
+    if fault := schema_fault(to_json(schema)):
+        raise refusal(fault)
+    return Reading(schema, yaml_1_1(node))
+
+
+def _read_list(read: Reader, node: Any) -> list[Any]:
+    if not isinstance(node, list):
+        raise refusal("must be a list. Put its items in [brackets], or each on a line after `- `.")
+    items: list[Any] = []
+    problems: list[Problem] = []
+    for item in node:
+        try:
+            items.append(read(item))
+        except Invalid as invalid:
+            problems += invalid.problems
+    if problems:
+        raise Invalid(*problems)
+    return items
+
+
+class _Record:
+    """Reads a mapping by the fields of a Struct. The result has its keys in the order of those fields."""
+
+    def __init__(self, struct: type[msgspec.Struct]) -> None:
+        config, hints = struct.__struct_config__, get_type_hints(struct, include_extras=True)
+        fields = msgspec.structs.fields(struct)
+        self._readers: dict[str, Reader] = {config.tag_field: read_text} if config.tag_field else {}
+        self._readers |= {field.name: reader(hints[field.name]) for field in fields}
+        self._defaults = {
+            field.name: Reading(field.default, float(field.default)) if field.type is Decimal else field.default
+            for field in fields
+            if not field.required
+        }
+
+    def read(self, node: Any) -> dict[str, Any]:
+        if not isinstance(node, dict):
+            raise refusal(f"must be a mapping with the keys {', '.join(self._readers)}.")
+        record: dict[str, Any] = {}
+        problems: list[Problem] = []
+        known = 0
+        for key, read in self._readers.items():
+            if key in node:
+                known += 1
+                try:
+                    record[key] = read(node[key])
+                except Invalid as invalid:
+                    problems += within(node, key, invalid.problems)
+            elif key in self._defaults:
+                record[key] = self._defaults[key]
+            else:
+                problems.append(Problem("is missing. Add it.", line_of(node), (key,)))
+        if known < len(node):
+            problems += [Problem(self._unknown(key), line_of(node, key)) for key in node if key not in self._readers]
+        if problems:
+            raise Invalid(*problems)
+        return record
+
+    def _unknown(self, key: str) -> str:
+        import difflib
+
+        # The key is not quoted: after an unquoted comma in {braces}, the rest of a prompt becomes a key.
+        if close := difflib.get_close_matches(key[:40].lower(), self._readers, n=1):
+            return f"has an unknown key. Did you mean `{close[0]}`?"
+        return f"has an unknown key. Use only {', '.join(self._readers)}; inside {{braces}}, quote text with a comma."
+
+
+_READERS: dict[Any, Reader] = {
+    str: read_text,
+    bool: _read_switch,
+    Decimal: _read_number,
+    JsonValue: _read_json,
+    JsonObject: _read_object,
+    Schema: _read_schema,
+}

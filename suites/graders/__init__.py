@@ -1,0 +1,35 @@
+"""Verdicts. Grading is pure and deterministic, and no reply makes it raise: an exception means a broken grader.
+
+A new type of grader is a subclass of `Grader`, listed in `GRADERS`. Its fields are its options in a suite file.
+"""
+
+import functools
+import operator
+
+import msgspec
+
+from protocol.answers import Response, Score
+from suites.graders.base import Grader
+from suites.graders.numeric import Numeric
+from suites.graders.structured import Json, JsonSchema
+from suites.graders.text import ContainsAll, Exact, OneOf, Regex
+from suites.graders.tool_calls import ToolCalls
+
+__all__ = ["GRADERS", "grade", "load_grader"]
+
+GRADERS: dict[str, type[Grader]] = {
+    str(grader.__struct_config__.tag): grader
+    for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Json, JsonSchema, ToolCalls)
+}
+
+_decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(functools.reduce(operator.or_, GRADERS.values()))
+
+
+def load_grader(grader: str) -> Grader:
+    """The grader that the text of `Question.grader` describes."""
+    return _decoder.decode(grader)
+
+
+def grade(grader: str, response: Response) -> Score:
+    """Scores a response by the text of `Question.grader`."""
+    return load_grader(grader).grade(response)

@@ -1,0 +1,145 @@
+"""JSON Schema with exact numbers and asserted formats. Nothing is ever fetched. Slow to import: do so late."""
+
+import functools
+import graphlib
+import json
+from collections.abc import Iterator
+from decimal import Decimal
+from typing import Any
+
+import jsonschema
+import referencing.jsonschema
+from referencing import Registry, Specification
+from referencing.exceptions import Unresolvable
+
+from suites.graders.decimals import is_multiple
+from suites.graders.json_values import NotJson, read_json
+
+_LATEST = jsonschema.Draft202012Validator
+_OLDER = (
+    jsonschema.Draft4Validator,
+    jsonschema.Draft6Validator,
+    jsonschema.Draft7Validator,
+    jsonschema.Draft201909Validator,
+)
+_KEYWORDS = {keyword for draft in (_LATEST, *_OLDER) for keyword in draft.VALIDATORS}
+_KEYWORDS |= {"$id", "$schema", "$defs", "$anchor", "definitions", "title", "description", "examples"}
+
+
+class _BadSchema(Exception):
+    """The message says what to do, and quotes nothing of the schema but standard keywords."""
+
+
+class _Formats(jsonschema.FormatChecker):
+    def check(self, instance: object, format: str) -> None:
+        try:
+            _LATEST.FORMAT_CHECKER.check(instance, format)
+        except (ArithmeticError, ValueError) as error:
+            # Some checks let these escape: `regex` on a{99999999999}, `duration` on a huge exponent.
+            raise jsonschema.FormatError(format) from error
+
+
+@functools.lru_cache(maxsize=1024)
+def schema_fault(schema: str) -> str | None:
+    """Why this JSON text cannot be used as a schema, if it cannot."""
+    try:
+        # The metaschema's own validator knows integers only as int.
+        contents = json.loads(schema, parse_int=lambda digits: int(Decimal(digits)))
+        draft = _draft(contents)
+        _check_keywords(draft, contents)
+        for _, referred in _parts(draft, contents):
+            for target in referred:
+                _check_keywords(draft, target)
+        _check_loops(draft, contents)
+    except _BadSchema as fault:
+        return str(fault)
+    except (RecursionError, OverflowError):
+        return "is too complex to check. Simplify its nesting, `$ref`s and patterns."
+    return None
+
+
+def broken_rule(schema: str, value: Any) -> str | None:
+    """The keyword of the first rule that a value from `read_json` breaks, if any."""
+    try:
+        error = next(_validator(schema).iter_errors(value), None)
+    except RecursionError:
+        # Schemas that loop are refused at load, so the depth is the reply's.
+        raise NotJson("is nested too deeply to check") from None
+    return None if error is None else error.validator or "false"
+
+
+@functools.lru_cache(maxsize=1024)
+def _validator(schema: str) -> Any:
+    contents = read_json(schema)
+    draft = _draft(contents)
+    for part, _ in list(_parts(draft, contents)):
+        # On meeting `$schema`, jsonschema would switch back to its stock validator, and lose exact numbers.
+        part.pop("$schema", None)
+    return _with_exact_numbers(draft)(contents, registry=Registry(), format_checker=_Formats())
+
+
+def _draft(contents: dict[str, Any]) -> Any:
+    named = str(contents.get("$schema")).rstrip("#")
+    return next((draft for draft in _OLDER if draft.META_SCHEMA["$schema"].rstrip("#") == named), _LATEST)
+
+
+@functools.cache
+def _with_exact_numbers(draft: Any) -> Any:
+    def is_integer(checker: object, value: object) -> bool:
+        return isinstance(value, Decimal) and value == value.to_integral_value()
+
+    def multiple_of(validator: object, divisor: Decimal, value: object, schema: object) -> Iterator[Exception]:
+        if isinstance(value, Decimal) and not is_multiple(value, divisor):
+            yield jsonschema.ValidationError("not a multiple")
+
+    types = draft.TYPE_CHECKER.redefine("integer", is_integer)
+    return jsonschema.validators.extend(draft, {"multipleOf": multiple_of}, type_checker=types)  # type: ignore[no-untyped-call]
+
+
+def _check_keywords(draft: Any, contents: object) -> None:
+    try:
+        draft.check_schema(contents)
+    except jsonschema.SchemaError as error:
+        keyword = next((step for step in reversed(error.absolute_path) if step in _KEYWORDS), None)
+        advice = f"Correct the value of `{keyword}`." if keyword else "Check its keywords and what `$ref` points at."
+        raise _BadSchema(f"is not a valid JSON Schema. {advice}") from None
+
+
+def _parts(draft: Any, root: dict[str, Any]) -> Iterator[tuple[dict[str, Any], list[Any]]]:
+    """Each subschema that validation can reach, with the schemas that it refers to."""
+    dialect: Specification[Any] = referencing.jsonschema.specification_with(draft.META_SCHEMA["$schema"])
+    pending = [(root, Registry().resolver_with_root(dialect.create_resource(root)))]
+    seen = set()
+    while pending:
+        part, resolver = pending.pop()
+        if not isinstance(part, dict) or id(part) in seen:
+            continue
+        seen.add(id(part))
+        try:
+            referred = [resolver.lookup(part[keyword]) for keyword in ("$ref", "$dynamicRef") if keyword in part]
+        except (Unresolvable, ValueError, TypeError, AttributeError):
+            # All but the first come from a pointer that runs into a list, a number or a text.
+            raise _BadSchema(
+                "has a `$ref` that points at nothing in this schema. Nothing is fetched: "
+                "put the definition under `$defs` and refer to it as '#/$defs/NAME'."
+            ) from None
+        yield part, [target.contents for target in referred]
+        pending += [(target.contents, target.resolver) for target in referred]
+        children = [child for child in dialect.subresources_of(part) if isinstance(child, dict)]
+        pending += [(child, resolver.in_subresource(dialect.create_resource(child))) for child in children]
+
+
+def _check_loops(draft: Any, root: dict[str, Any]) -> None:
+    """Refuses a schema that comes back to itself without having stepped into the value."""
+    graph = {}
+    for part, referred in _parts(draft, root):
+        applied = [*referred, *(part.get(keyword) for keyword in ("not", "if", "then", "else"))]
+        applied += [child for keyword in ("allOf", "anyOf", "oneOf") for child in part.get(keyword, ())]
+        for keyword in ("dependentSchemas", "dependencies"):
+            if isinstance(part.get(keyword), dict):
+                applied += part[keyword].values()
+        graph[id(part)] = [id(child) for child in applied]
+    try:
+        graphlib.TopologicalSorter(graph).prepare()
+    except graphlib.CycleError:
+        raise _BadSchema("has a `$ref` that leads back to itself. Recur only under `properties` or `items`.") from None

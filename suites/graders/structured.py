@@ -1,0 +1,37 @@
+"""Graders of a reply that is one JSON value, bare or in a code fence."""
+
+from protocol.answers import Response, Score
+from suites.graders.base import Grader, JsonValue, Schema, excerpt, unparsed
+from suites.graders.json_values import NotJson, equal, read_json, similarity, unfence
+
+
+class Json(Grader, frozen=True, tag="json"):
+    expected: JsonValue
+
+    def grade(self, response: Response) -> Score:
+        expected, answer = read_json(self.expected), unfence(response.content)
+        try:
+            actual = read_json(answer)
+        except NotJson as fault:
+            return unparsed(response, f"the reply {fault}")
+        if equal(expected, actual):
+            return Score(True, 1.0, extracted=excerpt(answer), components={"json_structure": 1.0})
+        share = similarity(expected, actual)
+        detail = "the JSON is not the expected value"
+        return Score(False, share, detail, excerpt(answer), components={"json_structure": share})
+
+
+class JsonSchema(Grader, frozen=True, tag="json_schema"):
+    schema: Schema
+
+    def grade(self, response: Response) -> Score:
+        from suites.graders.schemas import broken_rule  # jsonschema is slow to import
+
+        answer = unfence(response.content)
+        try:
+            rule = broken_rule(bytes(self.schema).decode(), read_json(answer))
+        except NotJson as fault:
+            return unparsed(response, f"the reply {fault}")
+        if rule is None:
+            return Score(True, 1.0, extracted=excerpt(answer))
+        return Score(False, 0.0, f"the JSON breaks the schema's `{rule}` rule", excerpt(answer))

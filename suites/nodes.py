@@ -1,0 +1,46 @@
+"""A suite as its author wrote it: mappings, lists and text, with no scalar yet taken for a number or a boolean."""
+
+from typing import Any, NamedTuple
+
+
+class Plain(str):
+    """A scalar written without quotes. What it means depends on the field that holds it."""
+
+    __slots__ = ()
+
+
+class Mapping(dict[str, Any]):
+    """A dict that knows the line on which it starts, and that of each key."""
+
+    __slots__ = ("line", "lines")
+    line: int
+    lines: dict[str, int]
+
+
+class Problem(NamedTuple):
+    """One fault in a suite. `advice` says what is wrong and what to do, and quotes no prompt or expected answer."""
+
+    advice: str
+    line: int | None = None
+    # The keys that lead to the faulty value.
+    path: tuple[str, ...] = ()
+    question: str | None = None
+
+    def describe(self, file: str) -> str:
+        place = file if self.line is None else f"{file}, line {self.line}"
+        if self.question:
+            place += f", question {self.question}"
+        return f"{place}: `{'.'.join(self.path)}` {self.advice}" if self.path else f"{place}: {self.advice}"
+
+
+class Invalid(Exception):
+    def __init__(self, *problems: Problem) -> None:
+        super().__init__(*problems)
+        self.problems = problems
+
+
+def line_of(node: object, key: str | None = None) -> int | None:
+    """The line of a key, or else of the mapping, where the file format gives one."""
+    if not isinstance(node, Mapping):
+        return None
+    return node.line if key is None else node.lines.get(key, node.line)

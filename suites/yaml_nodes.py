@@ -1,0 +1,194 @@
+"""Reads YAML into nodes, from the C parser's events: no constructor runs and no scalar is converted.
+
+Nesting and the growth through aliases are measured as the file is read, so nothing too large is ever expanded.
+"""
+
+import codecs
+import re
+from typing import Any, NamedTuple
+
+import yaml
+
+from suites.graders.json_values import MAX_DEPTH
+from suites.nodes import Invalid, Mapping, Plain, Problem
+
+MAX_ANCHORED_MB = 4
+MAX_ALIASED_MB = 128
+
+_CORE = "tag:yaml.org,2002:"
+_TEXT_TAGS = {"!", _CORE + "str"}
+_TAGS = {_CORE + name for name in ("int", "float", "bool", "null", "timestamp", "merge", "map", "seq")} | _TEXT_TAGS
+_QUOTE = "put it in quotes, or in a block after `|`"
+
+_SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
+_PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
+
+
+class _Anchored(NamedTuple):
+    node: Any
+    # What the node would come to if its own aliases were written out.
+    characters: int
+    levels: int
+
+
+def read_yaml(data: bytes, problems: list[Problem]) -> Any:
+    """The file's one document. Repeated keys are added to `problems`; what stops the reading raises Invalid."""
+    text = _decode(data)
+    try:
+        text = _join_surrogates(text)
+        return _Composer(text, problems).document()
+    except yaml.MarkedYAMLError as error:
+        raise Invalid(_syntax_problem(error)) from None
+    except yaml.reader.ReaderError as error:
+        line = text.encode().count(b"\n", 0, error.position) + 1
+        advice = "there is a control character here. Remove it, and save the file as UTF-8."
+        raise Invalid(Problem(advice, line)) from None
+
+
+def _decode(data: bytes) -> str:
+    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise Invalid(Problem("this is not UTF-8 or UTF-16 text. Save the file as UTF-8.", line)) from None
+
+
+def _join_surrogates(text: str) -> str:
+    """JSON escapes an emoji as two surrogates, which libyaml refuses. Outside double quotes they are mere text."""
+    if not _SURROGATE.search(text):
+        return text
+
+    def join(pair: re.Match[str]) -> str:
+        return f"\\U{ord(bytes.fromhex(pair[1] + pair[2]).decode('utf-16-be')):08X}" if pair[1] else pair[0]
+
+    pieces, done, depth = [], 0, 0
+    events: Any = yaml.parse(_SURROGATE.sub(r"\\u00", text), yaml.CBaseLoader)
+    for event in events:
+        depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _too_deep(event)
+        if isinstance(event, yaml.ScalarEvent) and event.style == '"':
+            start, end = _span(event)
+            pieces += [text[done:start], _PAIR.sub(join, text[start:end])]
+            done = end
+    return "".join(pieces) + text[done:]
+
+
+def _syntax_problem(error: yaml.MarkedYAMLError) -> Problem:
+    # libyaml's descriptions are fixed phrases, with nothing of the source in them.
+    line = error.problem_mark.line + 1 if error.problem_mark else None
+    if "Unicode character escape" in str(error.problem):
+        return Problem("an escape here is half of a surrogate pair, or no character. Type the character itself.", line)
+    context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
+    advice = (
+        "Indent with spaces, and if a text holds a colon, bracket, quote or backslash, put it in a block after `|`."
+    )
+    return Problem(f"this is not valid YAML ({error.problem}{context}). {advice}", line)
+
+
+class _Composer:
+    def __init__(self, text: str, problems: list[Problem]) -> None:
+        self._next: Any = yaml.CBaseLoader(text).get_event
+        self._problems = problems
+        self._anchored: dict[str, _Anchored] = {}
+        self._aliased_characters = 0
+        # The greatest depth reached since the innermost open anchor began, and where the last collection ended.
+        self._deepest = 0
+        self._last_end: Any = None
+
+    def document(self) -> Any:
+        self._next()
+        if isinstance(self._next(), yaml.StreamEndEvent):
+            raise Invalid(Problem("the file is empty. A suite needs `schema_version`, `name` and `questions`."))
+        root = self._node(self._next(), 0)
+        self._next()
+        if not isinstance(event := self._next(), yaml.StreamEndEvent):
+            raise _refusal(event, "a second YAML document starts here. Keep one suite in each file.")
+        return root
+
+    def _node(self, event: Any, depth: int) -> Any:
+        kind = type(event)
+        if event.anchor is not None:
+            return self._alias(event, depth) if kind is yaml.AliasEvent else self._anchor(event, depth)
+        if event.tag is not None and event.tag not in _TAGS:
+            raise _refusal(event, f"YAML tags are not supported. If this is text that starts with `!`, {_QUOTE}.")
+        if kind is yaml.ScalarEvent:
+            quoted = event.style if event.tag is None else event.tag in _TEXT_TAGS
+            return event.value if quoted else Plain(event.value)
+        depth += 1
+        if depth > self._deepest:
+            self._reach(event, depth)
+        return self._mapping(event, depth) if kind is yaml.MappingStartEvent else self._sequence(depth)
+
+    def _sequence(self, depth: int) -> list[Any]:
+        items = []
+        while type(event := self._next()) is not yaml.SequenceEndEvent:
+            items.append(self._node(event, depth))
+        self._last_end = event
+        return items
+
+    def _mapping(self, start: Any, depth: int) -> Mapping:
+        mapping = Mapping()
+        mapping.line = start.start_mark.line + 1
+        lines = mapping.lines = {}
+        merged: list[Mapping] = []
+        while type(event := self._next()) is not yaml.MappingEndEvent:
+            key = self._node(event, depth)
+            if not isinstance(key, str):
+                raise _refusal(event, f"a key must be text. If this is text that starts with a bracket, {_QUOTE}.")
+            value = self._node(self._next(), depth)
+            line = event.start_mark.line + 1
+            if key == "<<" and type(key) is Plain:
+                merged += value if isinstance(value, list) else [value]
+                if not all(isinstance(source, Mapping) for source in merged):
+                    raise _refusal(event, "`<<` merges only mappings. Give it an alias of one, or a list of them.")
+            elif key in lines:
+                self._problems.append(Problem(f"a key here repeats one on line {lines[key]}. Remove either.", line))
+            else:
+                mapping[key], lines[key] = value, line
+        self._last_end = event
+        for source in merged:
+            for key in source:
+                if key not in mapping:
+                    mapping[key], lines[key] = source[key], source.lines[key]
+        return mapping
+
+    def _anchor(self, event: Any, depth: int) -> Any:
+        name, event.anchor = event.anchor, None
+        deepest, aliased = self._deepest, self._aliased_characters
+        self._deepest, self._last_end = depth, event
+        node = self._node(event, depth)
+        characters = _span(self._last_end)[1] - _span(event)[0] + self._aliased_characters - aliased
+        self._anchored[name] = _Anchored(node, characters, self._deepest - depth)
+        self._deepest = max(deepest, self._deepest)
+        return node
+
+    def _alias(self, event: Any, depth: int) -> Any:
+        anchored = self._anchored.get(event.anchor)
+        if anchored is None:
+            advice = f"this alias has no finished anchor before it. If it is text that starts with `*`, {_QUOTE}."
+            raise _refusal(event, advice)
+        self._aliased_characters += anchored.characters
+        if anchored.characters > MAX_ANCHORED_MB * 10**6 or self._aliased_characters > MAX_ALIASED_MB * 10**6:
+            limits = f"{MAX_ANCHORED_MB} MB each and {MAX_ALIASED_MB} MB in all"
+            raise _refusal(event, f"aliases expand past the limit of {limits}. Repeat less, or split the suite.")
+        self._reach(event, depth + anchored.levels)
+        return anchored.node
+
+    def _reach(self, event: Any, depth: int) -> None:
+        if depth > MAX_DEPTH:
+            raise _too_deep(event)
+        self._deepest = max(self._deepest, depth)
+
+
+def _span(event: Any) -> tuple[int, int]:
+    return event.start_mark.index, event.end_mark.index
+
+
+def _refusal(event: Any, advice: str) -> Invalid:
+    return Invalid(Problem(advice, event.start_mark.line + 1))
+
+
+def _too_deep(event: Any) -> Invalid:
+    return _refusal(event, f"values are nested past the limit of {MAX_DEPTH} levels. Flatten them.")
