@@ -3,13 +3,19 @@ import logging
 import socket
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
 
-from freshbench.simulator import Raw, Reply, Simulator, error
-from protocol.answers import ToolCall
+from freshbench.simulator import Raw, Reply, Request, Simulator, error
+from freshbench.simulator.demo import demo_model
+from protocol.answers import Response, ToolCall
+from protocol.questions import Selection
+from suites.examples import EXAMPLES
+from suites.files import read_suite
+from suites.graders import grade
 
 
 @pytest.fixture(scope="module")
@@ -165,3 +171,61 @@ def test_a_fault_in_the_script_is_not_swallowed(ask):
     with pytest.raises(ZeroDivisionError), Simulator(lambda request: 1 / 0) as simulator:
         status = ask(simulator).status_code
     assert status == 500
+
+
+@pytest.fixture(scope="module")
+def examples():
+    questions = []
+    read_suite(EXAMPLES, Selection(), questions.append)
+    assert len(questions) == 24
+    return questions
+
+
+def demo_reply(respond, question, model="m", attempt=1):
+    body = json.loads(question.prompt)
+    return respond(Request(body, {}, "/", model, body["messages"][-1]["content"], True, 0, attempt, 1))
+
+
+def demo_score(respond, question, model="m"):
+    reply = demo_reply(respond, question, model)
+    response = Response(reply.content, tool_calls=reply.tool_calls, truncated=reply.finish_reason == "length")
+    return grade(question.grader, response)
+
+
+def test_every_right_demo_reply_passes(examples):
+    respond = demo_model(1)
+    assert [question.id for question in examples if not demo_score(respond, question).passed] == []
+
+
+def test_every_wrong_demo_reply_fails_and_the_kinds_of_failure_are_shown(examples):
+    respond = demo_model(0)
+    scores = {question.id: demo_score(respond, question) for question in examples}
+    assert [name for name, score in scores.items() if score.passed] == []
+    assert scores["reasoning-rota"].unparsed
+    assert scores["structured-ledger"].partial_score == 0.75
+    assert [q.id for q in examples if demo_reply(respond, q).finish_reason == "length"] == ["code-queue"]
+
+
+def test_demo_replies_depend_on_the_name_but_not_on_the_attempt(examples):
+    def replies(model, attempt):
+        respond = demo_model()
+        return [demo_reply(respond, question, model, attempt) for question in examples]
+
+    assert replies("a", 1) == replies("a", 2)
+    assert [reply.content for reply in replies("a", 1)] != [reply.content for reply in replies("b", 1)]
+
+
+def test_the_demo_model_fails_harder_questions_more_often(examples):
+    respond, passed = demo_model(), Counter()
+    for question in examples:
+        passed[question.tags] += sum(demo_score(respond, question, f"m{n}").passed for n in range(30))
+    asked = Counter(question.tags for question in examples)
+    easy, hard, extreme = (passed[level,] / asked[level,] for level in ("easy", "hard", "extreme"))
+    assert easy > hard > extreme
+
+
+def test_the_demo_model_answers_over_http(ask, examples):
+    with Simulator(demo_model(1, time_scale=0)) as simulator:
+        known, unknown = ask(simulator, **json.loads(examples[0].prompt)), ask(simulator, "Who are you?")
+    assert known.json()["choices"][0]["message"]["content"] == "Skua"
+    assert "pretend model" in unknown.json()["choices"][0]["message"]["content"]
