@@ -1,0 +1,185 @@
+"""HTTP to one endpoint, and the only module that knows httpx and aiohttp.
+
+Requests go straight to httpx's transport. That skips its client's cookies, redirects and logging of URLs, none of
+which is wanted, and their cost.
+"""
+
+import asyncio
+import ipaddress
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Self
+from urllib.request import getproxies, proxy_bypass
+
+from actors.worker.failures import Diagnoser
+from protocol.answers import Failure, StreamFault
+
+
+@contextmanager
+def _lean_imports() -> Iterator[None]:
+    """On import, httpx loads its command line and aiohttp the system's certificates. We use neither."""
+    certificates = os.environ.get("SSL_CERT_FILE")
+    os.environ["SSL_CERT_FILE"] = os.devnull
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        if certificates is None:
+            del os.environ["SSL_CERT_FILE"]
+        else:
+            os.environ["SSL_CERT_FILE"] = certificates
+
+
+with _lean_imports():
+    import aiohttp
+    import httpx
+    from aiohttp.client_proto import ResponseHandler
+    from aiohttp.http import HttpProcessingError
+    from httpx_aiohttp import AiohttpTransport
+
+Url = httpx.URL
+Incoming = httpx.Response
+
+CONNECT_TIMEOUT_S = 5.0
+# Under the 5 s after which llama.cpp and uvicorn hang up, so that no request meets a closing connection.
+_KEEP_ALIVE_S = 4.0
+_FRAMING_CHECK_S = 0.5
+_MAX_HEADER_BYTES = 65536
+
+
+class _Response(aiohttp.ClientResponse):
+    async def start(self, connection: aiohttp.connector.Connection) -> Self:
+        protocol = connection.protocol
+        await super().start(connection)
+        # httpx-aiohttp raises on a reason phrase that is not UTF-8.
+        self.reason = None
+        assert protocol is not None
+        # llama.cpp hangs up after a stream without saying so, which would fail the next request.
+        if self.headers.get("Server") == "llama.cpp" and self.content_type == "text/event-stream":
+            self.content.on_eof(protocol.close)
+        self._check_framing(protocol)
+        return self
+
+    def _check_framing(self, protocol: ResponseHandler) -> None:
+        """After a bad chunk header aiohttp closes the connection, and leaves the reader of the body waiting."""
+        if self.closed or self.content.is_eof():
+            return
+        if isinstance(protocol.exception(), HttpProcessingError):
+            self.content.set_exception(aiohttp.ClientPayloadError("broken chunked encoding"))
+        else:
+            timer = asyncio.get_running_loop().call_later(_FRAMING_CHECK_S, self._check_framing, protocol)
+            self.content.on_eof(timer.cancel)
+
+
+class _Transport(AiohttpTransport):
+    def get_client(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            # The scheduler limits requests. A wait for the pool would count as a connect timeout.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            response_class=_Response,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
+        )
+
+
+def locate(address: str, query: str) -> Url:
+    """Raises ValueError unless this is an HTTP URL."""
+    try:
+        url = httpx.URL(f"{address}?{query}" if query else address)
+    except httpx.InvalidURL:
+        raise ValueError("invalid URL") from None
+    if url.scheme not in ("http", "https") or not url.host or (url.port or 0) > 65535:
+        raise ValueError("not an HTTP URL")
+    return url
+
+
+def proxy_for(url: Url) -> str | None:
+    """The proxy that the environment names for this URL. This machine is never reached through one."""
+    proxies = getproxies()
+    proxy = proxies.get(url.scheme) or proxies.get("all")
+    if not proxy or _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
+        return None
+    return proxy if "://" in proxy else f"http://{proxy}"
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+async def read_body(incoming: Incoming, limit: int) -> bytes:
+    """The body, or its beginning if it is longer than `limit`."""
+    body = bytearray()
+    async for data in incoming.aiter_bytes():
+        body += data
+        if len(body) > limit:
+            break
+    return bytes(body[:limit])
+
+
+class Connection:
+    def __init__(self, url: Url, headers: dict[str, str]) -> None:
+        """Raises ValueError or OSError if the environment names a proxy or certificates that cannot be used."""
+        address = proxy_for(url)
+        try:
+            proxy = httpx.Proxy(address) if address else None
+        except httpx.InvalidURL:
+            raise ValueError("invalid proxy") from None
+        if proxy and proxy.url.scheme not in ("http", "https"):
+            raise ValueError("not an HTTP proxy")
+        self._proxied = proxy is not None
+        # Loading certificates takes as long as a hundred requests.
+        uses_tls = url.scheme == "https" or (proxy is not None and proxy.url.scheme == "https")
+        self._transport = _Transport(verify=uses_tls, proxy=proxy)
+        self._headers = httpx.Headers(
+            {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "freshbench", **headers}
+        )
+
+    async def post(self, url: Url, body: bytes) -> Incoming:
+        """Returns once the headers have come. The caller reads the body and closes it."""
+        extensions = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
+        request = httpx.Request("POST", url, headers=self._headers, content=body, extensions=extensions)
+        return await self._transport.handle_async_request(request)
+
+    async def close(self) -> None:
+        await self._transport.aclose()
+
+    def diagnose(self, error: Exception, diagnoser: Diagnoser, fault: StreamFault | None) -> Failure:
+        # httpx calls a hang-up after sending a ConnectError too. Only aiohttp's own error tells them apart.
+        origin = error.__cause__ if isinstance(error, httpx.TransportError) and error.__cause__ else error
+        if unreachable := _why_unreachable(origin):
+            cause, cure = unreachable
+            if self._proxied:
+                cure += " The request went through the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY; see NO_PROXY."
+            return diagnoser.failure("unreachable", cause, str(origin), diagnoser.advice.unreachable(cause, cure))
+        if isinstance(origin, aiohttp.InvalidURL):
+            return Failure("fatal", "invalid URL", advice=diagnoser.advice.bad_url())
+        if isinstance(origin, aiohttp.ClientResponseError):
+            return diagnoser.foreign("not an HTTP reply", origin.message)
+        return diagnoser.failure("transient", "connection lost", f"{type(origin).__name__}: {origin}", fault=fault)
+
+
+def _why_unreachable(error: BaseException) -> tuple[str, str] | None:
+    match error:
+        case aiohttp.ClientHttpProxyError():
+            return f"the proxy answered HTTP {error.status}", "Check the proxy's login and rules."
+        case aiohttp.ClientProxyConnectionError():
+            return "no connection to the proxy", "Check that the proxy is running."
+        case aiohttp.ClientConnectorCertificateError():
+            return "TLS certificate not trusted", "For a private authority, name its certificate in SSL_CERT_FILE."
+        case aiohttp.ClientSSLError():
+            return "TLS handshake failed", "If the server speaks plain HTTP, begin --base-url with http://."
+        case aiohttp.ClientConnectorDNSError():
+            return "host name not found", "Check the spelling of --base-url, and your network."
+        case aiohttp.ConnectionTimeoutError():
+            return "connection timed out", "Check that the server is running and that no firewall is in the way."
+        case aiohttp.ClientConnectorError():
+            cause = "connection refused" if isinstance(error.os_error, ConnectionRefusedError) else "no connection"
+            return cause, "Start the server, or give its address with --base-url."
+    return None

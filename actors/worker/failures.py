@@ -1,0 +1,198 @@
+"""Decides what a server's refusal means. It does no I/O and is handed the time."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from actors.worker.advice import Advice
+from actors.worker.redaction import Redactor, prompt_spellings
+from actors.worker.values import field, items, parse
+from actors.worker.waits import requested_wait, wait_for_reset
+from protocol.answers import Failure, FailureKind, StreamFault
+from protocol.messages import Ask
+from protocol.plan import Credentials, Target
+
+_MAX_MESSAGE = 20_000
+
+# Each is searched for in the error's codes and in its message, in lower case.
+_QUOTA = (
+    r"insufficient_quota|credit_balance_exhausted|spend_limit_(exceeded|reached)|organization_usage_limit_exceeded"
+    r"|openrouter_free_tier_daily|free-models-per-day|credit balance is too low|specified (\w+ )?api usage limits"
+)
+_OVERFLOW = (
+    r"exceed_context_size|context_length_exceeded|maximum context length|(prompt|input) is too long"
+    r"|(exceed|longer|larger|greater)[^.]{0,60}(context (size|length|window)|maximum model length)"
+    r"|context (size|length|window)[^.]{0,30}exceeded|input token count[^.]{0,40}exceeds"
+)
+_FILTER = r"content_filter|content_policy|content (management )?policy|moderation|was flagged|prohibited_content"
+_NO_TOOLS = r"--jinja|support tool use|does not support tools"
+_BAD_KEY = r"invalid_api_key|api_key_invalid|api key not valid|(invalid|incorrect) api key|pass a valid api key"
+_NO_MODEL = (
+    r"model_not_found|(unknown|invalid|no such|not a valid) model\b|no endpoints found for"
+    r"|no router for requested model|could not find (real modelid|suitable inference handler)"
+    r"|\bmodels?\b[ :/]*(\S+ )?(is |was )?(not found|does not exist)"
+)
+_WRONG_PATH = r"unexpected endpoint"
+_STREAM = r"\bstream(ing|ed|_options)?\b"
+_REFUSAL = r"support|cannot use|not (allowed|implemented|available|permitted)|disabled"
+
+# For errors under HTTP 200 that carry a name and no number.
+_STATUS_BY_NAME = {
+    "rate_limit": 429,
+    "too_many_requests": 429,
+    "resource_exhausted": 429,
+    "authentication": 401,
+    "unauthenticated": 401,
+    "payment_required": 402,
+    "billing_error": 402,
+    "permission": 403,
+    "not_found": 404,
+    "invalid_request": 400,
+    "invalid_argument": 400,
+    "badrequest": 400,
+}
+_MAY_MEAN_NO_STREAMING = (400, 405, 415, 422, 501)
+
+
+class _Complaint:
+    """An error in any of the shapes that servers give it."""
+
+    def __init__(self, document: Any, prompt: str) -> None:
+        if isinstance(document, list) and document:
+            document = document[0]
+        self.error = error = field(document, "error") or document
+        message = field(error, "message") or field(error, "detail") or error or ""
+        self.message = message if isinstance(message, str) else json.dumps(message, ensure_ascii=False)
+        # OpenRouter keeps the words of the provider behind it here.
+        if isinstance(raw := field(error, "metadata", "raw"), str):
+            self.message += f" {raw}"
+        self.details = items(field(error, "details"))
+        codes = [field(error, name) for name in ("code", "status", "status_code", "type")]
+        codes += [field(error, "metadata", "error_type"), field(error, "metadata", "limit_source")]
+        codes += [field(error, "details", "error_code"), *(field(detail, "reason") for detail in self.details)]
+        self._codes = [str(code).lower() for code in codes if isinstance(code, str | int)]
+        self._prompt = prompt
+
+    def says(self, pattern: str) -> bool:
+        if re.search(pattern, " ".join(self._codes)):
+            return True
+        # Servers echo the question, and its words must not pass for theirs.
+        phrases = {match[0] for match in re.finditer(pattern, self.message[:_MAX_MESSAGE].lower())}
+        if not phrases:
+            return False
+        echoed = prompt_spellings(self._prompt)
+        return any(phrase not in echoed for phrase in phrases)
+
+    def embedded_status(self) -> int | None:
+        numbers = (int(code) for code in self._codes if re.fullmatch(r"[45][0-9][0-9]", code))
+        named = (status for code in self._codes for name, status in _STATUS_BY_NAME.items() if name in code)
+        return next(numbers, None) or next(named, None)
+
+    def spent_quota(self) -> bool:
+        violations = (violation for detail in self.details for violation in items(field(detail, "violations")))
+        return self.says(_QUOTA) or any("PerDay" in str(field(violation, "quotaId")) for violation in violations)
+
+
+def error_document(body: bytes) -> Any:
+    """The body as JSON where it is that, and otherwise as text."""
+    try:
+        return parse(body)
+    except ValueError:
+        return body.decode(errors="replace")
+
+
+class Diagnoser:
+    """Makes one target's failures. None of them holds a key, and only `detail` may hold words of the question."""
+
+    def __init__(self, target: Target, credentials: Credentials) -> None:
+        self.redactor = Redactor(credentials)
+        self.advice = Advice(target, credentials)
+        self._model_name = rf"(?<![\w/.-]){re.escape(target.model.lower())}(?![\w/-])"
+
+    def failure(
+        self, kind: FailureKind, cause: str, detail: str = "", advice: str = "", fault: StreamFault | None = None
+    ) -> Failure:
+        return Failure(kind, cause, self.redactor.detail(detail), advice, stream_fault=fault)
+
+    def foreign(self, cause: str, detail: str) -> Failure:
+        return self.failure("foreign", cause, detail, self.advice.foreign())
+
+    def refusal(self, order: Ask, status: int, headers: Mapping[str, str], document: Any, now: float) -> Failure:
+        """What an error status, or an error under a successful one, means. Header names are in lower case."""
+        if 300 <= status < 400:
+            # A login, query or fragment in the new address may be a secret that we do not know.
+            location = re.sub(r"(?<=//)[^/]*@|[?#].*", "", headers.get("location", ""))
+            advice = self.advice.redirect(self.redactor.quote(location, order.prompt))
+            return Failure("fatal", f"HTTP {status}: redirect", advice=advice)
+
+        complaint = _Complaint(document, order.prompt)
+        cause = f"HTTP {status}"
+        embedded = status < 300
+        if embedded:
+            code = complaint.embedded_status()
+            cause = f"error {code} in the reply" if code else "error in the reply"
+            status = code or status
+        wait = requested_wait(headers, complaint.error, now)
+        if wait is None and status == 429:
+            wait = wait_for_reset(headers, complaint.error, now)
+
+        kind, reason, advice = self._explain(status, complaint, named_wait=wait is not None)
+        fault = None
+        if order.stream and not reason and kind in ("rejected", "transient"):
+            fault = _stream_fault(status, complaint)
+        # An error page of a web server says nothing that the status does not.
+        if advice and complaint.message.strip()[:1] not in ("", "<"):
+            advice += f' (The server said: "{self.redactor.quote(complaint.message, order.prompt)}")'
+        return Failure(
+            kind,
+            f"{cause}: {reason}" if reason else cause,
+            self.redactor.detail(complaint.message),
+            advice,
+            retry_after_s=wait if kind == "throttled" else None,
+            stream_fault=fault,
+        )
+
+    def _explain(self, status: int, complaint: _Complaint, *, named_wait: bool) -> tuple[FailureKind, str, str]:
+        """The kind, the reason where there is more to say than the status, and the advice."""
+        if status == 401:
+            return "fatal", "key refused", self.advice.bad_key()
+        if status == 402 and named_wait:
+            return "throttled", "", ""
+        if status == 402 or complaint.spent_quota():
+            return "fatal", "credit or quota spent", self.advice.quota_spent()
+        if status == 429:
+            return "throttled", "", ""
+        if complaint.says(_OVERFLOW):
+            return "rejected", "context overflow", ""
+        if status < 500 and (complaint.says(_FILTER) or field(complaint.error, "metadata", "flagged_input")):
+            return "rejected", "content filter", ""
+        if complaint.says(_NO_TOOLS):
+            return "rejected", "tools are not enabled on the server", ""
+        if named_wait:
+            return "throttled", "", ""
+        if status >= 500 or status in (408, 409, 425):
+            return "transient", "", ""
+        if complaint.says(_BAD_KEY):
+            return "fatal", "key refused", self.advice.bad_key()
+        if status == 403:
+            return "fatal", "access refused", self.advice.forbidden()
+        if status == 407:
+            return "fatal", "proxy login needed", self.advice.proxy_login()
+        if complaint.says(_NO_MODEL) or (status == 404 and self._names_model(complaint)):
+            return "fatal", "unknown model", self.advice.unknown_model()
+        if status == 404 or complaint.says(_WRONG_PATH):
+            return "not_found", "no such path", self.advice.not_found()
+        return "rejected" if status >= 400 else "transient", "", ""
+
+    def _names_model(self, complaint: _Complaint) -> bool:
+        message = complaint.message[:_MAX_MESSAGE].lower()
+        return isinstance(complaint.error, dict) and "model" in message and bool(re.search(self._model_name, message))
+
+
+def _stream_fault(status: int, complaint: _Complaint) -> StreamFault | None:
+    about_streaming = complaint.says(_STREAM) or field(complaint.error, "param") in ("stream", "stream_options")
+    # A server fault such as "the stream broke" is no refusal to stream.
+    if about_streaming and (400 <= status < 500 or status == 501 or complaint.says(_REFUSAL)):
+        return "rejected"
+    return "suspected" if status in _MAY_MEAN_NO_STREAMING else None

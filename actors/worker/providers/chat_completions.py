@@ -1,0 +1,197 @@
+"""The Chat Completions API, with the ways in which compatible servers depart from it."""
+
+import json
+from typing import Any
+
+import msgspec
+from msgspec import Struct
+
+from actors.worker.reply import Ending, Reply, Usage
+from actors.worker.values import count, field, items, label, measure, parse
+from protocol.plan import Target
+
+_ENDINGS: dict[str, Ending] = {
+    **dict.fromkeys(("stop", "tool_calls", "function_call", "refusal", "eos", "eos_token"), "complete"),
+    **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), "complete"),
+    **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "truncated"),
+    "repetition": "truncated",
+    **dict.fromkeys(("content_filter", "safety", "recitation", "prohibited_content", "blocklist"), "filtered"),
+}
+
+
+# Whatever is not the answer itself is typed Any, so that an odd value there cannot cost the answer.
+class _Message(Struct, gc=False):
+    content: str | list[Any] | None = None
+    refusal: Any = None
+    reasoning_content: Any = None
+    reasoning: Any = None
+    reasoning_details: Any = None
+    tool_calls: list[dict[str, Any]] | None = None
+    function_call: dict[str, Any] | None = None
+
+
+class _Choice(Struct, gc=False):
+    delta: _Message | None = None
+    message: _Message | None = None
+    finish_reason: str | None = None
+    error: Any = None
+
+
+class _Chunk(Struct, gc=False):
+    choices: list[_Choice] | None = None
+    id: Any = None
+    object: Any = None
+    model: Any = None
+    system_fingerprint: Any = None
+    usage: Any = None
+    timings: Any = None
+    error: Any = None
+
+
+_decode = msgspec.json.Decoder(_Chunk).decode
+
+
+class ChatCompletions:
+    path = "/chat/completions"
+
+    def __init__(self, target: Target) -> None:
+        sampling = {"temperature": target.sampling.temperature, "max_tokens": target.sampling.max_tokens}
+        plain = {"model": target.model} | {name: value for name, value in sampling.items() if value is not None}
+        streamed = plain | {"stream": True, "stream_options": {"include_usage": True}}
+        self._openings = {False: json.dumps(plain)[:-1].encode(), True: json.dumps(streamed)[:-1].encode()}
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def body(self, prompt: str, stream: bool) -> bytes:
+        # The prompt is a JSON object already, so its members are spliced in.
+        return b"%b,%b" % (self._openings[stream], prompt.encode().lstrip()[1:])
+
+    def read(self, data: bytes, reply: Reply, now: float) -> None:
+        try:
+            chunk = _decode(data)
+        except (ValueError, RecursionError):
+            if data.strip() == b"[DONE]":
+                reply.closed = True
+                return
+            document = parse(data)
+            if isinstance(document, list) and document and field(document[0], "error"):
+                document = document[0]
+            chunk = msgspec.convert(document, _Chunk)
+        if chunk.error or chunk.object == "error":
+            reply.error = {"error": chunk.error} if chunk.error else parse(data)
+            return
+        if not reply.identified and (chunk.id or chunk.model):
+            reply.identified = True
+            reply.drop_loading_banner()
+        reply.chunk_count += 1
+        if chunk.model != reply.served_model:
+            reply.served_model = label(chunk.model) or reply.served_model
+        if chunk.system_fingerprint != reply.system_fingerprint:
+            reply.system_fingerprint = label(chunk.system_fingerprint) or reply.system_fingerprint
+        if chunk.timings:
+            _read_timings(chunk.timings, reply.usage)
+        if chunk.usage:
+            _read_usage(chunk.usage, reply.usage)
+        if chunk.choices:
+            _read_choice(chunk.choices[0], reply, now)
+
+
+def _read_choice(choice: _Choice, reply: Reply, now: float) -> None:
+    if choice.error:
+        reply.error = {"error": choice.error}
+    if choice.delta is not None and (reply.begun or choice.message is None or choice.delta != _Message()):
+        _read_message(choice.delta, reply, now, whole=False)
+    # Some streams end by repeating the whole message.
+    elif choice.message is not None and not (reply.begun and reply.progress_at):
+        _read_message(choice.message, reply, now, whole=True)
+        reply.whole = True
+    if reason := label(choice.finish_reason):
+        # Gemini appends the cause after a colon. An unknown reason is never taken for success.
+        reply.finish(reason, _ENDINGS.get(reason.partition(":")[0].lower(), "failed"))
+
+
+def _read_message(message: _Message, reply: Reply, now: float, *, whole: bool) -> None:
+    reply.begun = True
+    # Servers that fill several of these put the same text in each.
+    thought = message.reasoning_content or message.reasoning or message.reasoning_details
+    if thought and (text := thought if isinstance(thought, str) else _text_of(thought)):
+        reply.add_reasoning(text, now)
+    if content := message.content:
+        if isinstance(content, str):
+            reply.add_text(content, now)
+        else:
+            _read_parts(content, reply, now)
+    if message.refusal and isinstance(message.refusal, str):
+        reply.add_text(message.refusal, now)
+    if message.tool_calls:
+        for position, call in enumerate(message.tool_calls):
+            index = position if whole else count(call.get("index"))
+            _read_call(index, label(call.get("id")), call.get("function"), reply, now)
+    elif message.function_call:
+        _read_call(0, None, message.function_call, reply, now)
+
+
+def _read_parts(parts: list[Any], reply: Reply, now: float) -> None:
+    for part in parts:
+        kind = field(part, "type")
+        if kind in ("thinking", "reasoning"):
+            if text := _text_of(part.get(kind) or part):
+                reply.add_reasoning(text, now)
+        elif kind in (None, "text", "output_text", "refusal") and (text := _text_of(part)):
+            reply.add_text(text, now)
+
+
+def _text_of(value: Any) -> str:
+    """The text of a string, a part or a list of parts."""
+    parts = items(value) or [value]
+    texts = (field(part, "text") or field(part, "summary") or field(part, "refusal") or part for part in parts)
+    return "".join(text for text in texts if isinstance(text, str))
+
+
+def _read_call(index: int | None, call_id: str | None, function: Any, reply: Reply, now: float) -> None:
+    name, arguments = field(function, "name"), field(function, "arguments")
+    if not isinstance(arguments, str):
+        arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+    reply.add_call(index, call_id, name if isinstance(name, str) else "", arguments, now)
+
+
+def _read_usage(figures: Any, usage: Usage) -> None:
+    prompt, completion = count(field(figures, "prompt_tokens")), count(field(figures, "completion_tokens"))
+    total = count(field(figures, "total_tokens"))
+    reasoning = count(field(figures, "completion_tokens_details", "reasoning_tokens"))
+    reasoning = reasoning or count(field(figures, "reasoning_tokens"))
+    cached = count(field(figures, "prompt_tokens_details", "cached_tokens"))
+    # Gemini counts reasoning in the total alone.
+    if total and prompt and completion is not None and total > prompt + completion:
+        reasoning = reasoning or total - prompt - completion
+        completion = total - prompt
+    usage.prompt_tokens = _known(prompt, usage.prompt_tokens)
+    usage.cached_tokens = _known(cached, usage.cached_tokens)
+    usage.completion_tokens = _known(completion, usage.completion_tokens)
+    usage.reasoning_tokens = _known(reasoning, usage.reasoning_tokens)
+
+
+def _read_timings(timings: Any, usage: Usage) -> None:
+    """llama.cpp's figures. Its `prompt_n` leaves out the cached tokens."""
+    evaluated, cached = count(field(timings, "prompt_n")), count(field(timings, "cache_n"))
+    generated = count(field(timings, "predicted_n"))
+    if usage.prompt_tokens is None and evaluated is not None:
+        usage.prompt_tokens = evaluated + (cached or 0)
+    usage.cached_tokens = _known(cached, usage.cached_tokens)
+    if generated is not None:
+        usage.completion_tokens = max(generated, usage.completion_tokens or 0)
+    usage.prompt_ms = measure(field(timings, "prompt_ms"))
+    usage.generation_ms = measure(field(timings, "predicted_ms"))
+    usage.prompt_per_second = measure(field(timings, "prompt_per_second")) or _rate(evaluated, usage.prompt_ms)
+    usage.generated_per_second = measure(field(timings, "predicted_per_second")) or _rate(
+        generated, usage.generation_ms
+    )
+
+
+def _known(value: int | None, earlier: int | None) -> int | None:
+    return earlier if value is None else value
+
+
+def _rate(tokens: int | None, milliseconds: float | None) -> float | None:
+    return measure(tokens * 1000 / milliseconds) if tokens and milliseconds else None

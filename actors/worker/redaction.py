@@ -1,0 +1,71 @@
+"""Keeps keys out of all that a server says, and questions out of what is shown everywhere."""
+
+import base64
+import json
+import re
+from urllib.parse import quote, unquote, unquote_plus
+
+from actors.worker.values import parse, well_formed
+from protocol.plan import Credentials
+
+_MASK = "***"
+# Anything shorter may be a placeholder such as "none", which an honest answer can contain.
+_LONG_SECRET = 16
+# Servers quote the ends of a key. Shorter words match it by chance.
+_KEY_FRAGMENT = 4
+_MAX_DETAIL = 2000
+_MAX_QUOTE = 300
+_WORD = re.compile(r"[^\W_]+")
+_KEY_WORD = re.compile(r"[\w-]+")
+
+
+def basic_token(userinfo: str) -> str:
+    user, _, password = userinfo.partition(":")
+    return base64.b64encode(f"{unquote(user)}:{unquote(password)}".encode(errors="replace")).decode()
+
+
+class Redactor:
+    def __init__(self, credentials: Credentials) -> None:
+        given = [(credentials.key or "").strip(), credentials.userinfo, credentials.query]
+        given += credentials.userinfo.split(":", 1)
+        given += [pair.split("=", 1)[-1] for pair in credentials.query.split("&")]
+        if credentials.userinfo:
+            given.append(basic_token(credentials.userinfo))
+        spellings = {spelling for secret in given if secret for spelling in _spellings(secret)}
+        self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
+        self._long_secrets = [secret for secret in self._secrets if len(secret) >= _LONG_SECRET]
+
+    def reply(self, text: str) -> str:
+        for secret in self._long_secrets:
+            text = text.replace(secret, _MASK)
+        return text
+
+    def detail(self, text: str) -> str:
+        """A server's words, shortened and with no key or part of one."""
+        for secret in self._secrets:
+            text = text.replace(secret, _MASK)
+        return _KEY_WORD.sub(self._mask_fragment, well_formed(text[:_MAX_DETAIL])).strip()
+
+    def _mask_fragment(self, word: re.Match[str]) -> str:
+        ends = (secret.startswith(word[0]) or secret.endswith(word[0]) for secret in self._long_secrets)
+        return _MASK if len(word[0]) >= _KEY_FRAGMENT and any(ends) else word[0]
+
+    def quote(self, text: str, prompt: str) -> str:
+        """One printable line of a server's words, with no key and no word, or part of a word, of the prompt."""
+        private = prompt_spellings(prompt)
+        printable = "".join(c if c.isprintable() else " " for c in self.detail(text)[:_MAX_QUOTE])
+        scrubbed = _WORD.sub(lambda word: "…" if word[0].casefold() in private else word[0], printable)
+        return " ".join(re.sub(r"…(?:[\W_]*…)+", "…", scrubbed).split())
+
+
+def prompt_spellings(prompt: str) -> str:
+    """The prompt as a server may echo it, plain or escaped, in one case."""
+    document = parse(prompt.encode())
+    plain = json.dumps(document, ensure_ascii=False)
+    return f"{plain} {json.dumps(document)} {plain!a} {plain.encode(errors='replace')!r}".casefold()
+
+
+def _spellings(secret: str) -> set[str]:
+    escaped = json.dumps(secret)[1:-1]
+    encoded = quote(secret, safe="", errors="replace")
+    return {secret, unquote(secret), unquote_plus(secret), encoded, escaped, escaped.replace("/", r"\/")}

@@ -1,0 +1,81 @@
+"""Splits a body into server-sent events: the same ones however the bytes arrive, in linear time and capped memory."""
+
+from codecs import BOM_UTF8
+
+# The name of the last event if there were lines of no known field: a plain JSON body, a page, or a bare error.
+UNFRAMED = b":unframed"
+
+# Its name, which is usually empty, and its data.
+Event = tuple[bytes, bytes]
+
+
+class TooLongError(Exception):
+    """More arrived than a reply may hold."""
+
+
+class EventSplitter:
+    def __init__(self, limit: int) -> None:
+        self._limit = limit
+        self._partial_line = bytearray()
+        self._after_cr = False
+        self._first_line = True
+        self._name = b""
+        self._data = bytearray()
+        self._unframed = bytearray()
+
+    def feed(self, data: bytes) -> list[Event]:
+        """The events that `data` completes. Raises TooLongError for a line or an event over the limit."""
+        events: list[Event] = []
+        for line in self._lines(data):
+            if not line:
+                if self._data:
+                    events.append((self._name, bytes(self._data[:-1])))
+                    self._data.clear()
+                self._name = b""
+                continue
+            field, _, value = line.partition(b":")
+            if field == b"data":
+                self._hold(self._data, value.removeprefix(b" "))
+            elif field == b"event":
+                self._name = value.strip()
+            elif field == b"error":
+                # Older llama.cpp sends errors in a field of this name.
+                self._name = field
+                self._hold(self._data, value.removeprefix(b" "))
+            elif field.strip() not in (b"", b"id", b"retry"):
+                self._hold(self._unframed, line)
+        return events
+
+    def close(self) -> list[Event]:
+        """What is left at the end of the body. Servers forget the last blank line, so an open event counts."""
+        events = self.feed(b"\r\n\n")
+        if self._unframed:
+            events.append((UNFRAMED, bytes(self._unframed[:-1])))
+        return events
+
+    def _lines(self, data: bytes) -> list[bytes]:
+        if not data:
+            return []
+        if self._after_cr:
+            data = data.removeprefix(b"\n")
+        self._after_cr = data.endswith(b"\r")
+        # Unlike str's, this method splits at CR and LF only.
+        lines = data.splitlines()
+        rest = lines.pop() if lines and not data.endswith((b"\n", b"\r")) else b""
+        longest_possible = len(self._partial_line) + len(data)
+        if lines and self._partial_line:
+            lines[0] = bytes(self._partial_line) + lines[0]
+            self._partial_line.clear()
+        self._partial_line += rest
+        if longest_possible > self._limit and max([len(self._partial_line), *map(len, lines)]) > self._limit:
+            raise TooLongError
+        if lines and self._first_line:
+            lines[0] = lines[0].removeprefix(BOM_UTF8)
+            self._first_line = False
+        return lines
+
+    def _hold(self, held: bytearray, line: bytes) -> None:
+        held += line
+        held += b"\n"
+        if len(held) > self._limit:
+            raise TooLongError
