@@ -121,9 +121,7 @@ class Diagnoser:
     def refusal(self, order: Ask, status: int, headers: Mapping[str, str], document: Any, now: float) -> Failure:
         """What an error status, or an error under a successful one, means. Header names are in lower case."""
         if 300 <= status < 400:
-            # A login, query or fragment in the new address may be a secret that we do not know.
-            location = re.sub(r"(?<=//)[^/]*@|[?#].*", "", headers.get("location", ""))
-            advice = self.advice.redirect(self.redactor.quote(location, order.prompt))
+            advice = self.advice.redirect(self.redactor.address(headers.get("location", ""), order.prompt))
             return Failure("fatal", f"HTTP {status}: redirect", advice=advice)
 
         complaint = _Complaint(document, order.prompt)

@@ -43,6 +43,8 @@ class Reader:
         self._read(self._splitter.close(), self._read_at)
         # An unreadable last event was cut short, which is another matter than nonsense in mid-stream.
         self._unreadable = unreadable
+        if not self.reply.identified:
+            self.reply.drop_loading_banner()
 
     def _read(self, events: list[Event], now: float) -> None:
         for name, data in events:

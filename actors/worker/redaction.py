@@ -15,7 +15,9 @@ _LONG_SECRET = 16
 _KEY_FRAGMENT = 4
 _MAX_DETAIL = 2000
 _MAX_QUOTE = 300
-_WORD = re.compile(r"[^\W_]+")
+# Letters beyond ASCII count singly, since many scripts put no space between an echo and the words around it.
+_WORD = re.compile(r"[A-Za-z0-9]+|[^\W_]")
+_ADDRESS = re.compile(r"(?:(?P<scheme>(?:https?:)?//)(?:[^/]*@)?(?P<host>[\w.:\[\]-]*))?(?P<path>[^?#]*)", re.ASCII)
 _KEY_WORD = re.compile(r"[\w-]+")
 
 
@@ -50,6 +52,13 @@ class Redactor:
         ends = (secret.startswith(word[0]) or secret.endswith(word[0]) for secret in self._long_secrets)
         return _MASK if len(word[0]) >= _KEY_FRAGMENT and any(ends) else word[0]
 
+    def address(self, url: str, prompt: str) -> str:
+        """Where a server points to, without the login, query and fragment, which may be secrets unknown to us."""
+        parts = _ADDRESS.match(url)
+        assert parts is not None
+        origin = f"{parts['scheme']}{parts['host']}" if parts["scheme"] else ""
+        return self.detail(origin) + self.quote(parts["path"], prompt)
+
     def quote(self, text: str, prompt: str) -> str:
         """One printable line of a server's words, with no key and no word, or part of a word, of the prompt."""
         private = prompt_spellings(prompt)
@@ -62,7 +71,7 @@ def prompt_spellings(prompt: str) -> str:
     """The prompt as a server may echo it, plain or escaped, in one case."""
     document = parse(prompt.encode())
     plain = json.dumps(document, ensure_ascii=False)
-    return f"{plain} {json.dumps(document)} {plain!a} {plain.encode(errors='replace')!r}".casefold()
+    return f"{plain} {json.dumps(document)} {plain!a} {repr(plain.encode(errors='replace'))[1:]}".casefold()
 
 
 def _spellings(secret: str) -> set[str]:

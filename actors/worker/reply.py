@@ -68,6 +68,10 @@ class Reply:
         self._first_token_at: float | None = None
         self._longest_stall: float | None = None
 
+    @property
+    def has_tokens(self) -> bool:
+        return self._first_token_at is not None
+
     def add_text(self, text: str, now: float) -> None:
         self._text.append(text)
         self._note_token(len(text), now)

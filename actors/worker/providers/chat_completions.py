@@ -102,8 +102,8 @@ def _read_choice(choice: _Choice, reply: Reply, now: float) -> None:
         reply.error = {"error": choice.error}
     if choice.delta is not None and (reply.begun or choice.message is None or choice.delta != _Message()):
         _read_message(choice.delta, reply, now, whole=False)
-    # Some streams end by repeating the whole message.
-    elif choice.message is not None and not (reply.begun and reply.progress_at):
+    # Some streams end by repeating as one message what their deltas have said.
+    elif choice.message is not None and (reply.whole or not reply.has_tokens):
         _read_message(choice.message, reply, now, whole=True)
         reply.whole = True
     if reason := label(choice.finish_reason):
