@@ -19,6 +19,7 @@ _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = {_CORE + name for name in ("int", "float", "bool", "null", "timestamp", "merge", "map", "seq")} | _TEXT_TAGS
 _QUOTE = "put it in quotes, or in a block after `|`"
+_TOO_DEEP = f"values are nested past the limit of {MAX_DEPTH} levels. Flatten them."
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
@@ -67,7 +68,7 @@ def _join_surrogates(text: str) -> str:
     for event in events:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise _too_deep(event)
+            raise _refusal(event, _TOO_DEEP)
         if isinstance(event, yaml.ScalarEvent) and event.style == '"':
             start, end = _span(event)
             pieces += [text[done:start], _PAIR.sub(join, text[start:end])]
@@ -78,6 +79,9 @@ def _join_surrogates(text: str) -> str:
 def _syntax_problem(error: yaml.MarkedYAMLError) -> Problem:
     # libyaml's descriptions are fixed phrases, with nothing of the source in them.
     line = error.problem_mark.line + 1 if error.problem_mark else None
+    if "nesting" in str(error.problem):
+        # libyaml reads ahead, and can reach its own limit before we see ours.
+        return Problem(_TOO_DEEP, line)
     if "Unicode character escape" in str(error.problem):
         return Problem("an escape here is half of a surrogate pair, or no character. Type the character itself.", line)
     context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
@@ -178,7 +182,7 @@ class _Composer:
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise _too_deep(event)
+            raise _refusal(event, _TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
 
@@ -188,7 +192,3 @@ def _span(event: Any) -> tuple[int, int]:
 
 def _refusal(event: Any, advice: str) -> Invalid:
     return Invalid(Problem(advice, event.start_mark.line + 1))
-
-
-def _too_deep(event: Any) -> Invalid:
-    return _refusal(event, f"values are nested past the limit of {MAX_DEPTH} levels. Flatten them.")

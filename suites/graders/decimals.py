@@ -5,7 +5,7 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 
 # Decimal refuses exponents of 19 digits. A suite's numbers are far smaller, so capping one changes no comparison.
-_EXPONENT_CAP = 10**17
+_EXPONENT_CAP = Decimal(10**17)
 
 
 def to_decimal(text: str) -> Decimal:
@@ -13,7 +13,7 @@ def to_decimal(text: str) -> Decimal:
     digits, _, exponent = text.lower().partition("e")
     if not exponent:
         return Decimal(digits)
-    return Decimal(f"{digits}e{int(max(-_EXPONENT_CAP, min(_EXPONENT_CAP, Decimal(exponent))))}")
+    return Decimal(f"{digits}e{max(-_EXPONENT_CAP, min(_EXPONENT_CAP, Decimal(exponent)))}")
 
 
 def is_multiple(value: Decimal, divisor: Decimal) -> bool:

@@ -74,7 +74,7 @@ class Numeric(Grader, frozen=True, tag="numeric"):
 
 
 def read_number(text: str) -> Ratio | None:
-    """The number that is the whole of `text`, apart from Markdown, LaTeX, a currency or percent sign and a full stop."""
+    """The number that is all of `text`, apart from Markdown, LaTeX, a currency or percent sign and a full stop."""
     match = _NUMBER.fullmatch(text.strip()) or _NUMBER.fullmatch(_undress(text))
     if match is None:
         return None

@@ -3,6 +3,7 @@
 import functools
 import graphlib
 import json
+import re
 from collections.abc import Iterator
 from decimal import Decimal
 from typing import Any
@@ -24,6 +25,7 @@ _OLDER = (
 )
 _KEYWORDS = {keyword for draft in (_LATEST, *_OLDER) for keyword in draft.VALIDATORS}
 _KEYWORDS |= {"$id", "$schema", "$defs", "$anchor", "definitions", "title", "description", "examples"}
+_BEYOND_ASCII = re.compile(r"[\xa0-\ud7ff\ue000-\U0010ffff]")
 
 
 class _BadSchema(Exception):
@@ -32,11 +34,14 @@ class _BadSchema(Exception):
 
 class _Formats(jsonschema.FormatChecker):
     def check(self, instance: object, format: str) -> None:
+        if format in ("iri", "iri-reference") and isinstance(instance, str):
+            # An IRI is a URI that may hold other scripts. jsonschema's own check is a very slow Earley parser.
+            instance, format = _BEYOND_ASCII.sub("%20", instance), format.replace("iri", "uri")
         try:
             _LATEST.FORMAT_CHECKER.check(instance, format)
         except (ArithmeticError, ValueError) as error:
             # Some checks let these escape: `regex` on a{99999999999}, `duration` on a huge exponent.
-            raise jsonschema.FormatError(format) from error
+            raise jsonschema.exceptions.FormatError(format) from error
 
 
 @functools.lru_cache(maxsize=1024)
@@ -53,8 +58,8 @@ def schema_fault(schema: str) -> str | None:
         _check_loops(draft, contents)
     except _BadSchema as fault:
         return str(fault)
-    except (RecursionError, OverflowError):
-        return "is too complex to check. Simplify its nesting, `$ref`s and patterns."
+    except (RecursionError, OverflowError, ValueError):
+        return "cannot be checked. Simplify its nesting, numbers, patterns and `$id`s."
     return None
 
 

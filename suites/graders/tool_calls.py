@@ -40,7 +40,7 @@ class ToolCalls(Grader, frozen=True, tag="tool_calls"):
 
     def grade(self, response: Response) -> Score:
         expected = [_Call(normalize(call.name), read_json(call.arguments)) for call in self.expected]
-        made = [_read_call(call) for call in response.tool_calls]
+        made = [_read_call(call, response.truncated) for call in response.tool_calls]
         if not made and expected:
             return unparsed(response, "the reply calls no tool")
         if not made and response.truncated:
@@ -72,7 +72,10 @@ class ToolCalls(Grader, frozen=True, tag="tool_calls"):
         return total / (len(expected) if self.allow_additional else max(len(expected), len(made)))
 
 
-def _read_call(call: ToolCall) -> _Call:
+def _read_call(call: ToolCall, truncated: bool) -> _Call:
+    if not call.arguments.strip() and not truncated:
+        # Some gateways send a call without arguments as "", which is not the model's doing.
+        return _Call(normalize(call.name), {})
     try:
         return _Call(normalize(call.name), read_json(call.arguments))
     except NotJson:
