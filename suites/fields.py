@@ -96,7 +96,7 @@ def _read_number(node: Any) -> Reading:
     if not isinstance(node, str) or not _NUMBER.fullmatch(node.strip()):
         raise refusal("must be a decimal number, such as 1250, -0.5 or 6.02e23. Leave out commas and units.")
     value = _decimal(node.strip())
-    hashed = yaml_1_1(node) if _LEADING_ZERO.match(node) else value
+    hashed = yaml_1_1(node) if node.lstrip("+-").startswith("0") else value
     return Reading(value, float(value if isinstance(hashed, str) else Decimal(hashed)))
 
 
