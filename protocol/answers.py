@@ -61,6 +61,7 @@ class Score(Struct, frozen=True, omit_defaults=True, gc=False):
 
 FailureKind = Literal[
     "transient",  # worth another try: 5xx, a timeout, a dropped connection, an error event, a cut stream
+    "unavailable",  # like transient, but the server says that the trouble is its own: 502, 503, 529
     "foreign",  # like transient, but what answered does not speak the API: an HTML page, garbage
     "unreachable",  # no connection was made, so the request cannot be to blame
     "throttled",  # 429, or any refusal that names a wait

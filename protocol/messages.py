@@ -17,8 +17,8 @@ class Briefing(Struct, frozen=True):
     name: str
     run_folder: str
     socket_folder: str
-    # The scheduler before this one died.
-    restarted: bool = False
+    # How many processes held this name before, since `run` or `resume` began.
+    generation: int = 0
     targets: tuple[Target, ...] = ()
     credentials: tuple[Credentials, ...] = ()
 
@@ -28,6 +28,7 @@ class Hello(Tagged, frozen=True):
 
     role: Role
     name: str
+    generation: int = 0
 
 
 class Ask(Tagged, frozen=True):

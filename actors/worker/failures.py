@@ -137,7 +137,7 @@ class Diagnoser:
 
         kind, reason, advice = self._explain(status, complaint, named_wait=wait is not None)
         fault = None
-        if order.stream and not reason and kind in ("rejected", "transient"):
+        if order.stream and not reason and kind in ("rejected", "transient", "unavailable"):
             fault = _stream_fault(status, complaint)
         # An error page of a web server says nothing that the status does not.
         if advice and complaint.message.strip()[:1] not in ("", "<"):
@@ -169,6 +169,8 @@ class Diagnoser:
             return "rejected", "tools are not enabled on the server", ""
         if named_wait:
             return "throttled", "", ""
+        if status in (502, 503, 529):
+            return "unavailable", "", ""
         if status >= 500 or status in (408, 409, 425):
             return "transient", "", ""
         if complaint.says(_BAD_KEY):

@@ -24,9 +24,9 @@ def refusal(status, error, headers=None, *, stream=True, prompt='{"messages":[]}
     [
         (408, "", "transient", None),
         (409, "", "transient", None),
-        (503, "Loading model", "transient", None),
-        (529, {"type": "overloaded_error"}, "transient", None),
-        (502, "the stream broke upstream", "transient", None),
+        (503, "Loading model", "unavailable", None),
+        (529, {"type": "overloaded_error"}, "unavailable", None),
+        (502, "the stream broke upstream", "unavailable", None),
         (429, "Too many streaming requests; check your quota and billing", "throttled", None),
         (429, {"type": "insufficient_quota"}, "fatal", None),
         (429, {"code": "project_spend_limit_exceeded"}, "fatal", None),

@@ -1,0 +1,1 @@
+"""The scheduler: a pure state machine in `machine`, and the thin process around it in `main`."""

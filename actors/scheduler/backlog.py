@@ -1,0 +1,94 @@
+"""The cases that one target has still to answer, in the order in which to ask them."""
+
+import heapq
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from actors.scheduler.crew import ALONE_AFTER_DEATHS
+from protocol.answers import Failure
+
+
+@dataclass(slots=True)
+class Job:
+    """What is remembered of a case while it is being asked. Losing it in a crash costs time and nothing else."""
+
+    case: int
+    asked_at: float = 0.0
+    streamed: bool = False
+    # Failures that were charged to the case in this pass, and the time spent waiting after them.
+    charges: int = 0
+    waited_s: float = 0.0
+    throttles: int = 0
+    deaths: int = 0
+    first_failed_at: float | None = None
+    failure: Failure | None = None
+    # The failure because of which the next request is not streamed.
+    stream_failure: Failure | None = None
+
+    @property
+    def alone(self) -> bool:
+        return self.deaths >= ALONE_AFTER_DEATHS
+
+
+class Backlog:
+    def __init__(self, fresh: range, reopened: Iterable[int]) -> None:
+        self._fresh = fresh
+        self._reopened = deque(reopened)
+        self._ready: deque[Job] = deque()
+        self._waiting: list[tuple[float, int, Job]] = []
+        # Asked once nothing else is left, so that they cannot hold up the rest.
+        self._last: deque[Job] = deque()
+        self._probes = 0
+        # Out of tries for this pass.
+        self.deferred: list[Job] = []
+
+    def __bool__(self) -> bool:
+        """Whether this pass has more to ask, now or after a wait."""
+        return bool(self._ready or self._reopened or self._fresh or self._last or self._waiting)
+
+    @property
+    def wake_at(self) -> float | None:
+        return self._waiting[0][0] if self._waiting else None
+
+    def take(self, now: float, *, probe: bool = False) -> Job | None:
+        """A probe is a case that has not failed yet, if there is one.
+
+        Probes come from the two ends in turn: neighbours tend to be alike, and a stretch of questions that the
+        server chokes on must not pass for an outage.
+        """
+        while self._waiting and self._waiting[0][0] <= now:
+            self._ready.append(heapq.heappop(self._waiting)[2])
+        untried = bool(self._reopened or self._fresh)
+        if self._ready and not (probe and untried):
+            return self._ready.popleft()
+        if not untried:
+            return self._last.popleft() if self._last else None
+        self._probes += probe
+        from_back = probe and self._probes % 2 == 1
+        if self._fresh and (from_back or not self._reopened):
+            case = self._fresh[-1 if from_back else 0]
+            self._fresh = self._fresh[:-1] if from_back else self._fresh[1:]
+            return Job(case)
+        return Job(self._reopened.pop() if from_back else self._reopened.popleft())
+
+    def take_alone(self) -> Job | None:
+        return self._ready.popleft() if self._ready and self._ready[0].alone else None
+
+    def put_first(self, job: Job) -> None:
+        self._ready.appendleft(job)
+
+    def put(self, job: Job, *, not_before: float | None = None) -> None:
+        if not_before is None:
+            self._ready.append(job)
+        else:
+            heapq.heappush(self._waiting, (not_before, job.case, job))
+
+    def put_last(self, job: Job) -> None:
+        self._last.append(job)
+
+    def begin_pass(self) -> None:
+        for job in self.deferred:
+            job.charges = 0
+        self._ready.extend(self.deferred)
+        self.deferred = []

@@ -1,0 +1,80 @@
+"""What is known of one endpoint: whether it is up, whether it streams, and whether a failure is its own fault."""
+
+import math
+
+from actors.scheduler.backlog import Job
+from actors.scheduler.limit import Limit
+from protocol.answers import Failure
+
+DOWN_AFTER_CASES = 3
+
+
+class Endpoint:
+    def __init__(self, limit: Limit, *, reached: bool, answered: bool) -> None:
+        self.limit = limit
+        self.reached, self.answered = reached, answered
+        self.streams: bool | None = None
+        self.on_wire = 0
+        # While it is down it is given one request at a time, the probe, and none before `open_at`.
+        self.down = False
+        self.open_at = -math.inf
+        self.probe: int | None = None
+        # Pauses since the last answer.
+        self.pauses = 0
+        self._streak: dict[int, Job] = {}
+        self._answered_at = self._answered_request_at = -math.inf
+
+    def has_room(self, now: float) -> bool:
+        return (not self.down or (now >= self.open_at and self.probe is None)) and self.limit.has_room(now)
+
+    def wake_at(self, now: float) -> float | None:
+        return self.open_at if self.down and now < self.open_at else self.limit.wake_at(now)
+
+    def take(self, job: Job) -> None:
+        self.limit.take()
+        self.on_wire += 1
+        if self.down:
+            self.probe = job.case
+
+    def land(self, job: Job) -> bool:
+        """Returns whether the request was the probe."""
+        self.limit.land()
+        self.on_wire -= 1
+        if self.probe != job.case:
+            return False
+        self.probe = None
+        return True
+
+    def alive(self) -> None:
+        self.down, self.probe, self.pauses = False, None, 0
+        self._streak.clear()
+
+    def succeeded(self, job: Job, now: float) -> None:
+        self.alive()
+        self.reached = self.answered = True
+        self._answered_at = now
+        self._answered_request_at = max(self._answered_request_at, job.asked_at)
+        if job.streamed:
+            self.streams = self.streams is not False
+        elif job.stream_failure and job.stream_failure.stream_fault != "interrupted":
+            self.streams = False
+
+    def blames_case(self, job: Job, failure: Failure) -> bool:
+        """Whether the endpoint has shown that it works since this case first failed.
+
+        A server that is shutting down finishes what it holds while it turns the rest away as unavailable, so
+        against that only a later request counts.
+        """
+        proof_at = self._answered_request_at if failure.kind == "unavailable" else self._answered_at
+        return job.first_failed_at is not None and proof_at >= job.first_failed_at
+
+    def completes_streak(self, job: Job) -> bool:
+        self._streak[job.case] = job
+        return len(self._streak) >= DOWN_AFTER_CASES
+
+    def go_down(self) -> None:
+        """What looked like failures of cases was the start of an outage, so they get their tries back."""
+        self.down = True
+        for job in self._streak.values():
+            job.charges = 0
+        self._streak.clear()

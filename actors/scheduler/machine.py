@@ -1,0 +1,302 @@
+"""The scheduler's state machine: reports and the time go in, orders come out. It does no I/O and reads no clock.
+
+A case moves one way:
+
+    asked of a worker -> answer committed -> given to a grader -> verdict
+
+Its slot is freed, and grading begins, only once the answer is committed. So no stored answer is asked for again,
+and a crash repeats at most the requests in flight. Everything that happens is appended to the log, one batch at a
+time; a new machine that is built from any committed prefix carries on where the old one was.
+"""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from random import Random
+from typing import Protocol
+
+from msgspec import structs
+
+from actors.scheduler.backlog import Backlog, Job
+from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
+from actors.scheduler.endpoint import Endpoint
+from actors.scheduler.lane import Lane
+from actors.scheduler.limit import Limit
+from actors.store.ledger import CaseIndex, Totals
+from protocol import records
+from protocol.answers import Response
+from protocol.messages import Append, Ask, Committed, Count, Gauge, Grade, Hello, Order, Report
+from protocol.plan import Plan
+from protocol.questions import Question
+
+_CASES_PER_GRADER = 64
+# Asking pauses while this many stored answers wait for a grader.
+_MOST_UNGRADED = 1024
+_COUNTS_AT_ONCE = 4
+# After a cancel, answers that are about to land get this long, and their graders as long again.
+_CANCEL_GRACE_S = 1.0
+
+
+class Source(Protocol):
+    """Look-ups in the committed part of the run."""
+
+    def question(self, number: int) -> Question: ...
+    def response(self, case: int) -> Response: ...
+    def estimated(self, target: int) -> Iterator[tuple[int, Response]]: ...
+
+
+class Scheduler:
+    def __init__(
+        self,
+        plan: Plan,
+        totals: Totals,
+        open_cases: Iterable[tuple[int, CaseIndex]],
+        source: Source,
+        random: Random,
+        now: float,
+        wall: float,
+    ) -> None:
+        """`now` is monotonic and decides every wait; `wall` only dates the entries."""
+        self._plan, self._source, self._now, self._wall = plan, source, now, wall
+        self._orders: list[tuple[str, Order]] = []
+
+        self._store: str | None = None
+        self.committed = totals.head.sequence
+        self._batch: list[records.Entry] = []
+        self._outstanding: Append | None = None
+
+        self._workers, self._graders = Crew(), Crew(_CASES_PER_GRADER)
+        self._jobs: dict[int, Job] = {}
+        # A response of None is read from the log when its turn comes.
+        self._ungraded: deque[tuple[int, Response | None]] = deque()
+        self._grading: dict[int, Response] = {}
+        self._grader_deaths: dict[int, int] = {}
+        self._resolved = sum(tally.passed + tally.failed for tally in totals.tallies.values())
+
+        self._uncounted: deque[Count] = deque()
+        self._counting: dict[int, Count] = {}
+        self._estimates: dict[int, Iterator[tuple[int, Response]]] | None = None
+
+        self._cancelled_at: float | None = None
+        self._finished = totals.head.finished is not None
+
+        reopened: list[list[int]] = [[] for _ in plan.targets]
+        for case, index in open_cases:
+            # What was given up on stays so until the user resumes.
+            if index.verdict is None or index.verdict < totals.head.opened:
+                if index.answer is None:
+                    reopened[plan.place(case).target].append(case)
+                else:
+                    self._ungraded.append((case, None))
+        self._lanes = [self._lane(number, totals, cases, random) for number, cases in enumerate(reopened)]
+
+    def _lane(self, number: int, totals: Totals, reopened: list[int], random: Random) -> Lane:
+        plan, target, past = self._plan, self._plan.targets[number], totals.targets[number]
+        first = plan.case(number, past.taken_from_front)
+        end = plan.case(number, plan.cases_per_target - past.taken_from_back)
+        backlog = Backlog(range(first, end, len(plan.targets)), reopened)
+        endpoint = Endpoint(Limit(target.pace.concurrency), reached=past.reached, answered=past.answered)
+        lane = Lane(number, target, endpoint, backlog, self._log, random)
+        lane.stopped = past.stopped is not None
+        if past.pause and past.pause.throttled:
+            # Bounded by the pause itself, in case the clock has been set back since.
+            lane.carry_pause(self._now, min(past.paused_until - self._wall, past.pause.wait_s + 1), past.pause.cause)
+        return lane
+
+    @property
+    def done(self) -> bool:
+        return self._finished and not self._batch and not self._outstanding
+
+    def gauges(self) -> tuple[Gauge, ...]:
+        return tuple(lane.gauge(self._now) for lane in self._lanes)
+
+    def wake_at(self) -> float | None:
+        """When `step` next has something to do even if no report comes."""
+        times = [lane.wake_at(self._now) for lane in self._lanes]
+        if self._cancelled_at is not None:
+            times = [self._cancelled_at + _CANCEL_GRACE_S, self._cancelled_at + 2 * _CANCEL_GRACE_S]
+        return min((time for time in times if time is not None and time > self._now), default=None)
+
+    def cancel(self) -> None:
+        if self._cancelled_at is None:
+            self._cancelled_at = self._now
+
+    def restarted(self, actor: str) -> None:
+        if not self._finished:
+            self._log(records.Restarted(actor))
+
+    def step(self, now: float, wall: float, reports: Iterable[tuple[str, Report]]) -> list[tuple[str, Order]]:
+        """Takes reports with the names of their senders, and gives orders with the names of their receivers."""
+        self._now, self._wall = now, wall
+        for name, report in reports:
+            self._receive(name, report)
+        if not self._finished:
+            self._grade()
+            if self._cancelled_at is None:
+                self._ask()
+                self._count()
+            self._finish()
+        if self._batch and self._store and not self._outstanding:
+            self._outstanding, self._batch = Append(self.committed, self._batch), []
+            self._orders.append((self._store, self._outstanding))
+        orders, self._orders = self._orders, []
+        return orders
+
+    def _log(self, record: records.Record) -> None:
+        self._batch.append(records.Entry(self._wall, record))
+
+    def _lane_of(self, case: int) -> Lane:
+        return self._lanes[case % len(self._lanes)]
+
+    def _receive(self, name: str, report: Report) -> None:
+        match report:
+            case Committed():
+                self._commit(report.sequence)
+            case Hello(role="store"):
+                self._store = name
+                if self._outstanding:
+                    self._orders.append((name, self._outstanding))
+            case _ if self._finished:
+                pass
+            case Hello(role="worker"):
+                self._worker_joined(name)
+            case Hello():
+                self._grader_joined(name)
+            case records.Answered() if report.case in self._jobs and self._workers.take_back(name, report.case):
+                self._answered(report)
+            case records.Failed() if report.case in self._jobs and self._workers.take_back(name, report.case):
+                self._log(report)
+                self._lane_of(report.case).failed(self._jobs.pop(report.case), report.failure, self._now)
+            case records.Graded() | records.Unresolved() if self._graders.take_back(name, report.case):
+                del self._grading[report.case]
+                self._resolved += isinstance(report, records.Graded)
+                self._log(report)
+            case records.Counted() if report.case in self._counting and self._workers.take_back(name, report.case):
+                self._counted(report)
+        # The children of a restarted scheduler begin again at generation 0.
+        if isinstance(report, Hello) and report.generation:
+            self.restarted(name)
+
+    def _answered(self, report: records.Answered) -> None:
+        job = self._jobs.pop(report.case)
+        if job.stream_failure:
+            response = structs.replace(report.response, stream_fallback_reason=job.stream_failure.cause)
+            report = records.Answered(report.case, response)
+        self._log(report)
+        self._lane_of(report.case).answered(job, self._now)
+
+    def _commit(self, sequence: int) -> None:
+        batch = self._outstanding
+        if batch is None or sequence != batch.sequence + len(batch.entries):
+            return
+        self.committed, self._outstanding = sequence, None
+        for entry in batch.entries:
+            if isinstance(record := entry.record, records.Answered):
+                self._lane_of(record.case).committed(self._now)
+                self._ungraded.append((record.case, record.response))
+
+    def _worker_joined(self, name: str) -> None:
+        for case in reversed(self._workers.join(name)):
+            if case in self._counting:
+                self._uncounted.append(self._counting.pop(case))
+            else:
+                self._lane_of(case).orphaned(self._jobs.pop(case))
+
+    def _grader_joined(self, name: str) -> None:
+        for case in self._graders.join(name):
+            response = self._grading.pop(case)
+            deaths = self._grader_deaths[case] = self._grader_deaths.get(case, 0) + 1
+            if deaths > ALONE_AFTER_DEATHS:
+                self._log(records.Unresolved(case, "the grader died each time that it graded this"))
+            else:
+                self._ungraded.appendleft((case, response))
+
+    def _ask(self) -> None:
+        # One request from each lane in turn, so that none starves another of what they share.
+        lanes = self._lanes if len(self._ungraded) < _MOST_UNGRADED else []
+        while lanes:
+            lanes = [lane for lane in lanes if self._ask_one(lane)]
+        if self._workers.end_round():
+            self._ask()
+
+    def _ask_one(self, lane: Lane) -> bool:
+        worker = self._workers.free_member()
+        # A fresh case is taken only when it is sure to be asked: the log counts on their order.
+        job = lane.next_job(self._now, only_alone=worker is None)
+        if job is None:
+            return False
+        if job.alone:
+            worker = self._workers.free_member(alone=True)
+        if worker is None:
+            lane.backlog.put_first(job)
+            return False
+        lane.start(job, self._now)
+        self._jobs[job.case] = job
+        self._workers.hand(worker, job.case, alone=job.alone)
+        question, repetition, target = self._plan.place(job.case)
+        prompt = self._source.question(question).prompt
+        self._orders.append((worker, Ask(job.case, target, prompt, job.streamed, repetition)))
+        return True
+
+    def _grade(self) -> None:
+        while self._ungraded:
+            case, response = self._ungraded[0]
+            alone = self._grader_deaths.get(case, 0) >= ALONE_AFTER_DEATHS
+            grader = self._graders.free_member(alone=alone)
+            if grader is None:
+                break
+            self._ungraded.popleft()
+            self._graders.hand(grader, case, alone=alone)
+            response = self._grading[case] = response or self._source.response(case)
+            question = self._source.question(self._plan.place(case).question)
+            self._orders.append((grader, Grade(case, question.grader, response)))
+
+    def _count(self) -> None:
+        """Tokenizers are asked only after the last timed request, which they can then neither delay nor distort."""
+        if self._estimates is None:
+            if any(lane.asking or lane.uncommitted for lane in self._lanes):
+                return
+            self._estimates = {
+                lane.number: self._source.estimated(lane.number) for lane in self._lanes if not lane.stopped
+            }
+        while len(self._counting) < _COUNTS_AT_ONCE and (self._uncounted or self._estimates):
+            if not self._uncounted:
+                target, estimates = next(iter(self._estimates.items()))
+                if estimate := next(estimates, None):
+                    self._uncounted.append(Count(estimate[0], target, estimate[1]))
+                else:
+                    del self._estimates[target]
+            elif worker := self._workers.free_member():
+                order = self._uncounted.popleft()
+                self._counting[order.case] = order
+                self._workers.hand(worker, order.case)
+                self._orders.append((worker, order))
+            else:
+                return
+
+    def _counted(self, report: records.Counted) -> None:
+        order = self._counting.pop(report.case)
+        if report.reasoning_tokens is not None:
+            self._log(report)
+        elif self._estimates:
+            self._estimates.pop(order.target, None)
+
+    def _finish(self) -> None:
+        grading = bool(self._ungraded or self._grading) or any(lane.uncommitted for lane in self._lanes)
+        if self._cancelled_at is None:
+            if grading or self._estimates != {} or self._uncounted or self._counting:
+                return
+        else:
+            graces = (self._now >= self._cancelled_at + _CANCEL_GRACE_S) + (
+                self._now >= self._cancelled_at + 2 * _CANCEL_GRACE_S
+            )
+            if (self._jobs and graces < 1) or (grading and graces < 2):
+                return
+        self._log(records.Finished(self._outcome()))
+        self._finished = True
+
+    def _outcome(self) -> records.Outcome:
+        if self._resolved == self._plan.cases_per_target * len(self._lanes):
+            return "completed"
+        if self._cancelled_at is not None:
+            return "cancelled"
+        return "aborted" if not self._resolved and all(lane.stopped for lane in self._lanes) else "partial"

@@ -1,0 +1,54 @@
+"""The scheduler's process: it gives the machine reports, the time and look-ups in the log, and sends its orders."""
+
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from random import Random
+
+from actors.child import Lifeline
+from actors.scheduler.machine import Scheduler
+from actors.store.reader import LogReader
+from protocol.answers import Response
+from protocol.messages import Tick
+from protocol.questions import Question
+from protocol.sockets import Hub
+
+_TICK_S = 0.1
+
+
+class _StoredRun:
+    def __init__(self, log: LogReader) -> None:
+        self._log = log
+
+    def question(self, number: int) -> Question:
+        return self._log.question(number)
+
+    def response(self, case: int) -> Response:
+        response = next(self._log.cases([case])).response
+        assert response
+        return response
+
+    def estimated(self, target: int) -> Iterator[tuple[int, Response]]:
+        if self._log.totals().targets[target].estimated:
+            for case in self._log.asked_cases_of(target):
+                if case.response and case.response.token_split_source == "estimated":
+                    yield case.number, case.response
+
+
+def main(lifeline: Lifeline) -> None:
+    briefing = lifeline.briefing
+    hub = Hub(briefing.socket_folder)
+    log = LogReader(Path(briefing.run_folder))
+    now = next_tick = time.monotonic()
+    scheduler = Scheduler(log.plan, log.totals(), log.open_cases(), _StoredRun(log), Random(), now, time.time())
+    if briefing.generation:
+        scheduler.restarted(briefing.name)
+    while not scheduler.done:
+        reports = hub.receive(min(scheduler.wake_at() or next_tick, next_tick) - time.monotonic())
+        if lifeline.stopping.is_set():
+            scheduler.cancel()
+        now = time.monotonic()
+        hub.send(scheduler.step(now, time.time(), reports))
+        if now >= next_tick:
+            hub.publish(Tick(scheduler.committed, scheduler.gauges()))
+            next_tick = now + _TICK_S

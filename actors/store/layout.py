@@ -1,0 +1,126 @@
+"""How a run lies in LMDB, and typed look-ups within one transaction.
+
+meta       "format" and "plan"; the plan is written after the last question, so a run with one is whole
+questions  number -> Question
+log        sequence -> Entry
+cases      case -> CaseIndex
+open       case -> nothing, for each case that has been asked and has neither passed nor failed
+totals     "h" -> Head, "t" number -> TargetTotals, "y" number -> Tally
+
+Numbers are eight bytes, big-endian, so that they sort and are mostly written in order.
+"""
+
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import lmdb
+from msgspec import msgpack
+
+from actors.store.ledger import CaseIndex, Head, Tally, TargetTotals, Totals
+from protocol.errors import FreshBenchError
+from protocol.plan import Plan
+from protocol.questions import Question
+from protocol.records import Entry
+
+FORMAT = 1
+DATA_FILE = "data.mdb"
+_TABLES = ("meta", "questions", "log", "cases", "open", "totals")
+
+encode = msgpack.Encoder().encode
+_decode_question = msgpack.Decoder(Question).decode
+_decode_entry = msgpack.Decoder(Entry).decode
+_decode_index = msgpack.Decoder(CaseIndex).decode
+
+
+def key(number: int) -> bytes:
+    return number.to_bytes(8)
+
+
+def store_error(folder: Path, problem: object, advice: str) -> FreshBenchError:
+    return FreshBenchError(f"The run in {folder} {problem}. {advice}", code="store")
+
+
+class Environment:
+    """One run's LMDB environment. A process may have it open only once at a time."""
+
+    def __init__(self, folder: Path, *, write: bool) -> None:
+        self.folder = folder
+        # The map reserves addresses, not memory or disk. One size for all spares readers from following its growth.
+        map_size = int(os.environ.get("FRESHBENCH_MAP_GB") or 1024) << 30
+        self.lmdb = lmdb.open(
+            str(folder),
+            map_size=map_size,
+            max_dbs=len(_TABLES),
+            readonly=not write,
+            create=False,
+            mode=0o600,
+            readahead=False,
+            lib_version=0,
+        )
+        try:
+            # Reading past the end of a shortened file is a SIGBUS, not an error.
+            needed = (self.lmdb.info()["last_pgno"] + 1) * self.lmdb.stat()["psize"]
+            if (folder / DATA_FILE).stat().st_size < needed:
+                raise store_error(folder, "is damaged: its data.mdb has been cut short", "Copy it again in full.")
+            self.tables = {name: self.lmdb.open_db(name.encode(), create=write) for name in _TABLES}
+        except BaseException:
+            self.lmdb.close()
+            raise
+
+
+class Snapshot:
+    """A consistent view of a run, valid while its transaction lasts."""
+
+    def __init__(self, environment: Environment, transaction: "lmdb.Transaction[bytes]") -> None:
+        self._folder, self._tables, self._transaction = environment.folder, environment.tables, transaction
+
+    def _get(self, table: str, name: bytes) -> bytes | None:
+        return self._transaction.get(name, db=self._tables[table])
+
+    def _from(self, table: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
+        cursor = self._transaction.cursor(db=self._tables[table])
+        return iter(cursor) if cursor.set_range(start) else iter(())
+
+    def plan(self) -> Plan:
+        stored_format, plan = self._get("meta", b"format"), self._get("meta", b"plan")
+        if stored_format is None or plan is None:
+            raise store_error(self._folder, "was stopped before it began", "It holds no answers: start it again.")
+        if int(stored_format) > FORMAT:
+            problem = f"has store format {int(stored_format)}, and this FreshBench reads up to {FORMAT}"
+            raise store_error(self._folder, problem, "Upgrade FreshBench to open it.")
+        return msgpack.decode(plan, type=Plan)
+
+    def head(self) -> Head:
+        stored = self._get("totals", b"h")
+        return msgpack.decode(stored, type=Head) if stored else Head()
+
+    def totals(self, plan: Plan) -> Totals:
+        totals = Totals(self.head(), [TargetTotals() for _ in plan.targets], {})
+        for name, value in self._from("totals", b"t"):
+            if name.startswith(b"t"):
+                totals.targets[int.from_bytes(name[1:])] = msgpack.decode(value, type=TargetTotals)
+            else:
+                totals.tallies[int.from_bytes(name[1:])] = msgpack.decode(value, type=Tally)
+        return totals
+
+    def question(self, number: int) -> Question:
+        return _decode_question(self._get("questions", key(number)) or b"")
+
+    def questions(self, start: int) -> Iterator[tuple[Question, int]]:
+        """Each question from `start` on, with its size in bytes."""
+        return ((_decode_question(value), len(value)) for _, value in self._from("questions", key(start)))
+
+    def entry(self, sequence: int) -> Entry:
+        return _decode_entry(self._get("log", key(sequence)) or b"")
+
+    def entries(self, start: int) -> Iterator[Entry]:
+        return (_decode_entry(value) for _, value in self._from("log", key(start)))
+
+    def index(self, case: int) -> CaseIndex | None:
+        stored = self._get("cases", key(case))
+        return None if stored is None else _decode_index(stored)
+
+    def open_cases(self) -> Iterator[tuple[int, CaseIndex]]:
+        for name, _ in self._from("open"):
+            yield int.from_bytes(name), _decode_index(self._get("cases", name) or b"")

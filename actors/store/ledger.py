@@ -1,0 +1,291 @@
+"""The fold of the log: running totals and an index by case, which are committed with the entries they count.
+
+It does no I/O and reads no clock. Sums that reach a score are integers, so the order of entries cannot change one.
+"""
+
+import math
+from bisect import bisect_right
+from itertools import accumulate
+from typing import Literal, Protocol
+
+from msgspec import Struct, field, structs
+
+from protocol import records
+from protocol.answers import Response
+from protocol.plan import Plan, Target
+from protocol.questions import Question
+from protocol.records import Entry
+
+# Partial scores are summed in billionths.
+PARTIAL_UNIT = 10**9
+
+
+class CaseIndex(Struct, omit_defaults=True, gc=False):
+    """Where one case stands. `answer`, `verdict` and `failures` are sequence numbers in the log."""
+
+    tally: int
+    state: Literal["open", "pass", "fail", "unresolved"] = "open"
+    attempts: int = 0
+    answer: int | None = None
+    verdict: int | None = None
+    failures: tuple[int, ...] = ()
+    truncated: bool = False
+    # The answer's reasoning split is an estimate that no tokenizer has replaced.
+    estimated: bool = False
+    counted_reasoning_tokens: int | None = None
+
+    @property
+    def resolved(self) -> bool:
+        return self.state in ("pass", "fail")
+
+
+class Tally(Struct, omit_defaults=True, gc=False):
+    """The verdicts of one target in one category of one suite."""
+
+    passed: int = 0
+    failed: int = 0
+    # Only those that were given up on; a case that was never reached has no record.
+    unresolved: int = 0
+    unparsed: int = 0
+    truncated: int = 0
+    partial: int = 0
+
+
+class Spread(Struct, omit_defaults=True):
+    """Positive measurements in buckets 1% wide: any quantile to within 0.5%, in a few hundred numbers."""
+
+    buckets: dict[int, int] = {}
+
+    def add(self, value: float | None) -> None:
+        if value is not None and 0 < value < math.inf:
+            bucket = round(math.log(value) * 100)
+            self.buckets[bucket] = self.buckets.get(bucket, 0) + 1
+
+    def quantile(self, share: float = 0.5) -> float | None:
+        remaining = share * sum(self.buckets.values())
+        for bucket, count in sorted(self.buckets.items()):
+            remaining -= count
+            if remaining <= 0:
+                return math.exp(bucket / 100)
+        return None
+
+
+class TargetTotals(Struct, omit_defaults=True):
+    # Fresh cases are taken from both ends of the target's turns; everything between has never been asked.
+    taken_from_front: int = 0
+    taken_from_back: int = 0
+
+    requests: int = 0
+    answers: int = 0
+    retries: int = 0
+    throttles: int = 0
+    waited_s: float = 0.0
+
+    # Of the answers, how many reported usage, and how many of those have an estimated reasoning split.
+    metered: int = 0
+    estimated: int = 0
+    prompt_tokens: int = 0
+    cached_prompt_tokens: int = 0
+    completion_tokens: int = 0
+    reasoning_tokens: int = 0
+    first_token_ms: Spread = field(default_factory=Spread)
+    latency_ms: Spread = field(default_factory=Spread)
+    tokens_per_second: Spread = field(default_factory=Spread)
+
+    # A pause outlives the process that began it, so that not even `resume` asks sooner than the server allowed.
+    paused_until: float = 0.0
+    pause: records.Paused | None = None
+    last_failure: str = ""
+
+    # Since `run` or `resume` began.
+    reached: bool = False
+    answered: bool = False
+    stopped: records.Stopped | None = None
+
+
+class Head(Struct, omit_defaults=True):
+    # The number of entries, which is the sequence number of the next.
+    sequence: int = 0
+    # Answers and verdicts: while this grows, restarts are not in vain.
+    progress: int = 0
+    # The latest `Opened`, with the settings that it brought.
+    opened: int = 0
+    targets: tuple[Target, ...] = ()
+    finished: records.Finished | None = None
+    last_at: float = 0.0
+    # Leaves out the time between an end and the next `resume`.
+    elapsed_s: float = 0.0
+    restarts: dict[str, int] = {}
+
+
+class Totals(Struct):
+    head: Head
+    targets: list[TargetTotals]
+    # By the numbers that `Groups` gives.
+    tallies: dict[int, Tally]
+
+
+class Groups:
+    """Numbers each combination of target, suite and category."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._targets = len(plan.targets)
+        self._suite_ends = list(accumulate(suite.selected for suite in plan.suites))
+        pairs = ((number, category) for number, suite in enumerate(plan.suites) for category in suite.categories)
+        self._numbers = {pair: number for number, pair in enumerate(pairs)}
+
+    def suite_of(self, question: int) -> int:
+        return bisect_right(self._suite_ends, question)
+
+    def tally(self, target: int, suite: int, category: str) -> int:
+        return self._numbers[suite, category] * self._targets + target
+
+
+class Tables(Protocol):
+    """What the fold looks up. Every entry before the one being folded can be found."""
+
+    def question(self, number: int) -> Question: ...
+    def index(self, case: int) -> CaseIndex | None: ...
+    def entry(self, sequence: int) -> Entry: ...
+
+
+def stored_response(tables: Tables, index: CaseIndex) -> Response | None:
+    """The case's answer, with the tokenizer's reasoning split in place of the estimate where one came."""
+    if index.answer is None:
+        return None
+    record = tables.entry(index.answer).record
+    assert isinstance(record, records.Answered)
+    response, reasoning = record.response, index.counted_reasoning_tokens
+    if reasoning is None:
+        return response
+    visible = None if response.completion_tokens is None else response.completion_tokens - reasoning
+    return structs.replace(response, reasoning_tokens=reasoning, output_tokens=visible, token_split_source="tokenizer")
+
+
+class Ledger:
+    """Folds one batch of entries into `totals`, and notes what the batch changed."""
+
+    def __init__(self, plan: Plan, groups: Groups, totals: Totals, tables: Tables) -> None:
+        self._plan, self._groups, self._totals, self._tables = plan, groups, totals, tables
+        self.cases: dict[int, CaseIndex] = {}
+        self.targets: set[int] = set()
+        self.tallies: set[int] = set()
+
+    def apply(self, entry: Entry) -> None:
+        head, record = self._totals.head, entry.record
+        match record:
+            case records.Asked():
+                self._reopen(self._case(record.case)).attempts += 1
+                self._target_of(record.case).requests += 1
+            case records.Answered():
+                self._answered(record)
+            case records.Graded():
+                self._graded(record)
+            case records.Failed():
+                self._case(record.case).failures += (head.sequence,)
+                target = self._target_of(record.case)
+                target.reached |= record.failure.kind != "unreachable"
+                target.throttles += record.failure.kind == "throttled"
+                target.last_failure = record.failure.cause
+            case records.RetryScheduled():
+                self._target_of(record.case).retries += 1
+            case records.Unresolved():
+                index = self._reopen(self._case(record.case))
+                index.state, index.verdict = "unresolved", head.sequence
+                self._tally(index).unresolved += 1
+                self._target_of(record.case).last_failure = record.cause
+                head.progress += 1
+            case records.Counted():
+                self._counted(record)
+            case records.Paused():
+                target, until = self._target(record.target), entry.at + record.wait_s
+                target.waited_s += max(0.0, until - max(entry.at, target.paused_until))
+                target.paused_until, target.pause = max(until, target.paused_until), record
+            case records.Stopped():
+                self._target(record.target).stopped = record
+            case records.Restarted():
+                head.restarts[record.actor] = head.restarts.get(record.actor, 0) + 1
+            case records.Opened():
+                head.opened, head.targets, head.finished, head.last_at = head.sequence, record.targets, None, entry.at
+                for number in range(len(record.targets)):
+                    target = self._target(number)
+                    target.reached, target.answered, target.stopped = False, False, None
+            case records.Finished():
+                head.finished = record
+        head.elapsed_s += max(0.0, entry.at - head.last_at)
+        head.last_at = entry.at
+        head.sequence += 1
+
+    def _answered(self, record: records.Answered) -> None:
+        index, target, response = self._case(record.case), self._target_of(record.case), record.response
+        index.answer = self._totals.head.sequence
+        index.truncated = response.truncated
+        index.estimated = response.token_split_source == "estimated"
+        self._totals.head.progress += 1
+        target.reached = target.answered = True
+        target.answers += 1
+        target.estimated += index.estimated
+        target.metered += response.completion_tokens is not None
+        target.prompt_tokens += response.prompt_tokens or 0
+        target.cached_prompt_tokens += response.cached_prompt_tokens or 0
+        target.completion_tokens += response.completion_tokens or 0
+        target.reasoning_tokens += response.reasoning_tokens or 0
+        target.first_token_ms.add(response.time_to_first_token_ms)
+        target.latency_ms.add(response.latency_ms)
+        target.tokens_per_second.add(response.tokens_per_second)
+
+    def _graded(self, record: records.Graded) -> None:
+        index, score = self._reopen(self._case(record.case)), record.score
+        index.state, index.verdict = "pass" if score.passed else "fail", self._totals.head.sequence
+        self._totals.head.progress += 1
+        tally = self._tally(index)
+        tally.passed += score.passed
+        tally.failed += not score.passed
+        tally.unparsed += score.unparsed
+        tally.truncated += index.truncated
+        tally.partial += round(score.partial_score * PARTIAL_UNIT)
+
+    def _counted(self, record: records.Counted) -> None:
+        index = self._case(record.case)
+        response = stored_response(self._tables, index)
+        if record.reasoning_tokens is not None and response and index.estimated:
+            target = self._target_of(record.case)
+            target.estimated -= 1
+            target.reasoning_tokens += record.reasoning_tokens - (response.reasoning_tokens or 0)
+            index.estimated, index.counted_reasoning_tokens = False, record.reasoning_tokens
+            self._totals.head.progress += 1
+
+    def _reopen(self, index: CaseIndex) -> CaseIndex:
+        assert not index.resolved, "a case has one verdict"
+        if index.state == "unresolved":
+            self._tally(index).unresolved -= 1
+            index.state, index.verdict = "open", None
+        return index
+
+    def _case(self, case: int) -> CaseIndex:
+        index = self.cases.get(case)
+        if index is None:
+            index = self.cases[case] = self._tables.index(case) or self._first_mention(case)
+        return index
+
+    def _first_mention(self, case: int) -> CaseIndex:
+        question, _, number = self._plan.place(case)
+        target, turn = self._target(number), self._plan.turn(case)
+        if turn == target.taken_from_front:
+            target.taken_from_front += 1
+        else:
+            target.taken_from_back += 1
+            assert turn == self._plan.cases_per_target - target.taken_from_back, "fresh cases come from either end"
+        category = self._tables.question(question).category
+        return CaseIndex(self._groups.tally(number, self._groups.suite_of(question), category))
+
+    def _target(self, number: int) -> TargetTotals:
+        self.targets.add(number)
+        return self._totals.targets[number]
+
+    def _target_of(self, case: int) -> TargetTotals:
+        return self._target(case % len(self._plan.targets))
+
+    def _tally(self, index: CaseIndex) -> Tally:
+        self.tallies.add(index.tally)
+        return self._totals.tallies.get(index.tally) or self._totals.tallies.setdefault(index.tally, Tally())

@@ -1,0 +1,67 @@
+"""Who may write a run, and where its live processes can be found.
+
+The lock is a flock on the run's folder. Children inherit it, so it is free only once the last of them has gone.
+"""
+
+import fcntl
+import os
+import time
+from pathlib import Path
+
+from msgspec import DecodeError, Struct, json
+
+from protocol.errors import FreshBenchError
+
+_ADDRESS_FILE = "live.json"
+# Long enough for a passing look by `is_live`, and for the children of a dead supervisor to leave.
+_GRACE_S = 2.0
+
+
+class Address(Struct, frozen=True):
+    supervisor_pid: int
+    socket_folder: str
+
+
+def _try_lock(descriptor: int, mode: int) -> bool:
+    try:
+        fcntl.flock(descriptor, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True
+
+
+def take_lock(folder: Path) -> int:
+    """Returns the descriptor that holds the lock."""
+    descriptor = os.open(folder, os.O_RDONLY)
+    deadline = time.monotonic() + _GRACE_S
+    while not _try_lock(descriptor, fcntl.LOCK_EX):
+        if time.monotonic() > deadline:
+            os.close(descriptor)
+            message = f"Run {folder.name} is already running. See how far it is with `freshbench show {folder.name}`."
+            raise FreshBenchError(message, code="run_is_live", retryable=True)
+        time.sleep(0.02)
+    return descriptor
+
+
+def is_live(folder: Path) -> bool:
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        return not _try_lock(descriptor, fcntl.LOCK_SH)
+    finally:
+        os.close(descriptor)
+
+
+def publish_address(folder: Path, address: Address | None) -> None:
+    path = folder / _ADDRESS_FILE
+    path.unlink(missing_ok=True)
+    if address:
+        path.touch(0o600)
+        path.write_bytes(json.encode(address))
+
+
+def read_address(folder: Path) -> Address | None:
+    """The last one published. It is current only while the run `is_live`."""
+    try:
+        return json.decode((folder / _ADDRESS_FILE).read_bytes(), type=Address)
+    except (FileNotFoundError, DecodeError):
+        return None

@@ -1,0 +1,133 @@
+"""Reads a run, live or finished, without ever slowing its writer.
+
+Each call opens the store, reads a bounded batch and closes it again. On macOS a writer's lock outlives its death
+until every process has closed the store, so a reader that held on would block recovery.
+"""
+
+import threading
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from itertools import chain, islice
+from pathlib import Path
+
+import lmdb
+from msgspec import Struct, structs
+
+from actors.store.layout import Environment, Snapshot, store_error
+from actors.store.ledger import CaseIndex, Groups, Totals, stored_response
+from protocol import records
+from protocol.answers import Failure, Response, Score
+from protocol.plan import Place, Target
+from protocol.questions import Question
+from protocol.records import Entry
+
+_BATCH = 256
+_BLOCK_BYTES = 1 << 20
+_ONE_OPEN_AT_A_TIME = threading.Lock()
+
+
+class Case(Struct, frozen=True):
+    """All that the log knows of one case."""
+
+    number: int
+    place: Place
+    suite: int
+    question: Question
+    attempts: int = 0
+    response: Response | None = None
+    score: Score | None = None
+    unresolved: records.Unresolved | None = None
+    failures: tuple[Failure, ...] = ()
+
+
+class LogReader:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        with self.snapshot() as snapshot:
+            plan = snapshot.plan()
+            # With the pace and addresses that the latest `resume` chose.
+            self.plan = structs.replace(plan, targets=snapshot.head().targets or plan.targets)
+        self.groups = Groups(plan)
+        self._blocks: list[tuple[int, list[Question]]] = []
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Snapshot]:
+        with _ONE_OPEN_AT_A_TIME:
+            try:
+                environment = Environment(self.folder, write=False)
+                with environment.lmdb, environment.lmdb.begin() as transaction:
+                    yield Snapshot(environment, transaction)
+            except lmdb.Error as error:
+                advice = "Check that the folder is a whole run and that you may write to its lock.mdb."
+                raise store_error(self.folder, f"could not be read ({error})", advice) from error
+
+    def result_file(self, target: Target) -> Path | None:
+        """A relative name is counted from the results folder, so that moving that folder breaks nothing."""
+        return self.folder.parent.parent / target.result_file if target.result_file else None
+
+    def totals(self) -> Totals:
+        with self.snapshot() as snapshot:
+            return snapshot.totals(self.plan)
+
+    def open_cases(self) -> list[tuple[int, CaseIndex]]:
+        with self.snapshot() as snapshot:
+            return list(snapshot.open_cases())
+
+    def question(self, number: int) -> Question:
+        """Reads ahead, since callers move through the questions in order, each target at its own speed."""
+        for start, block in self._blocks:
+            if start <= number < start + len(block):
+                return block[number - start]
+        block, room = [], _BLOCK_BYTES
+        with self.snapshot() as snapshot:
+            for question, size in islice(snapshot.questions(number), _BATCH):
+                block.append(question)
+                if (room := room - size) < 0:
+                    break
+        self._blocks = [(number, block), *self._blocks[: 1 + 3 * len(self.plan.targets)]]
+        return block[0]
+
+    def entries(self, start: int = 0) -> Iterator[tuple[int, Entry]]:
+        """The log from `start` to wherever it ends by the time that is reached."""
+        while True:
+            with self.snapshot() as snapshot:
+                batch = list(islice(snapshot.entries(start), _BATCH))
+            yield from enumerate(batch, start)
+            start += len(batch)
+            if len(batch) < _BATCH:
+                return
+
+    def cases(self, numbers: Iterable[int]) -> Iterator[Case]:
+        numbers = iter(numbers)
+        while batch := list(islice(numbers, _BATCH)):
+            with self.snapshot() as snapshot:
+                cases = [self._case(snapshot, number) for number in batch]
+            yield from cases
+
+    def all_cases(self) -> Iterator[Case]:
+        return self.cases(range(self.plan.cases_per_target * len(self.plan.targets)))
+
+    def asked_cases_of(self, target: int) -> Iterator[Case]:
+        totals, end = self.totals().targets[target], self.plan.cases_per_target
+        turns = chain(range(totals.taken_from_front), range(end - totals.taken_from_back, end))
+        return self.cases(self.plan.case(target, turn) for turn in turns)
+
+    def _case(self, snapshot: Snapshot, number: int) -> Case:
+        place = self.plan.place(number)
+        suite, question = self.groups.suite_of(place.question), snapshot.question(place.question)
+        index = snapshot.index(number)
+        if index is None:
+            return Case(number, place, suite, question)
+        verdict = None if index.verdict is None else snapshot.entry(index.verdict).record
+        failed = (snapshot.entry(sequence).record for sequence in index.failures)
+        return Case(
+            number,
+            place,
+            suite,
+            question,
+            attempts=index.attempts,
+            response=stored_response(snapshot, index),
+            score=verdict.score if isinstance(verdict, records.Graded) else None,
+            unresolved=verdict if isinstance(verdict, records.Unresolved) else None,
+            failures=tuple(record.failure for record in failed if isinstance(record, records.Failed)),
+        )

@@ -1,0 +1,115 @@
+"""Writes a run. Only the holder of the run's lock may use this, and each commit is synced before it returns."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import lmdb
+
+from actors.store.layout import FORMAT, Environment, Snapshot, encode, key, store_error
+from actors.store.ledger import Groups, Ledger, Totals
+from protocol.plan import Plan
+from protocol.questions import Question
+from protocol.records import Entry, Record
+
+# A transaction keeps its pages in memory, so a large suite is written in several.
+_QUESTION_BATCH_BYTES = 4 << 20
+
+
+class LogWriter:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        with self._explained():
+            self._environment = Environment(folder, write=True)
+        self._tables = self._environment.tables
+        self._questions: list[tuple[bytes, bytes]] = []
+        self._question_count = self._question_bytes = 0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._environment.lmdb.close()
+
+    @contextmanager
+    def _explained(self) -> Iterator[None]:
+        try:
+            yield
+        except lmdb.Error as error:
+            advice = (
+                "Everything stored before is safe. Free some disk space or make the folder writable "
+                "(under `ulimit -v`, lower FRESHBENCH_MAP_GB), then use `freshbench resume`."
+            )
+            raise store_error(self._folder, f"could not be written ({error})", advice) from error
+
+    @contextmanager
+    def _transaction(self) -> Iterator["lmdb.Transaction[bytes]"]:
+        with self._explained(), self._environment.lmdb.begin(write=True) as transaction:
+            yield transaction
+
+    def add_question(self, question: Question) -> None:
+        value = encode(question)
+        self._questions.append((key(self._question_count), value))
+        self._question_count += 1
+        self._question_bytes += len(value)
+        if self._question_bytes > _QUESTION_BATCH_BYTES:
+            with self._transaction() as transaction:
+                self._put_questions(transaction)
+
+    def _put_questions(self, transaction: "lmdb.Transaction[bytes]") -> None:
+        transaction.cursor(db=self._tables["questions"]).putmulti(self._questions, append=True)
+        self._questions, self._question_bytes = [], 0
+
+    def freeze(self, plan: Plan) -> None:
+        """Ends the questions. From here on the run exists."""
+        assert plan.question_count == self._question_count
+        with self._transaction() as transaction:
+            self._put_questions(transaction)
+            transaction.put(b"format", b"%d" % FORMAT, db=self._tables["meta"])
+            transaction.put(b"plan", encode(plan), db=self._tables["meta"])
+
+    @cached_property
+    def _state(self) -> tuple[Plan, Groups, Totals]:
+        with self._environment.lmdb.begin() as transaction:
+            snapshot = Snapshot(self._environment, transaction)
+            plan = snapshot.plan()
+            return plan, Groups(plan), snapshot.totals(plan)
+
+    @property
+    def sequence(self) -> int:
+        return self._state[2].head.sequence
+
+    def record(self, record: Record) -> None:
+        self.append(self.sequence, [Entry(time.time(), record)])
+
+    def append(self, sequence: int, entries: Sequence[Entry]) -> None:
+        """Commits the entries with all that they change, or nothing. A batch that is already there is left alone."""
+        plan, groups, totals = self._state
+        if sequence + len(entries) <= totals.head.sequence:
+            return
+        assert sequence == totals.head.sequence, "the log has no gaps"
+        with self._transaction() as transaction:
+            put, tables = transaction.put, self._tables
+            rows = [(key(number), encode(entry)) for number, entry in enumerate(entries, sequence)]
+            transaction.cursor(db=tables["log"]).putmulti(rows, append=True)
+            ledger = Ledger(plan, groups, totals, Snapshot(self._environment, transaction))
+            for entry in entries:
+                ledger.apply(entry)
+            for case, index in ledger.cases.items():
+                put(key(case), encode(index), db=tables["cases"])
+                if index.resolved:
+                    transaction.delete(key(case), db=tables["open"])
+                else:
+                    put(key(case), b"", db=tables["open"])
+            for number in ledger.targets:
+                put(b"t" + key(number), encode(totals.targets[number]), db=tables["totals"])
+            for number in ledger.tallies:
+                put(b"y" + key(number), encode(totals.tallies[number]), db=tables["totals"])
+            put(b"h", encode(totals.head), db=tables["totals"])
+
+    def forget_dead_readers(self) -> None:
+        """A reader that was killed in mid-transaction would pin old pages, and the file would balloon."""
+        self._environment.lmdb.reader_check()

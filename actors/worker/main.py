@@ -1,0 +1,63 @@
+"""An endpoint worker's process: one task for each order, and one report for each task. It decides nothing."""
+
+import asyncio
+import resource
+from functools import cache
+
+import uvloop
+
+from actors.child import Lifeline
+from actors.worker.client import Client
+from protocol.answers import Response
+from protocol.messages import Ask, Count, Order, Report
+from protocol.records import Answered, Counted, Failed
+
+
+class _Worker:
+    def __init__(self, lifeline: Lifeline, tasks: asyncio.TaskGroup) -> None:
+        briefing = lifeline.briefing
+        self._client = cache(lambda target: Client(briefing.targets[target], briefing.credentials[target]))
+        self._tasks = tasks
+        self._outbox: list[Report] = []
+        self._loop = asyncio.get_running_loop()
+        # pyzmq's asyncio sockets cost four times the CPU of a plain one that the loop watches.
+        self._spoke = lifeline.join("worker")
+        self._loop.add_reader(self._spoke.fileno(), self._take_orders)
+        self._take_orders()
+
+    def _take_orders(self) -> None:
+        while orders := self._spoke.receive(0):
+            for order in orders:
+                self._tasks.create_task(self._carry_out(order))
+
+    async def _carry_out(self, order: Order) -> None:
+        assert isinstance(order, Ask | Count)
+        client = self._client(order.target)
+        report: Report
+        if isinstance(order, Count):
+            report = Counted(order.case, await client.count_reasoning(order.response))
+        else:
+            outcome = await client.ask(order)
+            report = Answered(order.case, outcome) if isinstance(outcome, Response) else Failed(order.case, outcome)
+        if not self._outbox:
+            self._tasks.create_task(self._flush())
+        self._outbox.append(report)
+
+    async def _flush(self) -> None:
+        reports, self._outbox = self._outbox, []
+        self._spoke.send(reports)
+        self._take_orders()
+
+
+async def _serve(lifeline: Lifeline) -> None:
+    # In a task group any bug ends the process, and so its cases are asked again instead of waited for.
+    async with asyncio.TaskGroup() as tasks:
+        _Worker(lifeline, tasks)
+        await asyncio.Future()
+
+
+def main(lifeline: Lifeline) -> None:
+    # Each stream is an open file. macOS refuses an unlimited number, whatever its hard limit says.
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240 if hard == resource.RLIM_INFINITY else hard), hard))
+    uvloop.run(_serve(lifeline))

@@ -1,0 +1,82 @@
+"""How the command line shows a run from its first line to its exit code."""
+
+import sys
+from contextlib import closing, suppress
+
+from msgspec import structs
+from setproctitle import setproctitle
+
+from actors.store.reader import LogReader
+from actors.supervisor import Display
+from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_PARTIAL, Output
+from freshbench.events import EventStream
+from freshbench.launch import Audience
+from freshbench.summary import Summary, suite_label
+from freshbench.targets import GENTLE_DELAY_S
+from freshbench.wording import plural
+from protocol.errors import FreshBenchError
+from protocol.plan import Target
+
+
+def _pace(target: Target) -> str:
+    pace = target.pace
+    if pace.concurrency == 1 and pace.delay_s == GENTLE_DELAY_S:
+        return f"one request at a time with a {pace.delay_s:g} s cooldown; go faster with --delay 0 or --concurrency N"
+    return f"{plural(pace.concurrency, 'request')} at a time" + (
+        f", {pace.delay_s:g} s cooldown" if pace.delay_s else ""
+    )
+
+
+class TerminalAudience(Audience):
+    def __init__(self, output: Output) -> None:
+        self._output = output
+        kind = "events" if output.mode == "events" else "bars" if sys.stderr.isatty() else "lines"
+        self.display = Display(f"freshbench.display.{kind}")
+
+    def opened(self, log: LogReader, socket_folder: str, *, resumed: bool) -> None:
+        plan = log.plan
+        # This also takes an --api-key out of `ps`.
+        setproctitle(f"freshbench supervisor {plan.run_id}")
+        suites = [suite_label(suite) for suite in plan.suites]
+        if self._output.mode == "events":
+            targets = [target.name for target in plan.targets]
+            fields = {"targets": targets, "suites": suites, "cases": plan.cases_per_target * len(targets)}
+            with closing(EventStream(plan.run_id, socket_folder)) as events, suppress(BrokenPipeError):
+                events.print("run.resumed" if resumed else "run.started", {**fields, "synthetic": plan.synthetic})
+            return
+        title = f"{'Resuming' if resumed else 'Starting'} {'SYNTHETIC ' if plan.synthetic else ''}run {plan.run_id}"
+        self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}")
+        for target in plan.targets:
+            self._output.note(f"{target.name} at {target.base_url}: {_pace(target)}")
+        self._output.note("")
+
+    def ended(self, summary: Summary, socket_folder: str) -> None:
+        if self._output.mode == "events":
+            with closing(EventStream(summary.run_id, socket_folder)) as events:
+                events.print("run.finished", structs.asdict(summary))
+
+    def conclude(self, summary: Summary) -> int:
+        """Prints the summary and returns the exit code."""
+        from freshbench.views.summary import summary_view
+
+        error = _error(summary)
+        worth_showing = summary.resolved or not error
+        self._output.report(summary, (lambda: summary_view(summary)) if worth_showing else None, error)
+        if summary.status == "cancelled":
+            return EXIT_CANCELLED
+        return EXIT_ERROR if error else EXIT_PARTIAL if summary.unresolved else 0
+
+
+def _error(summary: Summary) -> FreshBenchError | None:
+    if summary.status == "failed":
+        return FreshBenchError(summary.message or "", code="run_failed", retryable=True)
+    if summary.resolved or summary.status == "cancelled":
+        return None
+    causes = []
+    for target in summary.targets:
+        cause = target.stopped.advice if target.stopped else f"No question got a verdict ({target.last_failure})."
+        causes.append(f"{target.target}: {cause}" if len(summary.targets) > 1 else cause)
+    stops = [target.stopped.code for target in summary.targets if target.stopped]
+    resume = "" if "SYNTHETIC" in summary.labels else f" `freshbench resume {summary.run_id}` tries again."
+    message = f"{' '.join(causes)} There is no score.{resume}"
+    return FreshBenchError(message, code=stops[0] if stops else "nothing_resolved", retryable="refused" not in stops)

@@ -1,0 +1,75 @@
+"""What a command prints, for people or for scripts, and the exit codes.
+
+With `--json` standard output is one object, and with `--events` only events, whatever goes wrong.
+"""
+
+import io
+import sys
+import time
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, Literal, Self
+
+import click
+
+from freshbench.wording import printable
+from protocol.errors import FreshBenchError
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
+
+EXIT_ERROR = 1
+EXIT_CANCELLED = EXIT_PARTIAL = 2
+EXIT_GATE = 3
+
+json_option = click.option("--json", is_flag=True, expose_value=False, help="Print one JSON object.")
+events_option = click.option(
+    "--events", type=click.Choice(["jsonl"]), expose_value=False, help="Print only events, one a line, as they happen."
+)
+
+
+class Output:
+    def __init__(self, mode: Literal["text", "json", "events"] = "text") -> None:
+        self.mode = mode
+        self.command: str | None = None
+
+    @classmethod
+    def for_arguments(cls, arguments: Sequence[str]) -> Self:
+        """The mode is read before the arguments are parsed, because an error in them must be printed in it too."""
+        for stream in (sys.stdout, sys.stderr):
+            if isinstance(stream, io.TextIOWrapper):
+                stream.reconfigure(errors="backslashreplace")
+        if "--events=jsonl" in arguments or ("--events", "jsonl") in pairwise(arguments):
+            return cls("events")
+        return cls("json" if "--json" in arguments else "text")
+
+    def note(self, text: str) -> None:
+        click.echo(printable(text), err=True)
+
+    def report(
+        self, data: object, view: "Callable[[], RenderableType] | None", error: FreshBenchError | None = None
+    ) -> None:
+        if self.mode == "json":
+            from msgspec import json
+
+            envelope = {"schema_version": 1, "command": self.command, "data": data, "error": error and _fields(error)}
+            sys.stdout.buffer.write(json.encode(envelope) + b"\n")
+            return
+        if view and self.mode == "text":
+            from freshbench.views.terminal import show
+
+            show(view())
+        if error:
+            self.note(f"Error: {error}")
+
+    def fail(self, error: FreshBenchError) -> None:
+        if self.mode == "events":
+            from freshbench.events import print_event
+
+            print_event("error", None, 1, time.time(), {"error": _fields(error)})
+        else:
+            self.report(None, None, error)
+
+
+def _fields(error: FreshBenchError) -> dict[str, object]:
+    return {"code": error.code, "message": printable(str(error)), "retryable": error.retryable}

@@ -1,0 +1,36 @@
+"""Writes the files that hold replies: private to their owner, and whole or not at all."""
+
+import os
+import tempfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from msgspec import json
+
+
+def write_private(path: Path, chunks: Iterable[bytes]) -> None:
+    if path.exists() and not path.is_file():
+        # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
+        with path.open("wb") as stream:
+            stream.writelines(chunks)
+        return
+    path = path.resolve()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".freshbench-", suffix=".tmp")
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.writelines(chunks)
+        Path(name).replace(path)
+    finally:
+        Path(name).unlink(missing_ok=True)
+
+
+def json_with_list(head: dict[str, Any], name: str, items: Iterable[object]) -> Iterator[bytes]:
+    """One JSON object that ends with a list of any length, an item a line, without holding the list in memory."""
+    yield json.format(json.encode(head)).removesuffix(b"\n}") + b',\n  "%s": [' % name.encode()
+    separator = b"\n    "
+    for item in items:
+        yield separator + json.encode(item)
+        separator = b",\n    "
+    yield b"\n  ]\n}\n"

@@ -1,0 +1,75 @@
+"""The results folder: where runs are kept, and how the names that users give them are found."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from pathlib import Path
+
+from actors.store.layout import DATA_FILE
+from actors.store.reader import LogReader
+from freshbench.result_file import owner_of
+from freshbench.settings import Settings
+from protocol.errors import FreshBenchError
+
+
+class History:
+    def __init__(self, settings: Settings) -> None:
+        self.folder = Path(settings["FRESHBENCH_RESULTS"]).expanduser().absolute()
+        self._runs = self.folder / "runs"
+
+    def prepare(self) -> None:
+        """Runs hold questions, so the folder is private and ignores itself in Git."""
+        fresh = not self.folder.exists() or self.folder.name == "results"
+        self.folder.mkdir(0o700, parents=True, exist_ok=True)
+        self._runs.mkdir(0o700, exist_ok=True)
+        # A folder that the user already had under another name, such as their project's root, is left as it is.
+        private = self.folder if fresh else self._runs
+        if private.stat().st_uid == os.getuid():
+            private.chmod(0o700)
+        if not (ignore := private / ".gitignore").exists():
+            ignore.touch(0o600)
+            ignore.write_text("*\n")
+
+    def new_run(self) -> Path:
+        self.prepare()
+        # The first character is a letter, so that no spreadsheet or YAML file takes an id for a number.
+        folder = self._runs / (secrets.choice("abcdef") + secrets.token_hex(4)[1:])
+        folder.mkdir(0o700)
+        return folder
+
+    def _folders(self) -> list[Path]:
+        return [path.parent for path in self._runs.glob(f"*/{DATA_FILE}")]
+
+    def logs(self, unreadable: list[FreshBenchError] | None = None) -> Iterator[LogReader]:
+        """Newest first."""
+        logs = []
+        for folder in self._folders():
+            try:
+                logs.append(LogReader(folder))
+            except FreshBenchError as error:
+                if unreadable is not None:
+                    unreadable.append(error)
+        return iter(sorted(logs, key=lambda log: log.plan.created_at, reverse=True))
+
+    def find(self, name: str) -> LogReader:
+        """`name` is an id, a unique prefix of one, `latest`, or the path of a run's folder or result file."""
+        path = Path(name)
+        if name == "latest":
+            if log := next(self.logs(), None):
+                return log
+        elif (path / DATA_FILE).is_file():
+            return LogReader(path.absolute())
+        elif path.is_file():
+            owner = owner_of(path)
+            for runs in (self._runs, path.absolute().parent / "runs"):
+                if owner and (runs / owner / DATA_FILE).is_file():
+                    return LogReader(runs / owner)
+        else:
+            matches = [folder for folder in self._folders() if name and folder.name.startswith(name)]
+            if len(matches) == 1:
+                return LogReader(matches[0])
+            if matches:
+                ids = ", ".join(sorted(folder.name for folder in matches)[:8])
+                raise FreshBenchError(f"'{name}' begins several run ids ({ids}). Give more of one.", code="usage")
+        message = f"There is no run '{name}' in {self.folder}. `freshbench runs` lists those that there are."
+        raise FreshBenchError(message, code="run_not_found")

@@ -1,0 +1,114 @@
+"""Each target's result file, in the layout of FreshBench 0.1.0 with our fields added.
+
+A run claims its files before the first request and replaces no file but its own.
+"""
+
+import os
+import re
+from datetime import UTC, datetime
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+from msgspec import UNSET, json, structs
+
+from actors.store.reader import LogReader
+from freshbench.files import json_with_list, write_private
+from freshbench.rows import Row, rows
+from freshbench.summary import Summary
+from protocol.errors import FreshBenchError
+
+_OWNER = re.compile(rb'\{\s*"schema_version": ?"1",\s*"run_id": ?"(\w+)"')
+_LONGEST_NAME = 120
+
+
+def owner_of(path: Path) -> str | None:
+    """The id of the run that wrote the file."""
+    with path.open("rb") as stream:
+        found = _OWNER.match(stream.read(256))
+    return found[1].decode() if found else None
+
+
+def _claim(path: Path, run_id: str) -> bool:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
+            stream.write(json.encode({"schema_version": "1", "run_id": run_id, "status": "incomplete", "results": []}))
+    except FileExistsError:
+        return path.is_file() and owner_of(path) == run_id
+    return True
+
+
+def claim_named(path: Path, run_id: str) -> Path:
+    if not _claim(path, run_id):
+        message = f"{path} already exists, and a run replaces no file but its own. Remove it, or choose another"
+        raise FreshBenchError(f"{message} --output.", code="output_exists")
+    return path
+
+
+def claim_in(folder: Path, target_name: str, run_id: str, created_at: float) -> Path:
+    slug = re.sub(r"[^A-Za-z0-9._-]+", "-", target_name)[-_LONGEST_NAME:].strip("-.") or "model"
+    stem = f"{slug}-{datetime.fromtimestamp(created_at):%Y%m%d-%H%M%S}"
+    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in count(1))
+    return next(path for path in paths if not path.exists() and _claim(path, run_id))
+
+
+def _result(row: Row) -> dict[str, Any]:
+    passed = row.verdict == "pass"
+    grade = {
+        "passed": passed,
+        "score": float(passed),
+        "partial_score": row.partial_score,
+        "components": row.components,
+        "detail": row.reason,
+        "extracted": row.extracted,
+        "unparsed": row.unparsed,
+    }
+    resolved = row.verdict != "unresolved"
+    result = {
+        "question_id": row.question_id,
+        "category": row.category,
+        "suite": row.suite,
+        "repetition": row.repetition,
+        "verdict": row.verdict,
+        "grade": grade if resolved else None,
+        "response": row.response,
+        "error": None if resolved else row.reason,
+        "attempts": row.attempts,
+        "retry_errors": row.retry_errors,
+    }
+    return result if row.prompt is UNSET else {**result, "prompt": row.prompt, "grader": row.grader}
+
+
+def write_result_file(log: LogReader, summary: Summary, number: int, path: Path) -> None:
+    plan, target, own = log.plan, log.plan.targets[number], summary.targets[number]
+    pace, complete = target.pace, own.overall.resolved == own.overall.cases
+    head = {
+        "schema_version": "1",
+        "run_id": plan.run_id,
+        "freshbench_version": plan.version,
+        "started_at": summary.started_at,
+        "completed_at": datetime.fromtimestamp(log.totals().head.last_at, UTC),
+        "status": "complete" if complete else "incomplete",
+        "labels": [label for label in summary.labels if label != "PARTIAL" or not complete],
+        "target": target.name,
+        "config": {
+            "base_url": target.base_url,
+            "model": target.model,
+            **structs.asdict(target.sampling),
+            "concurrency": pace.concurrency,
+            "request_delay": pace.delay_s,
+            "retries": pace.retries,
+            "retry_backoff": pace.retry_backoff_s,
+            "stream": pace.stream,
+            "timeout": pace.timeout_s,
+        },
+        "suites": [
+            {"name": suite.name, "fingerprint": suite.fingerprint, "question_count": suite.selected}
+            for suite in plan.suites
+        ],
+        "scores": summary.scores_of(target.name),
+        "usage": own.usage,
+    }
+    cases = rows(log, summary, log.asked_cases_of(number), include_private=plan.include_private)
+    write_private(claim_named(path, plan.run_id), json_with_list(head, "results", map(_result, cases)))

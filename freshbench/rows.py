@@ -1,0 +1,103 @@
+"""A case as it leaves the store. This is the one place that decides what of a private question may go with it."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
+
+from actors.store.reader import Case, LogReader
+from freshbench.summary import Summary
+from protocol.answers import Failure, Response
+
+Verdict = Literal["pass", "fail", "unresolved"]
+
+
+class Row(Struct, frozen=True):
+    target: str
+    suite: str
+    question_id: str
+    category: str
+    repetition: int
+    verdict: Verdict
+    # Quotes neither the question, the expected answer nor the reply.
+    reason: str
+    partial_score: float | None
+    components: dict[str, float]
+    extracted: str | None
+    unparsed: bool
+    attempts: int
+    retry_errors: list[str]
+    response: dict[str, Any] | None
+    # The run's, since a row may be read on its own.
+    labels: list[str]
+    # Absent for a private suite, unless the user asked for them.
+    prompt: Raw | UnsetType = UNSET
+    grader: Raw | UnsetType = UNSET
+
+
+def verdict_of(case: Case) -> Verdict:
+    return "unresolved" if case.score is None else "pass" if case.score.passed else "fail"
+
+
+def _arguments(text: str) -> Raw | str:
+    """As JSON where the model wrote JSON, with its numbers untouched."""
+    try:
+        return Raw(json.format(text, indent=-1))
+    except (DecodeError, RecursionError):
+        return text
+
+
+def _response(response: Response) -> dict[str, Any]:
+    fields = structs.asdict(response)
+    fields["tool_calls"] = [
+        {"name": call.name, "arguments": _arguments(call.arguments)} for call in response.tool_calls
+    ]
+    fields["reasoning_characters"] = len(response.reasoning_content) if response.reasoning_content else None
+    fields["output_characters"] = len(response.content)
+    return fields
+
+
+def _told(cause: str, detail: str, reveal: bool) -> str:
+    """A server's or a grader's own words may echo the question."""
+    return f"{cause}: {detail}" if reveal and detail else cause
+
+
+def _reason(case: Case, summary: Summary, reveal: bool) -> str:
+    if case.score:
+        return case.score.detail
+    if case.unresolved:
+        return _told(case.unresolved.cause, case.unresolved.detail, reveal)
+    if stopped := summary.targets[case.place.target].stopped:
+        return f"the target stopped: {stopped.cause}"
+    step = "graded" if case.response else "answered" if case.attempts else "asked"
+    return f"not {step} yet" if summary.status == "running" else f"not {step}: the run was {summary.status}"
+
+
+def _history(failures: Iterable[Failure], reveal: bool) -> list[str]:
+    return [_told(failure.cause, failure.detail, reveal) for failure in failures]
+
+
+def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_private: bool = False) -> Iterator[Row]:
+    plan = log.plan
+    for case in cases:
+        suite, question, score = plan.suites[case.suite], case.question, case.score
+        reveal = include_private or not suite.private
+        yield Row(
+            target=plan.targets[case.place.target].name,
+            suite=suite.name,
+            question_id=question.id,
+            category=question.category,
+            repetition=case.place.repetition,
+            verdict=verdict_of(case),
+            reason=_reason(case, summary, reveal),
+            partial_score=score.partial_score if score else None,
+            components=score.components if score else {},
+            extracted=score.extracted if score else None,
+            unparsed=bool(score and score.unparsed),
+            attempts=case.attempts,
+            retry_errors=_history(case.failures, reveal),
+            response=_response(case.response) if case.response else None,
+            labels=summary.labels,
+            prompt=Raw(question.prompt) if reveal else UNSET,
+            grader=Raw(question.grader) if reveal else UNSET,
+        )

@@ -1,0 +1,222 @@
+"""A run's figures, from its committed totals alone. Every screen, file and JSON object shows these same ones."""
+
+from collections.abc import Iterable
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from actors.store.ledger import PARTIAL_UNIT, Tally, TargetTotals, Totals
+from actors.store.lock import is_live
+from actors.store.reader import LogReader
+from freshbench.statistics import wilson_interval
+from protocol.plan import Target
+from protocol.questions import SuiteInfo
+from protocol.records import Outcome, Stopped
+
+Status = Outcome | Literal["running", "interrupted"]
+
+
+class Figures(Struct, frozen=True, kw_only=True):
+    """Unresolved cases are left out of the scores. With nothing resolved there is no score, rather than 0."""
+
+    cases: int
+    passed: int
+    failed: int
+    unresolved: int
+    # Not yet decided in a live run. Once it has ended, these are unresolved.
+    pending: int
+    unparsed: int
+    truncated: int
+    accuracy: float | None
+    interval: tuple[float, float] | None
+    # The accuracy if every case without a verdict were wrong, and if every one were right.
+    bounds: tuple[float, float] | None
+    partial_score: float | None
+
+    @property
+    def resolved(self) -> int:
+        return self.passed + self.failed
+
+
+class CategoryScore(Figures, frozen=True, kw_only=True):
+    category: str
+
+
+class SuiteScore(Figures, frozen=True, kw_only=True):
+    target: str
+    suite: str
+    label: str
+    fingerprint: str
+    selected: int
+    available: int
+    categories: list[CategoryScore]
+
+
+class Usage(Struct, frozen=True):
+    """Token counts are None where the server reported none. Times and rates are medians over the answers."""
+
+    requests: int
+    retries: int
+    rate_limited: int
+    waited_s: float
+    prompt_tokens: int | None
+    cached_prompt_tokens: int | None
+    completion_tokens: int | None
+    reasoning_tokens: int | None
+    output_tokens: int | None
+    token_split_estimated: bool
+    time_to_first_token_ms: float | None
+    latency_ms: float | None
+    tokens_per_second: float | None
+
+
+class TargetSummary(Struct, frozen=True):
+    target: str
+    model: str
+    base_url: str
+    overall: Figures
+    usage: Usage
+    stopped: Stopped | None
+    last_failure: str | None
+    result_file: str | None
+
+
+class Summary(Struct, frozen=True):
+    run_id: str
+    status: Status
+    # Such as SYNTHETIC and PARTIAL: to be shown wherever the run is.
+    labels: list[str]
+    message: str | None
+    started_at: datetime
+    elapsed_s: float
+    scores: list[SuiteScore]
+    targets: list[TargetSummary]
+    restarts: dict[str, int]
+
+    @property
+    def resolved(self) -> int:
+        return sum(target.overall.resolved for target in self.targets)
+
+    @property
+    def unresolved(self) -> int:
+        return sum(target.overall.unresolved for target in self.targets)
+
+    def scores_of(self, target: str) -> list[SuiteScore]:
+        return [score for score in self.scores if score.target == target]
+
+
+def suite_label(suite: SuiteInfo) -> str:
+    """A subset always shows both counts."""
+    return suite.name if suite.selected == suite.available else f"{suite.name} [{suite.selected}/{suite.available}]"
+
+
+def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
+    total = Tally()
+    for tally in tallies:
+        for name in Tally.__struct_fields__:
+            setattr(total, name, getattr(total, name) + getattr(tally, name))
+    resolved = total.passed + total.failed
+    unresolved = total.unresolved if running else cases - resolved
+    return {
+        "cases": cases,
+        "passed": total.passed,
+        "failed": total.failed,
+        "unresolved": unresolved,
+        "pending": cases - resolved - unresolved,
+        "unparsed": total.unparsed,
+        "truncated": total.truncated,
+        "accuracy": total.passed / resolved if resolved else None,
+        "interval": wilson_interval(total.passed / resolved, resolved) if resolved else None,
+        "bounds": (total.passed / cases, (cases - total.failed) / cases) if resolved else None,
+        "partial_score": round(total.partial / PARTIAL_UNIT / resolved, 9) if resolved else None,
+    }
+
+
+def _usage(totals: TargetTotals) -> Usage:
+    def counted(tokens: int) -> int | None:
+        return tokens if totals.metered else None
+
+    def rounded(value: float | None) -> float | None:
+        return None if value is None else round(value, 1)
+
+    return Usage(
+        requests=totals.requests,
+        retries=totals.retries,
+        rate_limited=totals.throttles,
+        waited_s=round(totals.waited_s, 1),
+        prompt_tokens=counted(totals.prompt_tokens),
+        cached_prompt_tokens=counted(totals.cached_prompt_tokens),
+        completion_tokens=counted(totals.completion_tokens),
+        reasoning_tokens=counted(totals.reasoning_tokens),
+        output_tokens=counted(max(0, totals.completion_tokens - totals.reasoning_tokens)),
+        token_split_estimated=totals.estimated > 0,
+        time_to_first_token_ms=rounded(totals.first_token_ms.quantile()),
+        latency_ms=rounded(totals.latency_ms.quantile()),
+        tokens_per_second=rounded(totals.tokens_per_second.quantile()),
+    )
+
+
+def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple[TargetSummary, list[SuiteScore]]:
+    plan, own = log.plan, totals.targets[number]
+    target: Target = plan.targets[number]
+    running = running and not own.stopped
+    scores: list[SuiteScore] = []
+    every: list[Tally] = []
+    for place, suite in enumerate(plan.suites):
+        tallies = {
+            category: totals.tallies.get(log.groups.tally(number, place, category)) or Tally()
+            for category in suite.categories
+        }
+        every += tallies.values()
+        categories = [
+            CategoryScore(category=category, **_figures([tallies[category]], count * plan.repetitions, running))
+            for category, count in suite.categories.items()
+        ]
+        scores.append(
+            SuiteScore(
+                target=target.name,
+                suite=suite.name,
+                label=suite_label(suite),
+                fingerprint=suite.fingerprint,
+                selected=suite.selected,
+                available=suite.available,
+                categories=categories,
+                **_figures(tallies.values(), suite.selected * plan.repetitions, running),
+            )
+        )
+    overall = Figures(**_figures(every, plan.cases_per_target, running))
+    path = log.result_file(target)
+    summary = TargetSummary(
+        target=target.name,
+        model=target.model,
+        base_url=target.base_url,
+        overall=overall,
+        usage=_usage(own),
+        stopped=own.stopped,
+        last_failure=own.last_failure or None,
+        result_file=str(path) if path and path.is_file() else None,
+    )
+    return summary, scores
+
+
+def summarise(log: LogReader, *, ended: bool = False) -> Summary:
+    """`ended` is for the supervisor, which still holds the lock when its actors are gone."""
+    # Asked first: a run that ends between the two looks must not pass for interrupted.
+    live = not ended and is_live(log.folder)
+    totals = log.totals()
+    finished = totals.head.finished
+    status: Status = finished.outcome if finished else "running" if live else "interrupted"
+    parts = [_target(log, totals, number, status == "running") for number in range(len(log.plan.targets))]
+    labels = {"SYNTHETIC": log.plan.synthetic, "PARTIAL": any(target.overall.unresolved for target, _ in parts)}
+    return Summary(
+        run_id=log.plan.run_id,
+        status=status,
+        labels=[label for label, applies in labels.items() if applies],
+        message=(finished.message or None) if finished else None,
+        started_at=datetime.fromtimestamp(log.plan.created_at, UTC),
+        elapsed_s=round(totals.head.elapsed_s, 3),
+        scores=[score for _, scores in parts for score in scores],
+        targets=[target for target, _ in parts],
+        restarts=totals.head.restarts,
+    )

@@ -1,0 +1,137 @@
+"""One run's summary, and the list of runs."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.console import RenderableType, group
+from rich.table import Table
+from rich.text import Text
+
+from freshbench.summary import Figures, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.views.terminal import labels, plain, short_path, table
+from freshbench.wording import duration, percent, percent_range, plural
+
+_STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
+
+
+def _status(summary: Summary) -> Text:
+    return plain(summary.status, _STATUS_STYLES.get(summary.status, "yellow"))
+
+
+def _add_figures(scores: Table, name: str, figures: Figures, style: str = "") -> None:
+    scores.add_row(
+        plain(name),
+        percent(figures.accuracy),
+        plain(percent_range(figures.interval), "not bold dim"),
+        percent(figures.partial_score),
+        *(plain(f"{count:,}", "" if count else "dim") for count in (figures.passed, figures.failed)),
+        plain(f"{figures.unresolved:,}", "yellow" if figures.unresolved else "dim"),
+        style=style,
+    )
+
+
+def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
+    scores = table("", ">Score", ">95% interval", ">Partial", ">Pass", ">Fail", ">Unresolved")
+    for suite in suites:
+        _add_figures(scores, suite.label, suite, "bold")
+        if len(suite.categories) > 1 or suite.categories[0].category != suite.suite:
+            for category in suite.categories:
+                _add_figures(scores, f"  {category.category}", category)
+    if len(suites) > 1:
+        _add_figures(scores, "Overall", target.overall, "bold")
+    return scores
+
+
+def _speed(usage: Usage) -> str:
+    parts = [
+        usage.time_to_first_token_ms and f"first token {duration(usage.time_to_first_token_ms / 1000)}",
+        usage.tokens_per_second and f"{usage.tokens_per_second:,.1f} tokens/s",
+        usage.latency_ms and f"whole answer {duration(usage.latency_ms / 1000)}",
+    ]
+    known = [part for part in parts if isinstance(part, str)]
+    return f"{', '.join(known)} (medians)" if known else ""
+
+
+def _tokens(usage: Usage) -> str:
+    if usage.completion_tokens is None:
+        return ""
+    about = "~" if usage.token_split_estimated else ""
+    cached = f" ({usage.cached_prompt_tokens:,} cached)" if usage.cached_prompt_tokens else ""
+    split = f" ({about}{usage.reasoning_tokens:,} reasoning, {about}{usage.output_tokens:,} visible)"
+    return f"{usage.prompt_tokens:,} prompt{cached}, {usage.completion_tokens:,} generated" + (
+        split if usage.reasoning_tokens else ""
+    )
+
+
+def _trouble(usage: Usage) -> str:
+    if not usage.retries:
+        return ""
+    return f"{usage.retries:,} of {usage.requests:,} requests, {usage.rate_limited:,} rate limited" + (
+        f", {duration(usage.waited_s)} paused" if usage.waited_s else ""
+    )
+
+
+def _facts(target: TargetSummary) -> Table:
+    figures, facts = target.overall, Table.grid(padding=(0, 2))
+    facts.add_column(style="dim", no_wrap=True)
+    facts.add_column(overflow="fold")
+    if figures.unresolved:
+        cause = f" (last failure: {target.last_failure})" if target.last_failure else ""
+        bounds = (
+            f"They are left out of the score, which is {percent(figures.bounds[0])} if all are wrong "
+            f"and {percent(figures.bounds[1])} if all are right."
+            if figures.bounds
+            else "There is no score."
+        )
+        facts.add_row(
+            labels(["PARTIAL"]), plain(f"{figures.unresolved:,} of {figures.cases:,} unresolved{cause}. {bounds}")
+        )
+    lines = {
+        "Stopped": target.stopped.advice if target.stopped else "",
+        "Replies": f"{figures.unparsed:,} unparsed, {figures.truncated:,} truncated" if figures.resolved else "",
+        "Speed": _speed(target.usage),
+        "Tokens": _tokens(target.usage),
+        "Retried": _trouble(target.usage),
+        "Saved": short_path(target.result_file) if target.result_file else "",
+    }
+    for name, line in lines.items():
+        if line:
+            facts.add_row(name, plain(line))
+    return facts
+
+
+@group()
+def summary_view(summary: Summary) -> Iterator[RenderableType]:
+    title = Text.assemble(("Run ", "dim"), (summary.run_id, "bold"), "  ", _status(summary))
+    yield Text("  ").join([title, plain(duration(summary.elapsed_s), "dim"), labels(summary.labels)])
+    for target in summary.targets:
+        yield ""
+        yield Text.assemble(plain(target.target, "bold cyan"), plain(f"  {target.base_url}", "dim"))
+        if target.overall.resolved:
+            yield _scores(target, summary.scores_of(target.target))
+            yield ""
+        yield _facts(target)
+    if summary.restarts:
+        restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
+        yield plain(f"\nRestarted along the way: {restarts}.", "dim")
+    if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
+        yield plain(f"\nAsk what is unresolved again with: freshbench resume {summary.run_id}")
+
+
+def runs_view(summaries: Sequence[Summary]) -> RenderableType:
+    if not summaries:
+        return plain("No runs yet. Try `freshbench demo`.")
+    runs = table(">Run", ">Started", "Target", "Suites", ">Score", "Status")
+    for summary in summaries:
+        for place, target in enumerate(summary.targets):
+            figures = target.overall
+            own = [label for label in summary.labels if label != "PARTIAL" or figures.unresolved]
+            status = Text(" ").join([_status(summary), labels(own)])
+            runs.add_row(
+                "" if place else summary.run_id,
+                plain("" if place else f"{summary.started_at.astimezone():%m-%d %H:%M}", "dim"),
+                plain(target.target),
+                plain(", ".join(score.label for score in summary.scores_of(target.target))),
+                percent(figures.accuracy),
+                status,
+            )
+    return runs

@@ -1,0 +1,51 @@
+"""The console and the table style that all views share. Text goes in through `plain`, so it is never markup."""
+
+import sys
+from pathlib import Path
+
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Table
+from rich.text import Text
+
+from freshbench.wording import printable
+
+# A pipe or a file has no width, and a table is of more use there whole than folded.
+_PIPE_WIDTH = 160
+
+
+def console(*, stderr: bool = False) -> Console:
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else _PIPE_WIDTH
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def plain(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def table(*headings: str) -> Table:
+    """A heading that begins with > belongs to a column of figures."""
+    made = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True, header_style="dim")
+    for heading in headings:
+        figures = heading.startswith(">")
+        made.add_column(
+            plain(heading.removeprefix(">")), justify="right" if figures else "left", no_wrap=figures, overflow="fold"
+        )
+    return made
+
+
+def labels(names: list[str]) -> Text:
+    return Text(" ").join(plain(name, "bold reverse yellow" if name == "PARTIAL" else "bold magenta") for name in names)
+
+
+def short_path(path: str | Path) -> str:
+    path = Path(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
+
+
+def show(view: RenderableType) -> None:
+    terminal = console()
+    with terminal.capture() as capture:
+        terminal.print(view)
+    # Tables pad their last column, which is noise in a file or a diff.
+    sys.stdout.writelines(f"{line.rstrip(' ')}\n" for line in capture.get().removesuffix("\n").split("\n"))

@@ -1,0 +1,163 @@
+"""Everything around the scheduler, in memory and in simulated time: a store, workers, graders and an endpoint."""
+
+from collections import Counter
+from copy import deepcopy
+from random import Random
+
+from actors.scheduler.machine import Scheduler
+from actors.store.ledger import Groups, Head, Ledger, TargetTotals, Totals, stored_response
+from protocol import records
+from protocol.answers import Failure, Response, Score
+from protocol.messages import Append, Ask, Committed, Count, Grade, Hello
+from protocol.plan import Pace, Plan, Target
+from protocol.questions import Question, SuiteInfo
+
+NAMES = {"store": "store", "worker-1": "worker", "worker-2": "worker", "grader-1": "grader"}
+
+
+def passes(case):
+    return case % 3 != 0
+
+
+def target(name="m", **pace):
+    return Target(name, name, f"http://{name}/v1", pace=Pace(**pace))
+
+
+class Store:
+    def __init__(self, plan):
+        self.plan, self.log, self.cases = plan, [], {}
+        self.totals = Totals(Head(), [TargetTotals() for _ in plan.targets], {})
+
+    def question(self, number):
+        return Question(f"q{number}", "all", f"prompt {number}", "{}")
+
+    def index(self, case):
+        return self.cases.get(case)
+
+    def entry(self, sequence):
+        return self.log[sequence]
+
+    def response(self, case):
+        return stored_response(self, self.cases[case])
+
+    def estimated(self, number):
+        mine = [
+            case for case, index in self.cases.items() if index.estimated and self.plan.place(case).target == number
+        ]
+        return ((case, self.response(case)) for case in mine)
+
+    def append(self, sequence, entries):
+        if sequence + len(entries) > len(self.log):
+            assert sequence == len(self.log)
+            self.log += entries
+            ledger = Ledger(self.plan, Groups(self.plan), self.totals, self)
+            for entry in entries:
+                ledger.apply(entry)
+            self.cases.update(ledger.cases)
+
+    def records(self, kind):
+        return [entry.record for entry in self.log if isinstance(entry.record, kind)]
+
+
+class World:
+    def __init__(self, questions, *targets, **plan):
+        suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
+        self.plan = Plan("run", 0.0, "0", (suite,), targets, **plan)
+        self.store = Store(self.plan)
+        self.now = 0.0
+        self.asked = []
+        self.resume()
+
+    def resume(self):
+        self.store.append(len(self.store.log), [records.Entry(self.now, records.Opened(self.plan.targets, False))])
+        self.restart()
+
+    def restart(self):
+        """The scheduler dies, and every other actor and undelivered message with it."""
+        store = self.store
+        open_cases = [(case, deepcopy(index)) for case, index in sorted(store.cases.items()) if not index.resolved]
+        self.scheduler = Scheduler(self.plan, deepcopy(store.totals), open_cases, store, Random(0), self.now, self.now)
+        self.held = {name: [] for name in NAMES}
+        self.generations = Counter()
+        self.tell(*((name, Hello(role, name)) for name, role in NAMES.items()))
+
+    def tell(self, *reports):
+        self.now += 1e-6
+        for name, order in self.scheduler.step(self.now, self.now, reports):
+            self.held[name].append(order)
+            if isinstance(order, Ask):
+                index = self.store.cases.get(order.case)
+                assert index is None or index.answer is None, "a stored answer was asked for again"
+                self.asked.append((self.now, order))
+            elif isinstance(order, Grade):
+                assert self.store.cases[order.case].answer is not None, "an answer was graded before it was stored"
+
+    def kill(self, name):
+        self.held[name] = []
+        self.generations[name] += 1
+        self.tell((name, Hello(NAMES[name], name, self.generations[name])))
+
+    def holding(self, kind):
+        return [(name, order) for name, orders in self.held.items() for order in orders if isinstance(order, kind)]
+
+    def carry_out(self, name, order, outcome=None):
+        self.held[name].remove(order)
+        match order:
+            case Append():
+                self.store.append(order.sequence, order.entries)
+                report = Committed(order.sequence + len(order.entries))
+            case Grade():
+                report = records.Graded(order.case, Score(passes(order.case), float(passes(order.case))))
+            case Count():
+                report = records.Counted(order.case, 7)
+            case Ask() if isinstance(outcome, Failure):
+                report = records.Failed(order.case, outcome)
+            case Ask():
+                report = records.Answered(order.case, outcome or Response("an answer"))
+        self.tell((name, report))
+        return report
+
+    def settle(self):
+        """Lets the store and the graders catch up."""
+        while ready := self.holding(Append | Grade | Count):
+            self.carry_out(*ready[0])
+
+    def wait(self, seconds):
+        self.now += seconds
+        self.tell()
+
+    def play(self, endpoint=lambda order: None, latency_s=0.1):
+        """To the end. `endpoint` gives each request's Failure or Response when it is sent, or None for an answer."""
+        due = {}
+        for _ in range(100_000):
+            self.settle()
+            if self.scheduler.done:
+                return self.store.totals.head.finished.outcome
+            for name, order in self.holding(Ask):
+                if (name, order) not in due:
+                    outcome = endpoint(order)
+                    due[name, order] = (
+                        self.now + (latency_s / 100 if isinstance(outcome, Failure) else latency_s),
+                        outcome,
+                    )
+            times = [at for at, _ in due.values()] + [self.scheduler.wake_at() or float("inf")]
+            assert min(times) < float("inf"), "the run is stuck"
+            self.now = max(self.now, min(times))
+            landed = [key for key, (at, _) in due.items() if at <= self.now]
+            if landed:
+                self.carry_out(*landed[0], due.pop(landed[0])[1])
+            else:
+                self.tell()
+        raise AssertionError("the run does not end")
+
+    def times_asked(self, case):
+        return [at for at, order in self.asked if order.case == case]
+
+    @property
+    def verdicts(self):
+        return {case: index.state for case, index in self.store.cases.items()}
+
+    @property
+    def calm_verdicts(self):
+        cases = range(self.plan.cases_per_target * len(self.plan.targets))
+        return {case: "pass" if passes(case) else "fail" for case in cases}

@@ -1,0 +1,67 @@
+"""The scripted replies of the reference material, and a real model, through the command line."""
+
+import json
+import socket
+import subprocess
+import urllib.request
+from contextlib import suppress
+
+import pytest
+
+from tests.harness import outside_server, wait_for
+
+
+def rows(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+@pytest.mark.parametrize("name", ["graders"])
+def test_every_scripted_reply_gets_its_verdict(project, shared, name):
+    path = shared / f"cases/{name}.jsonl"
+    with outside_server(shared / "tools/replay_endpoint.py", path, project.folder / "cases.yaml") as url:
+        assert project.run(url, "cases.yaml", "--concurrency", 4).code == 0
+    cases = project.cases()
+    for row in rows(path):
+        case = cases[row["id"]]
+        assert case["verdict"] == row["verdict"], row
+        assert case["partial_score"] == pytest.approx(row.get("partial_score", case["partial_score"]), abs=1e-6), row
+
+
+@pytest.mark.parametrize("share", range(3))
+def test_every_wire_row_gets_its_verdict(project, shared, share):
+    for row in rows(shared / "cases/wire.jsonl")[share::3]:
+        path = project.folder / project.write("row.jsonl", json.dumps(row))
+        with outside_server(shared / "tools/replay_endpoint.py", path, project.folder / "row.yaml") as url:
+            score = project.run(url, "row.yaml", "--patience", 0.3).score
+        assert score[{"pass": "passed", "fail": "failed"}.get(row["verdict"], "unresolved")] == 1, row["id"]
+
+
+@pytest.fixture(scope="module")
+def llama_server(shared):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    with subprocess.Popen([shared / "tools/real-endpoint", str(port)], stderr=subprocess.DEVNULL) as server:
+
+        def ready():
+            assert server.poll() is None, "llama-server did not start"
+            with suppress(OSError), urllib.request.urlopen(f"http://127.0.0.1:{port}/health"):
+                return True
+
+        try:
+            # The first start installs llama.cpp and converts the model.
+            wait_for(ready, "llama-server", seconds=600)
+            yield f"http://127.0.0.1:{port}/v1"
+        finally:
+            server.kill()
+
+
+def test_the_examples_run_against_a_real_model(project, llama_server):
+    ended = project.run(llama_server, "examples", "--model", "smollm2", "--max-tokens", 12, "--concurrency", 2)
+    assert (ended.code, ended.score["passed"] + ended.score["failed"]) == (0, 24), ended
+    (path,) = project.folder.glob("results/*.json")
+    for result in json.loads(path.read_text())["results"]:
+        response = result["response"]
+        assert (response["throughput_source"], response["token_split_source"]) == ("server", "server")
+        assert 0 < response["completion_tokens"] <= 12
+        assert min(response[name] for name in ("prompt_tokens", "prompt_latency_ms", "time_to_first_token_ms")) > 0
