@@ -21,6 +21,10 @@ class Selection(Struct, frozen=True, omit_defaults=True):
     """Which questions of each suite a run takes."""
 
     limit: int | None = None
+    # A question must match every kind that is given, and any one value of it. The limit applies after these.
+    tags: tuple[str, ...] = ()
+    categories: tuple[str, ...] = ()
+    ids: tuple[str, ...] = ()
 
 
 class SuiteInfo(Struct, frozen=True):
