@@ -1,41 +1,111 @@
-"""Finds the suite files that a command line means."""
+"""Finds the suite files that a command line means. Each is found once, and whatever is passed over is named."""
 
-from collections.abc import Callable, Sequence
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from protocol.errors import FreshBenchError
 from suites.examples import EXAMPLES
+from suites.files import SUITE_EXTENSIONS
 
 PRIVATE_FOLDER = Path("benchmarks/private")
 EXAMPLES_FOLDER = Path("benchmarks/examples")
-_EXTENSIONS = (".yaml", ".yml")
+
+Note = Callable[[str], None]
+
+# Left by Git, editors and file managers. Some have a suite's extension: ~$x.csv, ._x.yaml, .#x.yaml.
+_DROPPINGS = re.compile(
+    r"\.git(ignore|keep|attributes|modules)?|\.(DS_Store|directory|editorconfig|idea|vscode|ipynb_checkpoints)"
+    r"|Thumbs\.db|desktop\.ini|__MACOSX|(~\$|\._|\.#|\.~lock\.).*|.*(~|\.sw[op]|:Zone\.Identifier)|#.*#",
+    re.IGNORECASE,
+)
+_KINDS = ", ".join(SUITE_EXTENSIONS)
 
 
-def _below(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.suffix.lower() in _EXTENSIONS and path.is_file())
+def _unheard(text: str) -> None:
+    """For callers with nobody to tell."""
 
 
-def _named(name: str) -> list[Path]:
-    path = Path(name).expanduser()
-    if name == "examples" and not path.exists():
+def suites_below(folder: Path, note: Note = _unheard) -> list[Path]:
+    """In order of their paths. A folder that does not exist holds none."""
+    found = []
+    entered: set[str] = set()
+    above = Path(os.path.realpath(folder)).parents
+    waiting = [folder] if os.path.lexists(folder) else []
+    while waiting:
+        path = waiting.pop()
+        try:
+            if path.is_dir():
+                real = os.path.realpath(path)
+                if real in entered or Path(real) in above:
+                    note(f"Skipped {path}: it leads back to a folder that is already being searched.")
+                elif path != folder and path.name.startswith("."):
+                    note(f"Skipped {path}: it is a hidden folder.")
+                else:
+                    entered.add(real)
+                    inside = (each for each in path.iterdir() if not _DROPPINGS.fullmatch(each.name))
+                    waiting += sorted(inside, reverse=True)
+            elif not path.exists():
+                note(f"Skipped {path}: it is a link to something that does not exist.")
+            elif path.suffix.lower() in SUITE_EXTENSIONS and path.is_file():
+                found.append(path)
+            else:
+                note(f"Skipped {path}: it is not a suite file ({_KINDS}).")
+        except OSError as error:
+            note(f"Skipped {path}: it cannot be read ({error.strerror}).")
+    return _once_each(found)
+
+
+def _once_each(paths: Iterable[Path]) -> list[Path]:
+    by_file: dict[object, Path] = {}
+    for path in paths:
+        try:
+            status = path.stat()
+            by_file.setdefault((status.st_dev, status.st_ino), path)
+        except OSError:
+            # Reading it will say what is wrong.
+            by_file.setdefault(path, path)
+    return list(by_file.values())
+
+
+def _public(note: Note) -> list[Path]:
+    return suites_below(EXAMPLES_FOLDER, note) or [EXAMPLES]
+
+
+def _named(name: str, note: Note) -> list[Path]:
+    if not name:
+        # Path("") is the current folder, and an empty name is far more often a shell variable that was not set.
+        raise FreshBenchError("A suite's name is empty. Give a file or a folder.", code="usage")
+    path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on a file called ~x.yaml.
+    if path in (Path("examples"), EXAMPLES_FOLDER / EXAMPLES.name) and not os.path.lexists(path):
         return [EXAMPLES]
     if not path.is_dir():
         return [path]
-    if found := _below(path):
+    if found := suites_below(path, note):
         return found
-    raise FreshBenchError(f"{path} holds no suite file ({', '.join(_EXTENSIONS)}).", code="invalid_suite")
+    raise FreshBenchError(f"{path} holds no suite file ({_KINDS}).", code="invalid_suite")
 
 
-def choose_suites(names: Sequence[str], examples: bool | None, ask: Callable[[], bool | None]) -> list[Path]:
+def all_suites(note: Note = _unheard) -> list[Path]:
+    """The private suites, then the examples."""
+    return _once_each(suites_below(PRIVATE_FOLDER, note) + _public(note))
+
+
+def choose_suites(
+    names: Sequence[str], examples: bool | None, ask: Callable[[], bool | None], *, note: Note = _unheard
+) -> list[Path]:
     """`examples` says whether they join private suites. Where it does not, `ask` may; it gives None if it cannot."""
     if names:
-        return [path for name in names for path in _named(name)]
-    private, public = _below(PRIVATE_FOLDER), _below(EXAMPLES_FOLDER) or [EXAMPLES]
+        named = [path for name in names for path in _named(name, note)]
+        return _once_each(named)
+    private = suites_below(PRIVATE_FOLDER, note)
     if not private:
         if examples is False:
-            raise FreshBenchError(f"--private-only was given, but {PRIVATE_FOLDER}/ holds no suite.", code="usage")
-        return public
+            message = f"--private-only was given, but {PRIVATE_FOLDER}/ holds no suite."
+            raise FreshBenchError(f"{message} `freshbench init` writes one to start from.", code="usage")
+        return _public(note)
     if examples is None and (examples := ask()) is None:
         message = "There are both private suites and examples. Add --private-only or --include-examples, or name the"
         raise FreshBenchError(f"{message} suites.", code="usage")
-    return private + public if examples else private
+    return _once_each(private + _public(note)) if examples else private

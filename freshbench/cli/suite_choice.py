@@ -23,4 +23,4 @@ def chosen_suites(output: Output, names: Sequence[str], examples: bool | None) -
             return click.confirm("Include the public examples too?", err=True)
         return None
 
-    return choose_suites(names, examples, ask)
+    return choose_suites(names, examples, ask, note=output.note)
