@@ -1,17 +1,29 @@
-"""Values that come from outside the command line: the environment first, then `.env` in the current folder."""
+"""Values that come from outside the command line: the environment first, then `.env` in the current folder.
 
+Any line of `.env` may hold a key, so no message quotes one.
+"""
+
+import io
 import os
+import re
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from protocol.errors import FreshBenchError
+from suites.encodings import unicode_encoding
 
+DOTENV = Path(".env")
 DEFAULTS = {
     "FRESHBENCH_BASE_URL": "http://localhost:8080/v1",
     "FRESHBENCH_MODEL": "local-model",
     "FRESHBENCH_RESULTS": "results",
 }
+_NAMES = ("FRESHBENCH_BASE_URL", "FRESHBENCH_MODEL", "FRESHBENCH_API_KEY", "FRESHBENCH_RESULTS")
+_MASK = "***"
+_FORM = "Write one NAME=value a line, in UTF-8, with any quotes straight and closed, and single around a backslash."
+_STRAY = re.compile(r"[\x00-\x1f\ufffd]|FRESHBENCH_\w+\s*=|_API_KEY\s*=|^[\u2018\u2019\u201c-\u201e]")
 
 
 class Setting(NamedTuple):
@@ -19,24 +31,57 @@ class Setting(NamedTuple):
     source: str
 
 
+class _Line(NamedTuple):
+    number: int
+    name: str | None
+    text: str
+    malformed: bool
+
+
 class Settings:
     """An empty value counts as unset. Nothing is copied into the environment, so no child inherits a key by it."""
 
     @cached_property
-    def _dotenv(self) -> dict[str, str | None]:
-        if not Path(".env").is_file():
-            return {}
+    def _text(self) -> str:
+        # Some people call their virtual environment .env.
+        if not DOTENV.exists() or DOTENV.is_dir():
+            return ""
+        data = DOTENV.read_bytes()
+        text = data.decode(unicode_encoding(data), errors="replace")
+        # PowerShell's >> appends UTF-16 to a file of any encoding.
+        if "\0" in text:
+            raise FreshBenchError(f"{DOTENV} is not text, or mixes encodings. Save it as UTF-8.", code="settings")
+        return text
+
+    @cached_property
+    def _lines(self) -> list[_Line]:
+        if not self._text:
+            return []
+        from dotenv.parser import parse_stream
+
+        lines = []
+        for name, value, (text, number), error in parse_stream(io.StringIO(self._text, newline=None)):
+            if name or error:
+                malformed = not name or value is None or ("FRESHBENCH_" in text and _mistyped(name, value))
+                # dotenv counts from the blank lines before.
+                lines.append(_Line(number + text.removesuffix(text.lstrip()).count("\n"), name, text, malformed))
+        return lines
+
+    @cached_property
+    def _values(self) -> dict[str, str | None]:
         from dotenv import dotenv_values
 
-        try:
-            return dotenv_values(".env", encoding="utf-8-sig")
-        except UnicodeError as error:
-            raise FreshBenchError(".env is not UTF-8 text. Save it as UTF-8.", code="settings") from error
+        return dotenv_values(stream=io.StringIO("".join(line.text for line in self._lines if not line.malformed)))
 
     def lookup(self, name: str) -> Setting:
+        """Refuses to fall back to a default where `.env` tries to set the name and fails."""
         if value := os.environ.get(name, "").strip():
             return Setting(value, "environment")
-        if value := (self._dotenv.get(name) or "").strip():
+        for line in self._lines:
+            if line.malformed and name in line.text:
+                message = f"{DOTENV}, line {line.number}: {name} cannot be read. {_FORM}"
+                raise FreshBenchError(message, code="settings")
+        if self._lines and (value := (self._values.get(name) or "").strip()):
             return Setting(value, ".env")
         return Setting(DEFAULTS.get(name), "default")
 
@@ -46,3 +91,40 @@ class Settings:
     def __getitem__(self, name: str) -> str:
         """For the names that have a default."""
         return self.get(name) or DEFAULTS[name]
+
+    def masked(self) -> dict[str, Setting]:
+        """Every setting, fit to be shown."""
+        found = {name: self.lookup(name) for name in _NAMES}
+        return {name: Setting(value and _masked(name, value), source) for name, (value, source) in found.items()}
+
+    def notes(self) -> list[str]:
+        """The lines of `.env` that have no effect. They stop nothing, as they may be meant for another program."""
+        notes = []
+        for line in self._lines:
+            if line.malformed:
+                notes.append(f"{DOTENV}, line {line.number} cannot be read and is ignored. {_FORM}")
+            elif line.name not in _NAMES and (meant := get_close_matches((line.name or "").upper(), _NAMES, 1, 0.85)):
+                notes.append(f"{DOTENV}, line {line.number} sets a name that is not used. Did you mean {meant[0]}?")
+        return notes
+
+
+def _mistyped(name: str, value: str) -> bool:
+    """What dotenv accepts and nobody means: `$env:NAME`, a swallowed line or setting, curly quotes, lost letters."""
+    return not name.isidentifier() or bool(_STRAY.search(value.strip()))
+
+
+def _masked(name: str, value: str) -> str:
+    if name.endswith("_KEY"):
+        return _MASK
+    return _masked_url(value) if name.endswith("_URL") else value
+
+
+def _masked_url(url: str) -> str:
+    """Masks more than a URL parser would, since people leave /, ? and # unescaped in passwords."""
+    scheme, _, rest = url.partition("://")
+    if scheme.lower() not in ("http", "https"):
+        return f"{_MASK} (it must begin with http:// or https://)"
+    login, _, address = rest.rpartition("@")
+    if re.search(r"[?#]", login):
+        return f"{scheme}://{_MASK}"
+    return f"{scheme}://{_MASK + '@' if login else ''}" + re.sub(r"([?#]).*", rf"\1{_MASK}", address, flags=re.DOTALL)
