@@ -143,8 +143,14 @@ class Connection:
 
     async def post(self, url: Url, body: bytes) -> Incoming:
         """Returns once the headers have come. The caller reads the body and closes it."""
+        return await self._send("POST", url, body)
+
+    async def get(self, url: Url) -> Incoming:
+        return await self._send("GET", url, b"")
+
+    async def _send(self, method: str, url: Url, body: bytes) -> Incoming:
         extensions = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
-        request = httpx.Request("POST", url, headers=self._headers, content=body, extensions=extensions)
+        request = httpx.Request(method, url, headers=self._headers, content=body, extensions=extensions)
         return await self._transport.handle_async_request(request)
 
     async def close(self) -> None:
