@@ -10,6 +10,7 @@ import msgspec
 
 from protocol.answers import Response, Score
 from suites.graders.base import Grader
+from suites.graders.choice import Choice
 from suites.graders.numeric import Numeric
 from suites.graders.structured import Json, JsonSchema
 from suites.graders.text import ContainsAll, Exact, OneOf, Regex
@@ -19,7 +20,7 @@ __all__ = ["GRADERS", "grade", "load_grader"]
 
 GRADERS: dict[str, type[Grader]] = {
     str(grader.__struct_config__.tag): grader
-    for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Json, JsonSchema, ToolCalls)
+    for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Choice, Json, JsonSchema, ToolCalls)
 }
 
 _decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(functools.reduce(operator.or_, GRADERS.values()))

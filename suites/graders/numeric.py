@@ -1,104 +1,33 @@
-"""The numeric grader: the reply must be one number, however it is dressed, and is compared exactly."""
+"""The numeric grader: the reply is one number or, with `extract`, settles on one. It is compared exactly."""
 
-import re
 from decimal import Decimal
-from typing import NamedTuple
 
 from protocol.answers import Response, Score
-from suites.graders.base import BadOption, Grader, excerpt, normalize, unparsed
-from suites.graders.decimals import EXACT, to_decimal
-from suites.graders.json_values import unfence
-
-_WRAPPERS = (
-    *((mark, mark) for mark in "*_`$\"'"),
-    ("“", "”"),
-    (r"\(", r"\)"),
-    (r"\[", r"\]"),
-    *((f"\\{command}{{", "}") for command in ("boxed", "fbox", "text", "textbf", "mathbf", "mathrm")),
-)
-_MAX_WRAPPERS = 16
-
-_SPELLINGS = {"{,}": ",", r"\,": " ", r"\!": "", r"\$": "$", r"\%": "%", r"\times": "×", r"\cdot": "×"}
-_SPELLINGS |= dict.fromkeys("−–－", "-") | dict.fromkeys("\u00a0\u2009\u202f", " ") | {"⁄": "/"}
-_SPELLING = re.compile("|".join(map(re.escape, _SPELLINGS)))
-
-# Groups must be whole and cannot follow a zero, so that a decimal comma (1,5 or 0,125) is never read as thousands.
-_WHOLE = r"(?:\d++|[1-9]\d{0,2}(?:(?:,\d{3})++|(?:\ \d{3})++)|[1-9]\d?(?:,\d\d)+,\d{3})"
-_DIGITS = rf"(?:{_WHOLE}(?:\.\d++)?|\.\d++)"
-_CURRENCY = "[$€£¥₹₺₩₽]"
-_NUMBER = re.compile(
-    rf"""
-    (?: (?P<sign>[-+])?(?:{_CURRENCY}\ ?)? | {_CURRENCY}\ ?(?P<inner_sign>[-+]) )
-    (?: (?P<digits>{_DIGITS})
-        (?: \.?[eE](?P<exponent>[-+]?\d++)
-          | \ ?[×x*]\ ?10\^(?P<brace>\{{)?(?P<power>[-+]?\d++)(?(brace)\}})
-          | \ ?/\ ?(?P<divisor>{_DIGITS})
-        )?
-      | \\[dt]?frac\{{(?P<above>-?{_DIGITS})\}}\{{(?P<below>{_DIGITS})\}}
-    )
-    (?:\ ?(?:%|{_CURRENCY}))?
-    """,
-    re.VERBOSE,
-)
-_ONE = Decimal(1)
-
-
-class Ratio(NamedTuple):
-    """A number kept undivided, since a third has no exact decimal. The denominator is positive."""
-
-    numerator: Decimal
-    denominator: Decimal
-
-    def __str__(self) -> str:
-        return str(self.numerator) if self.denominator == 1 else f"{self.numerator}/{self.denominator}"
+from suites.graders.base import BadOption, Grader, excerpt, unparsed
+from suites.graders.decimals import EXACT
+from suites.graders.extraction import final_answer, no_final_answer
+from suites.graders.notation import read_number
+from suites.graders.prose_numbers import NUMBERS
 
 
 class Numeric(Grader, frozen=True, tag="numeric"):
     expected: Decimal
     tolerance: Decimal = Decimal(0)
+    extract: bool = False
 
     def check(self) -> None:
         if self.tolerance < 0:
             raise BadOption("tolerance", "is negative. Give the largest distance from `expected` that passes.")
 
     def grade(self, response: Response) -> Score:
-        number = read_number(response.content)
+        number = final_answer(response, NUMBERS) if self.extract else read_number(response.content)
+        if number is None and self.extract:
+            return no_final_answer(response, "the reply settles on no number; ask for a last line `Answer: <number>`")
         if number is None:
-            return unparsed(response, "the reply is not a single number")
+            return unparsed(response, "the reply is not just a number; `extract: true` reads one out of prose")
         # The reply takes part in no sum: 1e999999999 minus 1 has a billion digits.
         low = EXACT.multiply(EXACT.subtract(self.expected, self.tolerance), number.denominator)
         high = EXACT.multiply(EXACT.add(self.expected, self.tolerance), number.denominator)
         if low <= number.numerator <= high:
             return Score(True, 1.0, extracted=excerpt(str(number)))
         return Score(False, 0.0, "the number is not the expected one", excerpt(str(number)))
-
-
-def read_number(text: str) -> Ratio | None:
-    """The number that is all of `text`, apart from Markdown, LaTeX, a currency or percent sign and a full stop."""
-    match = _NUMBER.fullmatch(text.strip()) or _NUMBER.fullmatch(_undress(text))
-    if match is None:
-        return None
-    exponent = match["exponent"] or match["power"] or ""
-    numerator = to_decimal(f"{_ungroup(match['digits'] or match['above'])}e{exponent}")
-    divisor = match["divisor"] or match["below"]
-    denominator = Decimal(_ungroup(divisor)) if divisor else _ONE
-    if (match["sign"] or match["inner_sign"]) == "-":
-        numerator = numerator.copy_negate()
-    return Ratio(numerator, denominator) if denominator else None
-
-
-def _ungroup(digits: str) -> str:
-    return digits.replace(",", "").replace(" ", "")
-
-
-def _undress(text: str) -> str:
-    text = unfence(normalize(text))
-    for _ in range(_MAX_WRAPPERS):
-        text = text.removesuffix(".")
-        for opening, closing in _WRAPPERS:
-            if text.startswith(opening) and text.endswith(closing):
-                text = text[len(opening) : -len(closing)].strip()
-                break
-        else:
-            break
-    return _SPELLING.sub(lambda match: _SPELLINGS[match[0]], text)

@@ -4,6 +4,8 @@ from protocol.answers import Response, Score
 from suites.graders.base import Grader, JsonValue, Schema, excerpt, unparsed
 from suites.graders.json_values import NotJson, equal, read_json, similarity, unfence
 
+_ADVICE = "ask for JSON alone, bare or in one code fence"
+
 
 class Json(Grader, frozen=True, tag="json"):
     expected: JsonValue
@@ -13,7 +15,7 @@ class Json(Grader, frozen=True, tag="json"):
         try:
             actual = read_json(answer)
         except NotJson as fault:
-            return unparsed(response, f"the reply {fault}")
+            return unparsed(response, f"the reply {fault}; {_ADVICE}")
         if equal(expected, actual):
             return Score(True, 1.0, extracted=excerpt(answer), components={"json_structure": 1.0})
         share = similarity(expected, actual)
@@ -31,7 +33,7 @@ class JsonSchema(Grader, frozen=True, tag="json_schema"):
         try:
             rule = broken_rule(bytes(self.schema).decode(), read_json(answer))
         except NotJson as fault:
-            return unparsed(response, f"the reply {fault}")
+            return unparsed(response, f"the reply {fault}; {_ADVICE}")
         if rule is None:
             return Score(True, 1.0, extracted=excerpt(answer))
         return Score(False, 0.0, f"the JSON breaks the schema's `{rule}` rule", excerpt(answer))

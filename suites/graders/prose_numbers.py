@@ -1,0 +1,173 @@
+"""Numbers as answers: which number a clause or a closing sentence gives, among those that it mentions."""
+
+import re
+from collections.abc import Iterable
+
+from suites.graders.decimals import EXACT
+from suites.graders.extraction import Found, Kind, plain
+from suites.graders.notation import Ratio, read_number
+from suites.graders.number_words import SCALES, in_digits, without_fraction_signs
+
+# Takes all of anything like a number, so that no part of 3:30, 1,5 or 2^10 is mistaken for one.
+_QUANTITY = re.compile(
+    rf"""
+    (?:(?<![\w^.])|(?=\}}\{{)) (?P<sign>(?<![)%])-|minus\ (?<![\d%]\ minus\ )|negative\ )?
+    (?:[$€£¥₹]\ ?(?P<inner_sign>-)?)?
+    (?:(?P<whole>\d{{1,9}})\ (?=\d{{1,3}}/\d))?
+    (?P<number>
+        (?:√|\\sqrt\{{|sqrt\(|\\[dt]?frac\{{|\}}\{{|[π}}]/)?
+        (?:[1-9]\d{{0,2}}(?:\ \d{{3}}\b)++|\.?\d++) (?:[.,:/]\d++)*+
+        (?:e[-+]?\d++|\ ?[×x*]\ ?10\^[-+]?\d++|\^-?\d++|[²³]|\ ?(?:π|\\pi|√|\\sqrt))?
+    )
+    (?:\ (?P<scale>{"|".join(SCALES)})\b|(?P<thousands>k\b))?
+    (?=\ ?(?P<unit>%|(?!(?:or|to|and|x)\b)[a-z]{{1,20}})?)
+    """,
+    re.VERBOSE,
+)
+_UNIT = r"\$?%?(?: ?[A-Za-z]{1,20})??"
+_OPERATOR = re.compile(rf"{_UNIT}\)? ?(?:[-+*×÷/]|x(?= |\d)) ?[($]*+\.?\d|\$? ?= ?[-$]*+\d")
+_HEDGE = re.compile(rf"{_UNIT},? \(?or (?:maybe |possibly |perhaps )?|%? (?:to|and) |-|, ")
+_REASON = re.compile(r"\b(?:because|since|given that)\b")
+_ASIDE = re.compile(r"(?<=[\w%] )\([^()\n]*+\)")
+_SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s")
+_REMARK = re.compile(
+    r"^[\W_]{0,8}(?:Note|Check|Verif|Double.check|To (?:check|verify)|Let(?:'s| me| us) (?:check|verify|double))"
+    r"|^\W{0,8}(?:Let me know|Would you|Do you|I hope|Hope|Confidence)",
+)
+# Words that make the number after them a circumstance of the answer: "in 7 days", "for all 3 boxes".
+_CIRCUMSTANCE = re.compile(r"\b(?:in|for|over|after|per|on|at|with|from|(?<!total )of|all|the|every|each|those) \Z")
+_NUMERAL = re.compile(r"[\d¼-¾⅐-⅞]")
+_BOLD = re.compile(r"\*\*([^*\n]++)\*\*")
+_PRONOUN = re.compile(r"\b(?:this|that|which|the|no|each|any|a \w{1,12}) one\b|\bone (?:of|can|could|must)\b", re.I)
+_DOUBT = re.compile(r"\?\Z|\b(?:(?:cannot|can't|unable to) (?:be )?(?:answer|determine|solve|tell)|not sure|is not \d)")
+_WORKING = re.compile(r"= ?\$?\d")
+
+
+def _stated(clause: str, rest: str) -> Found[Ratio] | None:
+    clause = _with_digits(clause)
+    first = _QUANTITY.search(clause)
+    if first is None:
+        return None
+    if len(clause[: first.start()].split()) < 3 and not _CIRCUMSTANCE.search(clause[: first.start()].lower()):
+        found = _worked_out(clause, first)
+        opens_working = "=" in clause or (first.start() > 0 and len(clause[first.end() :].split()) > 2)
+    else:
+        found, opens_working = Found(_concluded(clause, ""), len(clause)), True
+    # "Answer:" can head the whole working, whose first sentence is then no answer.
+    return None if opens_working and _WORKING.search("\n".join(_sentences(rest))) else found
+
+
+def _implied(reply: str) -> Ratio | None:
+    sentences = _sentences(reply)
+    for place in reversed(range(len(sentences))):
+        if not _NUMERAL.search(sentences[place]):
+            continue
+        sentence = without_fraction_signs(plain(sentences[place]))
+        if _QUANTITY.search(sentence):
+            bold = [text for text in map(plain, _BOLD.findall(sentences[place])) if _QUANTITY.search(text)]
+            if len(bold) == 1 and not bold[0].endswith(":"):
+                sentence = without_fraction_signs(bold[0])
+            return None if _DOUBT.search(sentence) else _concluded(sentence, plain("\n".join(sentences[:place])))
+    last = plain(" ".join(sentences[-1:]))
+    return None if _DOUBT.search(last) else _concluded(_with_digits(last), "")
+
+
+def _with_digits(text: str) -> str:
+    """Number words count only where there are no digits: "the two boys have 9" is about 9."""
+    if not _QUANTITY.search(_ASIDE.sub("", _REASON.split(text)[0])):
+        text = in_digits(_PRONOUN.sub("", text))
+    return without_fraction_signs(text)
+
+
+def _sentences(text: str) -> list[str]:
+    """The sentences, without closing checks and remarks. A conclusion drawn after a remark is kept."""
+    kept: list[str] = []
+    has_number = in_remark = False
+    for sentence in filter(None, map(str.strip, _SENTENCE_END.split(text))):
+        if _REMARK.match(sentence):
+            in_remark = has_number
+        elif re.match(r"\W{0,8}(?:So|Therefore|Thus|Hence|Step)\b", sentence):
+            in_remark = False
+        if not in_remark:
+            kept.append(sentence)
+            has_number = has_number or bool(_QUANTITY.search(sentence))
+    return kept
+
+
+def _concluded(sentence: str, before: str) -> Ratio | None:
+    """The result of the sentence's last sum, or else the number that it is about."""
+    if _QUANTITY.search(shorter := _ASIDE.sub("", sentence)):
+        sentence = shorter
+    if _QUANTITY.search(shorter := _REASON.split(sentence)[0]):
+        sentence = shorter
+    if re.match(r"\s*+(?:Since|Because|If)\b", sentence) and _QUANTITY.search(shorter := sentence.rpartition(", ")[2]):
+        sentence = shorter
+    quantities = list(_QUANTITY.finditer(sentence))
+    if not quantities:
+        return None
+    if results := _results(sentence, quantities):
+        # "6 + 5 = 11, so she has 4 left" goes on to a conclusion of its own.
+        later = re.search(r"\b(?:so|leaving|which is|which means)\b", sentence[results[-1].end() :])
+        start = results[-1].end() + later.end() if later else len(sentence)
+        quantities = [each for each in quantities if each.start() >= start] or results[-1:]
+    last_result = [_value(each) for each in _results(before, _QUANTITY.finditer(before))[-1:]]
+    chosen = max(
+        quantities,
+        key=lambda each: (
+            _value(each) in last_result,
+            not _CIRCUMSTANCE.search(sentence[max(0, each.start() - 16) : each.start()].lower()),
+            each.start(),
+        ),
+    )
+    place = quantities.index(chosen)
+    if place and _is_hedged(sentence, quantities[place - 1]):
+        return None
+    return _worked_out(sentence, chosen).value
+
+
+def _results(text: str, quantities: Iterable[re.Match[str]]) -> list[re.Match[str]]:
+    return [each for each in quantities if text[max(0, each.start() - 3) : each.start()].rstrip(" $").endswith("=")]
+
+
+def _worked_out(text: str, quantity: re.Match[str]) -> Found[Ratio]:
+    """The quantity or, where it opens a sum, that sum's result. A sum that is left undone has none."""
+    while _OPERATOR.match(text, quantity.end()):
+        equals = text.find("=", quantity.end())
+        result = _QUANTITY.search(text, equals) if equals >= 0 else None
+        if result is None:
+            return Found(None, len(text))
+        quantity = result
+    return Found(None if _is_hedged(text, quantity) else _value(quantity), quantity.end())
+
+
+def _is_hedged(text: str, quantity: re.Match[str]) -> bool:
+    """Whether another value is offered beside it. `0.5 or 1/2` and `2 hours or 120 minutes` offer one."""
+    link = _HEDGE.match(text, quantity.end())
+    other = link and _QUANTITY.match(text, link.end())
+    if not link or not other:
+        return False
+    if quantity["unit"] != other["unit"] and (quantity["unit"] or link[0] == ", "):
+        return False
+    one, two = _value(quantity), _value(other)
+    if one is None or two is None:
+        return True
+    percent = 100 if other["unit"] == "%" != quantity["unit"] else 1
+    left = EXACT.multiply(EXACT.multiply(one.numerator, two.denominator), percent)
+    return left != EXACT.multiply(two.numerator, one.denominator)
+
+
+def _value(quantity: re.Match[str]) -> Ratio | None:
+    number = read_number(quantity["number"].removesuffix(":00"))
+    if number is None:
+        return None
+    numerator = number.numerator
+    if quantity["whole"]:
+        numerator = EXACT.fma(int(quantity["whole"]), number.denominator, numerator)
+    if power := 3 if quantity["thousands"] else SCALES.get(quantity["scale"], 0):
+        numerator = EXACT.multiply(numerator, 10**power)
+    return Ratio(
+        numerator.copy_negate() if quantity["sign"] or quantity["inner_sign"] else numerator, number.denominator
+    )
+
+
+NUMBERS = Kind(re.compile(r"-?\$?\d[\d,./]*+%?"), _stated, _implied)
