@@ -6,7 +6,7 @@
 
 import functools
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -15,8 +15,8 @@ import msgspec
 
 from suites.fingerprint import Reading, yaml_1_1
 from suites.graders.base import JsonObject, JsonValue, Schema
-from suites.graders.decimals import to_decimal
-from suites.nodes import Invalid, Plain, Problem, line_of
+from suites.graders.decimals import EXACT, to_decimal
+from suites.nodes import JSON_NULL, Invalid, Plain, Problem, line_of, refusal
 
 Reader = Callable[[Any], Any]
 
@@ -24,8 +24,8 @@ MAX_DIGITS = 10_000
 
 _NULLS = {"", "~", "null", "Null", "NULL"}
 _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": False, "FALSE": False}
-_SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True)
-_SWITCHES |= dict.fromkeys(("false", "no", "off", "n", "f", "0"), False)
+SWITCHES = dict.fromkeys(("true", "yes", "on", "y", "t", "1"), True)
+SWITCHES |= dict.fromkeys(("false", "no", "off", "n", "f", "0"), False)
 _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]++|[0-9]{1,3}(?:_[0-9]{3})++)(?:\.[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?")
 # Where any JSON may stand, 010 is a code and not ten.
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]")
@@ -55,12 +55,13 @@ def reader(kind: Any) -> Reader:
         return functools.partial(_read_list, reader(arguments[0]))
     if origin in (Union, UnionType) and arguments[1:] == (NoneType,):
         read = reader(arguments[0])
-        return lambda node: None if is_null(node) else read(node)
-    return _Record(kind).read
+        return lambda node: None if type(node) is Plain and node in _NULLS else read(node)
+    return record(kind).read
 
 
-def refusal(advice: str) -> Invalid:
-    return Invalid(Problem(advice))
+@functools.cache
+def record(struct: type[msgspec.Struct]) -> "Record":
+    return Record(struct)
 
 
 def within(node: Any, key: str, problems: tuple[Problem, ...]) -> list[Problem]:
@@ -73,31 +74,55 @@ def is_null(node: Any) -> bool:
 
 
 def read_text(node: Any) -> str:
+    if type(node) is str:
+        return node
     if not isinstance(node, str):
         raise refusal("must be text. If it starts with a bracket or holds a colon, put it in quotes.")
+    if node is JSON_NULL:
+        raise refusal("is null. Give it a text.")
     if not node and type(node) is Plain:
         raise refusal("has no value. Give it one; text that starts with `#` needs quotes.")
     return str(node)
 
 
+def did_you_mean(typed: str, known: Iterable[str]) -> str:
+    """A sentence to add to a message, or nothing. It names the closest known word, never what was typed."""
+    import difflib
+
+    by_folded = {word.casefold(): word for word in known}
+    close = difflib.get_close_matches(typed[:100].casefold(), by_folded, n=1)
+    return f" Did you mean `{by_folded[close[0]]}`?" if close else ""
+
+
 def read_choice(choices: tuple[str, ...], node: Any) -> str:
     if node not in choices:
-        raise refusal(f"must be {'one of ' if choices[1:] else ''}{', '.join(choices)}.")
+        hint = did_you_mean(node, choices) if isinstance(node, str) else ""
+        raise refusal(f"must be {'one of ' if choices[1:] else ''}{', '.join(choices)}.{hint}")
     return str(node)
 
 
 def _read_switch(node: Any) -> bool:
-    if not isinstance(node, str) or node.lower() not in _SWITCHES:
+    if not isinstance(node, str) or node.lower() not in SWITCHES:
         raise refusal("must be true or false.")
-    return _SWITCHES[node.lower()]
+    return SWITCHES[node.lower()]
 
 
 def _read_number(node: Any) -> Reading:
+    if isinstance(node, str) and len(node) < 16 and node.isascii() and node.isdigit() and node[0] != "0":
+        return Reading(int(node), float(node))
+    if isinstance(node, str) and re.search(r"\d,\d", node):
+        raise refusal("has a comma, which may mark decimals or thousands. Write it like 1250 or 1.25.")
     if not isinstance(node, str) or not _NUMBER.fullmatch(node.strip()):
         raise refusal("must be a decimal number, such as 1250, -0.5 or 6.02e23. Leave out commas and units.")
     value = _decimal(node.strip())
     hashed = yaml_1_1(node) if node.lstrip("+-").startswith("0") else value
-    return Reading(value, float(value if isinstance(hashed, str) else Decimal(hashed)))
+    return Reading(_shortest(value), float(value if isinstance(hashed, str) else Decimal(hashed)))
+
+
+def _shortest(value: Decimal) -> Decimal:
+    """One spelling for 1000, 1000.0 and 1e3, since equal questions must have equal text."""
+    value = EXACT.normalize(value)
+    return EXACT.quantize(value, Decimal(1)) if 0 < int(value.as_tuple().exponent) < 100 else value
 
 
 def _decimal(text: str) -> Decimal:
@@ -111,7 +136,7 @@ def _json(node: Any, switches: frozenset[str] | set[str] = frozenset()) -> Any:
     """Under a key in `switches`, which can hold no text, `yes` and `no` are booleans."""
     if isinstance(node, dict):
         return {
-            str(key): _SWITCHES[value.lower()]
+            str(key): SWITCHES[value.lower()]
             if key in switches and type(value) is Plain and value.lower() in ("yes", "no", "on", "off")
             else _json(value, switches)
             for key, value in node.items()
@@ -163,50 +188,57 @@ def _read_list(read: Reader, node: Any) -> list[Any]:
     return items
 
 
-class _Record:
+class Record:
     """Reads a mapping by the fields of a Struct. The result has its keys in the order of those fields."""
 
     def __init__(self, struct: type[msgspec.Struct]) -> None:
         config, hints = struct.__struct_config__, get_type_hints(struct, include_extras=True)
         fields = msgspec.structs.fields(struct)
-        self._readers: dict[str, Reader] = {config.tag_field: read_text} if config.tag_field else {}
-        self._readers |= {field.name: reader(hints[field.name]) for field in fields}
-        self._defaults = {
+        self.kinds: dict[str, Any] = {config.tag_field: Literal[config.tag]} if config.tag_field else {}
+        self.kinds |= {field.name: hints[field.name] for field in fields}
+        self.readers = {key: reader(kind) for key, kind in self.kinds.items()}
+        self.defaults = {
             field.name: Reading(field.default, float(field.default)) if field.type is Decimal else field.default
             for field in fields
             if not field.required
         }
+        self.required = [key for key in self.kinds if key not in self.defaults]
+        self._required = set(self.required)
+        self._blank = {key: self.defaults.get(key) for key in self.kinds}
 
     def read(self, node: Any) -> dict[str, Any]:
-        if not isinstance(node, dict):
-            raise refusal(f"must be a mapping with the keys {', '.join(self._readers)}.")
-        record: dict[str, Any] = {}
         problems: list[Problem] = []
-        known = 0
-        for key, read in self._readers.items():
-            if key in node:
-                known += 1
-                try:
-                    record[key] = read(node[key])
-                except Invalid as invalid:
-                    problems += within(node, key, invalid.problems)
-            elif key in self._defaults:
-                record[key] = self._defaults[key]
-            else:
-                problems.append(Problem("is missing. Add it.", line_of(node), (key,)))
-        if known < len(node):
-            problems += [Problem(self._unknown(key), line_of(node, key)) for key in node if key not in self._readers]
+        fields = self.salvage(node, problems)
         if problems:
             raise Invalid(*problems)
-        return record
+        return fields
 
-    def _unknown(self, key: str) -> str:
-        import difflib
+    def salvage(self, node: Any, problems: list[Problem]) -> dict[str, Any]:
+        """Adds to `problems` instead of raising, and leaves each faulty field at its default or None."""
+        fields = self._blank.copy()
+        if not isinstance(node, dict):
+            problems.append(Problem(f"must be a mapping with the keys {', '.join(self.readers)}."))
+            return fields
+        for key, value in node.items():
+            if (read := self.readers.get(key)) is None:
+                problems.append(Problem(unknown_key(key, self.readers), line_of(node, key)))
+                continue
+            try:
+                if type(value) is Invalid:
+                    raise value
+                fields[key] = read(value)
+            except Invalid as invalid:
+                problems += within(node, key, invalid.problems)
+        if not node.keys() >= self._required:
+            missing = (key for key in self.required if key not in node)
+            problems += [Problem("is missing. Add it.", line_of(node), (key,)) for key in missing]
+        return fields
 
-        # The key is not quoted: after an unquoted comma in {braces}, the rest of a prompt becomes a key.
-        if close := difflib.get_close_matches(key[:40].lower(), self._readers, n=1):
-            return f"has an unknown key. Did you mean `{close[0]}`?"
-        return f"has an unknown key. Use only {', '.join(self._readers)}; inside {{braces}}, quote text with a comma."
+
+def unknown_key(key: str, known: Iterable[str]) -> str:
+    # The key is not quoted: after an unquoted comma in {braces}, the rest of a prompt becomes a key.
+    hint = did_you_mean(key, known) or f" Use only {', '.join(known)}; inside {{braces}}, quote text with a comma."
+    return f"has an unknown key.{hint}"
 
 
 _READERS: dict[Any, Reader] = {

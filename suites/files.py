@@ -1,109 +1,200 @@
-"""Reads a suite file. A suite is data: reading one runs no code and opens no connection.
+"""Reads suite files. A suite is data: reading one runs no code and opens no connection.
 
 Every problem is reported at once, by file, line and question, and no message quotes a prompt or an expected answer.
 """
 
 import contextlib
 import gc
-from collections.abc import Callable, Iterator
+import io
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import structs
 
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
-from suites.fields import reader, refusal
+from suites.csv_nodes import read_csv
 from suites.fingerprint import Fingerprint
-from suites.nodes import Invalid, Problem, line_of
-from suites.questions import Intake
+from suites.ids import IdLedger
+from suites.json_nodes import read_jsonl
+from suites.nodes import Document, Invalid, Problem, refusal
+from suites.questions import ID, read_header, read_question
+from suites.selection import Filters
 from suites.yaml_nodes import read_yaml
 
+# In lower case; a file's own may be in any.
+SUITE_EXTENSIONS = (".yaml", ".yml", ".jsonl", ".csv", ".tsv")
 MAX_FILE_MB = 64
 MAX_PROBLEMS = 100
+MAX_STRICT_PROBLEMS = 10_000
 
 _EXAMPLES = Path(__file__).parent / "examples"
 
 
-def _read_questions(node: Any) -> list[Any]:
-    if not isinstance(node, list) or not node:
-        raise refusal("must be a list of at least one question. Start each with `- id:`.")
-    return node
+class Checked(NamedTuple):
+    """`info` is None where there are problems."""
+
+    path: Path
+    info: SuiteInfo | None
+    problems: list[Problem]
 
 
-class _Suite(Struct):
-    schema_version: Literal["1"]
-    name: str
-    questions: Annotated[Any, _read_questions]
-    description: str | None = None
-
-
-def read_suite(
-    path: Path, selection: Selection, emit: Callable[[Question], None], seen_ids: set[str] | None = None
-) -> SuiteInfo:
-    """Checks the whole file and calls `emit` with each selected question, in order.
+def read_suite(path: Path, selection: Selection, emit: Callable[[Question], None]) -> SuiteInfo:
+    """Checks the whole file and calls `emit` with each selected question, in order. There may be none.
 
     Questions may have been emitted by the time a later one proves invalid: use none before this returns.
-    `seen_ids` holds the ids of the run's earlier suites, and gains all those of this one.
     """
-    problems: list[Problem] = []
-    earlier_ids = set() if seen_ids is None else seen_ids
-    try:
-        data = _read_bytes(path)
-        with _collector_paused():
-            root = read_yaml(data, problems)
-            header = _read_header(root, problems)
-            fingerprint = Fingerprint(header["name"], header["description"])
-            intake = Intake(fingerprint, selection, emit, earlier_ids, problems)
-            line = line_of(root, "questions")
-            del root
-            for node in _drain(header["questions"]):
-                intake.add(node, line)
-                if len(problems) > MAX_PROBLEMS:
-                    break
-    except Invalid as invalid:
-        problems += invalid.problems
-    if problems:
-        raise FreshBenchError(_report(path, problems), code="invalid_suite")
-    earlier_ids.update(intake.id_lines)
-    kind: Literal["example", "private"] = "example" if _is_shipped(data) else "private"
-    return SuiteInfo(header["name"], fingerprint.label(), kind, dict(intake.categories), intake.available)
+    return _sound([_Loader(selection, emit).load(path)])[0]
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_suites(paths: Sequence[Path], selection: Selection, emit: Callable[[Question], None]) -> tuple[SuiteInfo, ...]:
+    """The suites of one run, less those of which nothing is selected. Their ids are distinct, and so are their names.
+
+    A filter value that matches nothing, or a selection that is empty, is a usage error.
+    """
+    loader = _Loader(selection, emit)
+    suites = _sound([loader.load(path) for path in paths])
+    loader.filters.check_matched()
+    named = tuple(suite for suite in _named_apart(suites, paths) if suite.categories)
+    if not named:
+        raise FreshBenchError("No question matches all of --tag, --category and --id. Leave one out.", code="usage")
+    return named
+
+
+def check_suites(paths: Sequence[Path]) -> list[Checked]:
+    """All that a run of these suites would refuse, and the likely mistakes that it would let pass."""
+    loader = _Loader(Selection(), lambda _: None, strict=True)
+    return [loader.load(path) for path in paths]
+
+
+def _sound(files: list[Checked]) -> list[SuiteInfo]:
+    if lines := [problem.describe(str(file.path)) for file in files for problem in file.problems]:
+        raise FreshBenchError("\n".join(lines), code="invalid_suite")
+    return [file.info for file in files if file.info]
+
+
+def _named_apart(suites: list[SuiteInfo], paths: Sequence[Path]) -> Iterator[SuiteInfo]:
+    """Suites that share a name gain as much of their paths as tells them apart."""
+    for suite, path in zip(suites, paths, strict=True):
+        namesakes = [other.absolute() for each, other in zip(suites, paths, strict=True) if each.name == suite.name]
+        if len(namesakes) == 1:
+            yield suite
+        else:
+            place = path.absolute().relative_to(os.path.commonpath(namesakes))
+            yield structs.replace(suite, name=f"{suite.name} ({_as_text(str(place))})")
+
+
+def _as_text(name: str) -> str:
+    """A file's name need not be valid Unicode, and a suite's must be."""
+    return os.fsencode(name).decode(errors="replace")
+
+
+class _Loader:
+    """Loads the suites of one run in turn, keeping nothing of a question but a hash of its id."""
+
+    def __init__(self, selection: Selection, emit: Callable[[Question], None], *, strict: bool = False) -> None:
+        self.filters = Filters(selection)
+        self._limit = selection.limit
+        self._emit = emit
+        self._strict = strict
+        self._most_problems = MAX_STRICT_PROBLEMS if strict else MAX_PROBLEMS
+        self._ids = IdLedger()
+        self._paths: list[Path] = []
+
+    def load(self, path: Path) -> Checked:
+        self._paths.append(path)
+        problems: list[Problem] = []
+        try:
+            with _open(path) as file, _collector_paused():
+                document, kind = _read_document(path, file, problems)
+                info = self._take(document, _as_text(path.stem), kind, problems)
+        except Invalid as invalid:
+            problems += invalid.problems
+        if not problems:
+            return Checked(path, info, [])
+        shown = sorted(problems[: self._most_problems], key=lambda problem: problem.line or 0)
+        if len(problems) > self._most_problems:
+            shown.append(Problem(f"checking stopped after {self._most_problems:,} problems. Mend these first."))
+        return Checked(path, None, shown)
+
+    def _take(
+        self, document: Document, stem: str, kind: Literal["example", "private"], problems: list[Problem]
+    ) -> SuiteInfo:
+        header = read_header(document.header, problems)
+        name = stem if header["name"] is None else header["name"]
+        fingerprint = Fingerprint(name, header["description"])
+        categories: Counter[str] = Counter()
+        available = selected = 0
+        for node, line in document.questions:
+            available += 1
+            read = self._check(node, line, available, header["defaults"], problems)
+            if len(problems) > self._most_problems:
+                break
+            if read and not problems and self.filters.admit(read[0]) and selected != self._limit:
+                question, fields = read
+                selected += 1
+                categories[question.category] += 1
+                fingerprint.add(fields)
+                self._emit(question)
+        if not available and not problems:
+            raise refusal("the file is empty of questions. Add at least one.")
+        return SuiteInfo(name, fingerprint.label(), kind, dict(categories), available)
+
+    def _check(
+        self, node: Any, line: int | None, number: int, defaults: dict[str, Any], problems: list[Problem]
+    ) -> tuple[Question, dict[str, Any]] | None:
+        found: list[Problem] = []
+        read = None
+        if isinstance(node, Invalid):
+            found += node.problems
+        else:
+            read = read_question(node, defaults, found, strict=self._strict)
+        written = node.get("id") if isinstance(node, dict) else None
+        name = read[0].id if read else str(written) if isinstance(written, str) and ID.fullmatch(written) else None
+        if name and (earlier := self._ids.claim(name, len(self._paths), line or 0)):
+            found.append(self._repeated(*earlier, has_id=name == written))
+        for problem in found:
+            advice = problem.advice if problem.path else f"the question {problem.advice}"
+            problems.append(Problem(advice, problem.line or line, problem.path, name or f"number {number}"))
+        return read
+
+    def _repeated(self, file: int, line: int, *, has_id: bool) -> Problem:
+        place = f"on line {line}"
+        if file != len(self._paths):
+            place = f"by another suite, {self._paths[file - 1]}, {place}"
+        if has_id:
+            return Problem(f"is already used {place}. Rename either.", path=("id",))
+        return Problem(f"is already asked {place}. Remove either, or give this one an `id`.")
+
+
+def _open(path: Path) -> io.BufferedReader:
     try:
-        with path.open("rb") as file:
-            data = file.read(MAX_FILE_MB * 10**6 + 1)
+        return path.open("rb")
     except OSError as error:
         raise refusal(f"the file cannot be read ({error.strerror}). Check the path and its permissions.") from None
+
+
+def _read_document(
+    path: Path, file: io.BufferedReader, problems: list[Problem]
+) -> tuple[Document, Literal["example", "private"]]:
+    extension = path.suffix.lower()
+    if extension == ".jsonl":
+        return read_jsonl(file), "private"
+    data = file.read(MAX_FILE_MB * 10**6 + 1)
     if len(data) > MAX_FILE_MB * 10**6:
-        raise refusal(f"the file is past the limit of {MAX_FILE_MB} MB. Split it into several suites.")
-    return data
-
-
-def _read_header(root: Any, problems: list[Problem]) -> dict[str, Any]:
-    """After a fault in the header, gives a blank one, so that the questions are still checked."""
-    try:
-        header: dict[str, Any] = reader(_Suite)(root)
-    except Invalid as invalid:
-        problems += [
-            each if each.path else each._replace(advice=f"the suite {each.advice}") for each in invalid.problems
-        ]
-        questions = root.get("questions") if isinstance(root, dict) else None
-        return {"name": "", "description": None, "questions": questions if isinstance(questions, list) else []}
-    return header
-
-
-def _drain(nodes: list[Any]) -> Iterator[Any]:
-    """Lets go of each node as it is used, so the tree shrinks while the caller's store of questions grows."""
-    nodes.reverse()
-    while nodes:
-        yield nodes.pop()
+        raise refusal(f"the file is past the limit of {MAX_FILE_MB} MB. Split it, or write it as .jsonl.")
+    if data.startswith(b"PK\x03\x04"):
+        raise refusal("this is a workbook or an archive. In the spreadsheet, save it as CSV UTF-8.")
+    read = read_csv if extension in (".csv", ".tsv") else read_yaml
+    return read(data, problems), "example" if _is_shipped(data) else "private"
 
 
 @contextlib.contextmanager
 def _collector_paused() -> Iterator[None]:
-    """The tree has no cycles, and the garbage collector would walk it again and again as it grows."""
+    """A tree of nodes has no cycles, and the garbage collector would walk it again and again as it grows."""
     enabled = gc.isenabled()
     gc.disable()
     try:
@@ -115,11 +206,3 @@ def _collector_paused() -> Iterator[None]:
 
 def _is_shipped(data: bytes) -> bool:
     return any(example.read_bytes() == data for example in _EXAMPLES.glob("*.yaml"))
-
-
-def _report(path: Path, problems: list[Problem]) -> str:
-    shown = sorted(problems[:MAX_PROBLEMS], key=lambda problem: problem.line or 0)
-    lines = [problem.describe(str(path)) for problem in shown]
-    if len(problems) > MAX_PROBLEMS:
-        lines.append(f"Checking stopped after {MAX_PROBLEMS} problems.")
-    return "\n".join(lines)

@@ -1,6 +1,11 @@
 """A suite as its author wrote it: mappings, lists and text, with no scalar yet taken for a number or a boolean."""
 
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import Any, NamedTuple, Self
+
+from suites.graders.json_values import MAX_DEPTH
+
+TOO_DEEP = f"values are nested past the limit of {MAX_DEPTH} levels. Flatten them."
 
 
 class Plain(str):
@@ -9,12 +14,32 @@ class Plain(str):
     __slots__ = ()
 
 
+# A `null` in JSON, which unlike one in YAML was never meant as text.
+JSON_NULL = Plain("null")
+
+
 class Mapping(dict[str, Any]):
     """A dict that knows the line on which it starts, and that of each key."""
 
     __slots__ = ("line", "lines")
     line: int
     lines: dict[str, int]
+
+    @classmethod
+    def on_line(cls, items: dict[str, Any], line: int) -> Self:
+        mapping = cls(items)
+        mapping.line, mapping.lines = line, {}
+        return mapping
+
+
+class Document(NamedTuple):
+    """A suite file of any format. `questions` is read as it is used, and gives each node with its line.
+
+    A line, row or cell that cannot be read gives an Invalid in place of its node.
+    """
+
+    header: dict[str, Any]
+    questions: Iterator[tuple[Any, int | None]]
 
 
 class Problem(NamedTuple):
@@ -37,6 +62,10 @@ class Invalid(Exception):
     def __init__(self, *problems: Problem) -> None:
         super().__init__(*problems)
         self.problems = problems
+
+
+def refusal(advice: str, line: int | None = None) -> Invalid:
+    return Invalid(Problem(advice, line))
 
 
 def line_of(node: object, key: str | None = None) -> int | None:

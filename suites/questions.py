@@ -1,152 +1,161 @@
-"""Checks the questions of a suite one at a time, whatever file format they came in, and hands on the selected ones."""
+"""What a suite and a question may hold, and the one form that every spelling of a question comes to."""
 
+import hashlib
 import re
-from collections import Counter
-from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
-from protocol.questions import Question, Selection
-from suites.fields import is_null, read_choice, read_text, reader, refusal, to_json, within
-from suites.fingerprint import Fingerprint
-from suites.graders import GRADERS, load_grader
-from suites.graders.base import BadOption, JsonValue, Schema
-from suites.nodes import Invalid, Problem, line_of
+from protocol.questions import Question
+from suites.conversation import Content, Message, Tool, prompt_text
+from suites.doubts import doubts
+from suites.fields import read_text, record, within
+from suites.grader_options import check_defaults, read_grader, read_spelling
+from suites.graders import GRADERS
+from suites.graders.base import Grader, JsonValue
+from suites.nodes import Invalid, Problem, line_of, refusal
 
-_ID = re.compile(r"[a-z0-9][a-z0-9._-]*")
-_GRADER_TYPES = tuple(GRADERS)
+ID = re.compile(r"[a-z0-9][a-z0-9._-]*")
+DEFAULT_CATEGORY = "general"
 
 
 def _read_id(node: Any) -> str:
-    if not _ID.fullmatch(text := read_text(node)):
+    if not ID.fullmatch(text := read_text(node)):
         raise refusal("must start with a lower-case letter or a digit, and hold only those, `.`, `_` and `-`.")
     return text
 
 
-def _read_content(node: Any) -> str:
-    if node and is_null(node):
-        raise refusal("is null. Give the message a text; to send that very word, put it in quotes.")
-    return read_text(node)
+def _unread(node: Any) -> Any:
+    return node
 
 
-def _read_grader(node: Any) -> dict[str, Any]:
-    if not isinstance(node, dict):
-        raise refusal("must be a mapping, such as {type: exact, expected: Oslo}.")
-    try:
-        kind = read_choice(_GRADER_TYPES, node.get("type"))
-    except Invalid as invalid:
-        raise Invalid(*within(node, "type", invalid.problems)) from None
-    options: dict[str, Any] = reader(GRADERS[kind])(node)
-    try:
-        load_grader(to_json(options)).check()
-    except BadOption as bad:
-        raise Invalid(Problem(bad.advice, line_of(node, bad.option), (bad.option,))) from None
-    return options
+Id = Annotated[str, _read_id]
+_Grader = Annotated[Grader, read_spelling]
 
 
-class _Message(Struct):
-    role: Literal["system", "user", "assistant"]
-    content: Annotated[str, _read_content]
-
-
-class _Function(Struct):
-    name: str
-    description: str
-    parameters: Schema
-    strict: bool | None = None
-
-
-class _Tool(Struct, kw_only=True):
-    type: Literal["function"] = "function"
-    function: _Function
-
-
-class _Question(Struct):
-    id: Annotated[str, _read_id]
-    category: str
-    messages: tuple[_Message, ...]
-    grader: Annotated[Any, _read_grader]
+class WrittenQuestion(Struct):
+    id: Id | None = None
+    category: str | None = None
     tags: tuple[str, ...] = ()
-    tools: tuple[_Tool, ...] = ()
+    system: Content | None = None
+    prompt: Content | None = None
+    messages: tuple[Message, ...] | None = None
+    tools: tuple[Tool, ...] = ()
     tool_choice: JsonValue | None = None
+    grader: _Grader | None = None
+    # Its type depends on the grader.
+    expected: Annotated[Any, _unread] = None
 
 
-class Intake:
-    """Takes one suite's questions in order, keeping only their ids. Nothing is emitted once there is a problem."""
+class Defaults(Struct):
+    system: Content | None = None
+    category: str | None = None
+    grader: _Grader | None = None
 
-    def __init__(
-        self,
-        fingerprint: Fingerprint,
-        selection: Selection,
-        emit: Callable[[Question], None],
-        earlier_ids: set[str],
-        problems: list[Problem],
-    ) -> None:
-        self.categories: Counter[str] = Counter()
-        self.available = 0
-        self.id_lines: dict[str, int | None] = {}
-        self._fingerprint = fingerprint
-        self._limit = selection.limit
-        self._emit = emit
-        self._earlier_ids = earlier_ids
-        self._problems = problems
 
-    def add(self, node: Any, line: int | None) -> None:
-        """`line` stands in where the node does not know its own."""
-        self.available += 1
-        line = line_of(node, "id") or line
-        name = node.get("id") if isinstance(node, dict) else None
-        if isinstance(name, str) and _ID.fullmatch(name):
-            problems = self._claim(str(name), line)
-        else:
-            name, problems = f"number {self.available}", []
+class Header(Struct):
+    schema_version: Literal["1"] = "1"
+    name: str | None = None
+    description: str | None = None
+    defaults: Annotated[Defaults, _unread] | None = None
+
+
+_written = record(WrittenQuestion)
+
+
+def read_header(node: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
+    """Keeps what is sound, so that the questions are still checked after a fault here."""
+    found: list[Problem] = []
+    header = record(Header).salvage(node, found)
+    in_defaults: list[Problem] = []
+    in_grader: list[Problem] = []
+    written = header["defaults"] or {}
+    defaults = header["defaults"] = record(Defaults).salvage(written, in_defaults)
+    defaults["grader"] = check_defaults(defaults["grader"] or {}, in_grader)
+    found += within(node, "defaults", (*in_defaults, *within(written, "grader", tuple(in_grader))))
+    problems += [each if each.path else each._replace(advice=f"the suite {each.advice}") for each in found]
+    return header
+
+
+def read_question(
+    node: Any, defaults: dict[str, Any], problems: list[Problem], *, strict: bool
+) -> tuple[Question, dict[str, Any]] | None:
+    """The question, and its fields as the fingerprint takes them. `problems` starts empty; `strict` adds doubts."""
+    written = _written.salvage(node, problems)
+    if not isinstance(node, dict):
+        return None
+    faulty = {problem.path[0] for problem in problems if problem.path} if problems else ()
+    options, grader = None, ""
+    if "grader" not in faulty and "expected" not in faulty:
         try:
-            fields = _read_question(node)
+            options, grader = read_grader(written["grader"] or {}, written["expected"], defaults["grader"])
         except Invalid as invalid:
-            problems += invalid.problems
-        for problem in problems:
-            advice = problem.advice if problem.path else f"the question {problem.advice}"
-            self._problems.append(Problem(advice, problem.line or line, problem.path, name))
-        if not self._problems and (self._limit is None or self.available <= self._limit):
-            self._fingerprint.add(fields)
-            self.categories[fields["category"]] += 1
-            prompt, grader = to_json(_prompt(fields, node)), to_json(fields["grader"])
-            self._emit(Question(fields["id"], fields["category"], prompt, grader, tuple(fields["tags"])))
-
-    def _claim(self, name: str, line: int | None) -> list[Problem]:
-        if name in self.id_lines:
-            return [Problem(f"is already used on line {self.id_lines[name]}. Rename either.", path=("id",))]
-        self.id_lines[name] = line
-        if name in self._earlier_ids:
-            return [Problem("is already used by another suite of this run. Rename either.", path=("id",))]
-        return []
-
-
-def _read_question(node: Any) -> dict[str, Any]:
-    fields: dict[str, Any] = reader(_Question)(node)
-    if not fields["messages"]:
-        raise Invalid(Problem("is empty. Add a message with role user.", line_of(node, "messages"), ("messages",)))
-    if GRADERS[fields["grader"]["type"]].needs_tools and not fields["tools"]:
+            problems += [_grader_problem(node, problem) for problem in invalid.problems]
+    fields = {
+        "id": written["id"],
+        "category": _first_given(written["category"], defaults["category"]),
+        "tags": written["tags"],
+        "messages": [] if "prompt" in faulty or "messages" in faulty else _messages(written, node, defaults, problems),
+        "tools": written["tools"],
+        "tool_choice": written["tool_choice"],
+        "grader": options,
+    }
+    if options and GRADERS[options["type"]].needs_tools and not fields["tools"] and "tools" not in faulty:
         advice = "checks tool calls, but the question offers no tool. Add `tools`."
-        raise Invalid(Problem(advice, line_of(node, "grader"), ("grader",)))
-    return fields
+        problems.append(Problem(advice, line_of(node, "grader"), ("grader",)))
+    sound = not problems
+    if strict:
+        found = doubts(fields, grader, tools_read="tools" not in faulty)
+        problems += [each._replace(line=_line_of_path(node, each.path)) for each in found]
+    if not sound:
+        return None
+    prompt = prompt_text(fields, node)
+    if fields["id"] is None:
+        # It survives new rows, a new order and a corrected answer, as a number would not.
+        fields["id"] = f"q-{hashlib.sha256(prompt.encode()).hexdigest()[:16]}"
+    return Question(fields["id"], fields["category"], prompt, grader, tuple(fields["tags"])), fields
 
 
-def _prompt(fields: dict[str, Any], node: dict[str, Any]) -> dict[str, Any]:
-    prompt = {"messages": fields["messages"]}
-    if fields["tools"]:
-        # Chat templates print a tool as it is sent, so the order of its keys is part of what the model reads.
-        prompt["tools"] = [
-            _as_written(tool | {"function": _as_written(tool["function"], written["function"])}, written)
-            for tool, written in zip(fields["tools"], node["tools"], strict=True)
-        ]
-    if fields["tool_choice"] is not None:
-        prompt["tool_choice"] = fields["tool_choice"]
-    return prompt
+def _first_given(own: str | None, default: str | None) -> str:
+    return own if own is not None else default if default is not None else DEFAULT_CATEGORY
 
 
-def _as_written(record: dict[str, Any], node: dict[str, Any]) -> dict[str, Any]:
-    """The record with its defaults first and then the author's keys in the author's order, less what is unset."""
-    keys = [*(key for key in record if key not in node), *map(str, node)]
-    return {key: record[key] for key in keys if record[key] is not None}
+def _line_of_path(node: Any, path: tuple[str, ...]) -> int | None:
+    line = None
+    for key in path:
+        if isinstance(node, dict) and key in node:
+            line, node = line_of(node, key), node[key]
+    return line
+
+
+def _grader_problem(node: dict[str, Any], problem: Problem) -> Problem:
+    """Names the field as the author wrote it: `expected` may stand beside the grader."""
+    in_grader = isinstance(node.get("grader"), dict) and bool(node["grader"].keys() - {"type"})
+    if problem.path[:1] == ("expected",) and ("expected" in node or not in_grader):
+        return problem._replace(line=problem.line or line_of(node, "expected"))
+    return within(node, "grader", (problem,))[0]
+
+
+def _messages(
+    written: dict[str, Any], node: dict[str, Any], defaults: dict[str, Any], problems: list[Problem]
+) -> list[dict[str, Any]]:
+    def fault(key: str, advice: str) -> None:
+        problems.append(Problem(advice, line_of(node, key), (key,)))
+
+    messages: list[dict[str, Any]] | None = written["messages"]
+    if written["prompt"] is not None:
+        if messages is not None:
+            fault("prompt", "stands for one user message, so it cannot join `messages`. Remove either.")
+        messages = [{"role": "user", "content": written["prompt"]}]
+    elif messages is None:
+        fault("prompt", "is missing. Add it, or `messages`.")
+    elif not messages:
+        fault("messages", "is empty. Add a message with role user.")
+    system = written["system"] if "system" in node else defaults["system"]
+    if not system or not messages:
+        return messages or []
+    if all(message["role"] != "system" for message in messages):
+        return [{"role": "system", "content": system}, *messages]
+    if "system" in node:
+        fault("system", "is given in `messages` too. Remove either.")
+    return messages

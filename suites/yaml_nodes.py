@@ -3,14 +3,15 @@
 Nesting and the growth through aliases are measured as the file is read, so nothing too large is ever expanded.
 """
 
-import codecs
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import yaml
 
+from suites.encodings import NOT_UNICODE, unicode_encoding
 from suites.graders.json_values import MAX_DEPTH
-from suites.nodes import Invalid, Mapping, Plain, Problem
+from suites.nodes import TOO_DEEP, Document, Invalid, Mapping, Plain, Problem, line_of, refusal
 
 MAX_ANCHORED_MB = 4
 MAX_ALIASED_MB = 128
@@ -19,7 +20,6 @@ _CORE = "tag:yaml.org,2002:"
 _TEXT_TAGS = {"!", _CORE + "str"}
 _TAGS = {_CORE + name for name in ("int", "float", "bool", "null", "timestamp", "merge", "map", "seq")} | _TEXT_TAGS
 _QUOTE = "put it in quotes, or in a block after `|`"
-_TOO_DEEP = f"values are nested past the limit of {MAX_DEPTH} levels. Flatten them."
 
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
@@ -32,14 +32,33 @@ class _Anchored(NamedTuple):
     levels: int
 
 
-def read_yaml(data: bytes, problems: list[Problem]) -> Any:
-    """The file's one document. Repeated keys are added to `problems`; what stops the reading raises Invalid."""
-    text = _decode(data)
+def read_yaml(data: bytes, problems: list[Problem]) -> Document:
+    """Faults that leave the rest readable are added to `problems`; what stops the reading raises Invalid."""
+    root = _compose(_decode(data), problems)
+    if not isinstance(root, dict):
+        raise refusal("the suite must be a mapping. Start it with `questions:`.")
+    questions, line = root.pop("questions", None), line_of(root, "questions")
+    if not isinstance(questions, list) or not questions:
+        advice = "must be a list of at least one question. Start each with `- prompt:`."
+        problems.append(Problem(advice, line, ("questions",)))
+        questions = []
+    return Document(root, _drain(questions, line))
+
+
+def _drain(nodes: list[Any], line: int | None) -> Iterator[tuple[Any, int | None]]:
+    """Lets go of each node as it is used, so the tree shrinks while the caller's store of questions grows."""
+    nodes.reverse()
+    while nodes:
+        node = nodes.pop()
+        yield node, line_of(node, "id") or line
+
+
+def _compose(text: str, problems: list[Problem]) -> Any:
     try:
         text = _join_surrogates(text)
         return _Composer(text, problems).document()
     except yaml.MarkedYAMLError as error:
-        raise Invalid(_syntax_problem(error)) from None
+        raise Invalid(_syntax_problem(error, text)) from None
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         advice = "there is a control character here. Remove it, and save the file as UTF-8."
@@ -47,12 +66,10 @@ def read_yaml(data: bytes, problems: list[Problem]) -> Any:
 
 
 def _decode(data: bytes) -> str:
-    encoding = "utf-16" if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) else "utf-8-sig"
     try:
-        return data.decode(encoding)
+        return data.decode(unicode_encoding(data))
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Invalid(Problem("this is not UTF-8 or UTF-16 text. Save the file as UTF-8.", line)) from None
+        raise refusal(NOT_UNICODE, data.count(b"\n", 0, error.start) + 1) from None
 
 
 def _join_surrogates(text: str) -> str:
@@ -68,7 +85,7 @@ def _join_surrogates(text: str) -> str:
     for event in events:
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
-            raise _refusal(event, _TOO_DEEP)
+            raise _refusal(event, TOO_DEEP)
         if isinstance(event, yaml.ScalarEvent) and event.style == '"':
             start, end = _span(event)
             pieces += [text[done:start], _PAIR.sub(join, text[start:end])]
@@ -76,14 +93,18 @@ def _join_surrogates(text: str) -> str:
     return "".join(pieces) + text[done:]
 
 
-def _syntax_problem(error: yaml.MarkedYAMLError) -> Problem:
+def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
     # libyaml's descriptions are fixed phrases, with nothing of the source in them.
     line = error.problem_mark.line + 1 if error.problem_mark else None
     if "nesting" in str(error.problem):
         # libyaml reads ahead, and can reach its own limit before we see ours.
-        return Problem(_TOO_DEEP, line)
+        return Problem(TOO_DEEP, line)
     if "Unicode character escape" in str(error.problem):
         return Problem("an escape here is half of a surrogate pair, or no character. Type the character itself.", line)
+    if spaced := re.search(r"^[ -]*+(?:\w++:)?\xa0", text, re.MULTILINE):
+        advice = "this is not valid YAML: there is a no-break space here, as pasting leaves. Type an ordinary space."
+        if line and 0 <= line - (found := text.count("\n", 0, spaced.start()) + 1) <= 1:
+            return Problem(advice, found)
     context = f" {error.context} from line {error.context_mark.line + 1}" if error.context_mark else ""
     advice = (
         "Indent with spaces, and if a text holds a colon, bracket, quote or backslash, put it in a block after `|`."
@@ -104,7 +125,7 @@ class _Composer:
     def document(self) -> Any:
         self._next()
         if isinstance(self._next(), yaml.StreamEndEvent):
-            raise Invalid(Problem("the file is empty. A suite needs `schema_version`, `name` and `questions`."))
+            raise Invalid(Problem("the file is empty. A suite needs `questions`."))
         root = self._node(self._next(), 0)
         self._next()
         if not isinstance(event := self._next(), yaml.StreamEndEvent):
@@ -182,7 +203,7 @@ class _Composer:
 
     def _reach(self, event: Any, depth: int) -> None:
         if depth > MAX_DEPTH:
-            raise _refusal(event, _TOO_DEEP)
+            raise _refusal(event, TOO_DEEP)
         self._deepest = max(self._deepest, depth)
 
 

@@ -1,14 +1,17 @@
 """The command line. A command's module is imported only when it runs, which keeps `--help` instant."""
 
 import os
+import signal
 import sys
+from collections.abc import Callable
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
 from freshbench import __version__
-from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, Output
+from freshbench.cli.options import Command
+from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, Output, json_option
 from protocol.errors import FreshBenchError
 
 # Section -> command -> the module that defines it under that name, and its line in the help.
@@ -20,8 +23,21 @@ _COMMANDS = {
     },
     "Read": {
         "runs": ("read", "List stored runs"),
-        "show": ("read", "Show a run's summary"),
+        "show": ("read", "Show a run's summary and failures"),
+        "inspect": ("read", "Show one case in full"),
+        "compare": ("compare", "Compare runs question by question"),
         "export": ("read", "Write out every case of a run"),
+        "replay": ("regrade", "See what today's graders make of stored answers"),
+        "regrade": ("regrade", "Apply corrected expected answers, as a new run"),
+        "results": ("results", "`runs`, `show` and `compare` under their older names"),
+    },
+    "Set up": {
+        "init": ("setup", "Make the folders and a starter suite, ignored by Git"),
+        "list": ("setup", "List the suites that are found, with fingerprints"),
+        "validate": ("validate", "Check suites, and report every problem"),
+        "schema": ("validate", "Print the JSON Schema of a suite, for editors"),
+        "doctor": ("doctor", "Check what an endpoint can do"),
+        "config": ("setup", "`config show`: each setting and its source"),
     },
 }
 
@@ -48,15 +64,30 @@ class _Commands(click.Group):
                 formatter.write_dl([(f"{name:<12}", line) for name, (_, line) in section.items()])
 
 
+def _completion_option(flag: str, explanation: str) -> Callable[[Command], Command]:
+    shells = click.Choice(["auto", "bash", "zsh", "fish"])
+    return click.option(flag, type=shells, is_flag=False, flag_value="auto", metavar="[SHELL]", help=explanation)
+
+
 @click.group(cls=_Commands, invoke_without_command=True, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, message="freshbench %(version)s")
+@_completion_option("--install-completion", "Set up Tab completion for bash, zsh or fish.")
+@_completion_option("--show-completion", "Print the completion script instead.")
+@json_option
 @click.pass_context
-def cli(context: click.Context) -> None:
+def cli(context: click.Context, install_completion: str | None, show_completion: str | None) -> None:
     """Find out how good a language model really is.
 
     A crash, an outage or a rate limit changes how long a run takes, never what it concludes.
     """
+    if shell := install_completion or show_completion:
+        from freshbench.cli.completion import install, show
+
+        (install if install_completion else show)(context.obj, context.command, shell)
+        context.exit()
     if context.invoked_subcommand is None:
+        if context.obj.mode == "json":
+            context.fail("Missing command.")
         click.echo(context.get_help())
 
 
@@ -80,10 +111,18 @@ def _invoke(output: Output) -> int:
 
 
 def main() -> NoReturn:
+    # Outside a run, too, these end a command as Ctrl-C does: through its clean-up.
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
     try:
         status = _invoke(Output.for_arguments(sys.argv[1:]))
         sys.stdout.flush()
-    except BrokenPipeError:
+    except KeyboardInterrupt:
+        status = EXIT_CANCELLED
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):
+            click.echo(f"Error: the output could not be written: {error.strerror}.", err=True)
         # Python would otherwise try the flush again as it exits, and print a traceback.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = EXIT_ERROR

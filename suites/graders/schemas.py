@@ -23,8 +23,8 @@ _OLDER = (
     jsonschema.Draft7Validator,
     jsonschema.Draft201909Validator,
 )
-_KEYWORDS = {keyword for draft in (_LATEST, *_OLDER) for keyword in draft.VALIDATORS}
-_KEYWORDS |= {"$id", "$schema", "$defs", "$anchor", "definitions", "title", "description", "examples"}
+RULES = {keyword for draft in (_LATEST, *_OLDER) for keyword in draft.VALIDATORS}
+_KEYWORDS = RULES | {"$id", "$schema", "$defs", "$anchor", "definitions", "title", "description", "examples"}
 _BEYOND_ASCII = re.compile(r"[\xa0-\ud7ff\ue000-\U0010ffff]")
 
 

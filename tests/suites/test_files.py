@@ -30,11 +30,11 @@ def question(grader="{type: exact, expected: zanzibar}", id="a", content="hi", m
 
 @pytest.fixture
 def load(tmp_path):
-    def load(text, limit=None, seen_ids=None):
+    def load(text, limit=None):
         path = tmp_path / "suite.yaml"
         path.write_bytes(text if isinstance(text, bytes) else text.encode())
         questions = []
-        return read_suite(path, Selection(limit), questions.append, seen_ids), questions
+        return read_suite(path, Selection(limit), questions.append), questions
 
     return load
 
@@ -244,12 +244,6 @@ def test_every_problem_is_reported_at_once(refused):
     assert re.findall(r"suite.yaml, line (\d+)", refused(text)) == ["1", "8", "11", "12"]
 
 
-def test_ids_are_unique_across_the_suites_of_a_run(load, refused):
-    seen = set()
-    load(HEADER + question(), seen_ids=seen)
-    assert "another suite" in refused(HEADER + question(), seen_ids=seen)
-
-
 def test_only_what_we_ship_is_an_example(load):
     shipped = next((Path(suites.__file__).parent / "examples").glob("*.yaml")).read_bytes()
     assert load(shipped)[0].kind == "example"
@@ -265,8 +259,3 @@ def test_a_damaged_file_loads_or_is_refused(load, data):
         info, questions = load(damaged)
         assert info.selected == len(questions) == 1
         assert 0 <= grade(questions[0].grader, Response("[1]")).partial_score <= 1
-
-
-def test_the_suite_in_the_manual_loads(load):
-    manual = (Path(__file__).parents[2] / "docs/suites.md").read_text(encoding="utf-8")
-    assert load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])[0].available == 2

@@ -1,0 +1,71 @@
+"""The JSON Schema of a suite file, for editors, built from the declarations that the loader reads by."""
+
+from decimal import Decimal
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
+
+from suites.fields import SWITCHES, record
+from suites.grader_options import OPTIONS, TYPES
+from suites.graders import GRADERS
+from suites.graders.base import Grader, JsonObject, JsonValue, Schema
+from suites.questions import ID, Header, Id, WrittenQuestion
+
+# An editor takes an unquoted 42 or true for a number or a boolean, where the loader takes what was typed.
+_SIMPLE: dict[Any, dict[str, Any]] = {
+    str: {"type": ["string", "number", "boolean"]},
+    Id: {"type": ["string", "number"], "pattern": f"^{ID.pattern}$"},
+    bool: {"enum": [True, False, *SWITCHES]},
+    Decimal: {"type": ["number", "string"]},
+    NoneType: {"type": "null"},
+    Any: {},
+    JsonValue: {},
+    JsonObject: {"type": "object"},
+    Schema: {"type": "object"},
+    Grader: {"$ref": "#/definitions/grader"},
+}
+
+
+def suite_schema() -> dict[str, Any]:
+    suite = _schema(Header)
+    suite["properties"]["questions"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/question"}}
+    question = _schema(WrittenQuestion) | {"anyOf": [{"required": ["prompt"]}, {"required": ["messages"]}]}
+    return {
+        # The draft that editors support best.
+        "$schema": "http://json-schema.org/draft-07/schema#",
+        "title": "FreshBench suite",
+        **suite,
+        "required": ["questions"],
+        "definitions": {"question": question, "grader": _grader()},
+    }
+
+
+def _grader() -> dict[str, Any]:
+    """No option is required, since the question or the suite's defaults may give it."""
+    by_type = [
+        {
+            "if": {"properties": {"type": {"const": kind}}, "required": ["type"]},
+            "then": {key: value for key, value in _schema(grader).items() if key != "required"},
+        }
+        for kind, grader in GRADERS.items()
+    ]
+    properties: dict[str, Any] = {"type": {"enum": list(TYPES)}} | {option: {} for option in OPTIONS}
+    mapping = {"type": "object", "properties": properties, "additionalProperties": False, "allOf": by_type}
+    return {"anyOf": [{"enum": list(TYPES)}, mapping]}
+
+
+def _schema(kind: Any) -> dict[str, Any]:
+    if kind in _SIMPLE:
+        return _SIMPLE[kind]
+    origin, arguments = get_origin(kind), get_args(kind)
+    if origin is Annotated:
+        return _schema(kind.__origin__)
+    if origin is Literal:
+        return {"enum": [*arguments, *(int(choice) for choice in arguments if choice.isdigit())]}
+    if origin is tuple:
+        return {"type": "array", "items": _schema(arguments[0])}
+    if origin in (Union, UnionType):
+        return {"anyOf": [_schema(argument) for argument in arguments]}
+    fields = record(kind)
+    properties = {key: _schema(each) for key, each in fields.kinds.items()}
+    required = {"required": fields.required} if fields.required else {}
+    return {"type": "object", "properties": properties, **required, "additionalProperties": False}

@@ -1,0 +1,71 @@
+import pytest
+
+from protocol.questions import Selection
+from suites.files import check_suites, read_suite
+
+TOOL = "{function: {name: zanzibar, description: d, parameters: {}}}"
+CALLS = f"tools: [{TOOL}], grader: tool_calls, expected: [{{name: zanzibar, arguments: {{}}}}]"
+
+
+@pytest.fixture
+def suite(tmp_path):
+    def suite(fields):
+        (path := tmp_path / "s.yaml").write_text(f"questions:\n- {{id: a, prompt: p, {fields}}}")
+        return path
+
+    return suite
+
+
+@pytest.mark.parametrize(
+    ("fields", "words"),
+    [
+        ("grader: one_of, expected: []", "cannot pass"),
+        ("expected: ' '", "says nothing passes"),
+        ("grader: contains_all, expected: []", "cannot fail"),
+        ("grader: contains_all, expected: [zanzibar, '']", "empty text"),
+        ("grader: regex, expected: 'zanzibar|'", "cannot fail"),
+        ("grader: regex, expected: '.*'", "cannot fail"),
+        ("grader: regex, expected: 'zanzibar $5'", "cannot pass"),
+        ("grader: json_schema, expected: {typ: zanzibar}", "cannot fail"),
+        ("grader: json_schema, expected: {type: integer, minimum: 2, maximum: 1}", "cannot pass"),
+        ("grader: json_schema, expected: {required: [zanzibar], additionalProperties: no}", "cannot pass"),
+        (f"tools: [{TOOL}], grader: {{type: tool_calls, expected: [], allow_additional: yes}}", "cannot fail"),
+        (CALLS.replace("zanzibar, arg", "zanzibar2, arg"), "not offered"),
+        (CALLS.replace(TOOL, f"{TOOL}, {TOOL}"), "two tools"),
+        (CALLS + ", tool_choice: requird", "Did you mean `required`"),
+        (CALLS + ", tool_choice: none", "cannot pass"),
+        (CALLS + ", tool_choice: {type: function, function: {name: other}}", "not offered"),
+        (f"tools: [{TOOL}], expected: a, tool_choice: required", "cannot pass"),
+        ("expected: a, tool_choice: auto", "offers no tool"),
+    ],
+    ids=range(18),
+)
+def test_a_likely_mistake_fails_the_check_but_not_the_run(suite, fields, words):
+    [problem] = check_suites([suite(fields)])[0].problems
+    assert (problem.line, problem.question) == (2, "a")
+    assert words in problem.advice
+    assert "zanzibar" not in problem.advice
+    assert read_suite(suite(fields), Selection(), lambda _: None).selected == 1
+
+
+@pytest.mark.parametrize(
+    "fields",
+    [
+        r"grader: regex, expected: '^\$5 x\^2 [a^$b]$'",
+        "grader: regex, expected: '^(?!.*sorry)'",
+        "grader: regex, expected: '^[^e]*$'",
+        "grader: json_schema, expected: {properties: {a: {type: string}}}",
+        CALLS + ", tool_choice: {type: function, function: {name: zanzibar}}",
+    ],
+)
+def test_a_sound_question_raises_no_doubt(suite, fields):
+    assert check_suites([suite(fields)])[0].problems == []
+
+
+def test_an_empty_prompt_is_doubted(tmp_path):
+    (path := tmp_path / "s.jsonl").write_text('{"prompt": "", "expected": "a"}')
+    assert "asks nothing" in check_suites([path])[0].problems[0].advice
+
+
+def test_a_fault_hides_no_doubt(suite):
+    assert len(check_suites([suite("grader: one_of, expected: [], tool_choice: 1, tgs: []")])[0].problems) == 3
