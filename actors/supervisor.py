@@ -12,8 +12,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -61,7 +61,7 @@ def _roster(streams: int) -> dict[str, str]:
     """The name and module of each actor: as many workers and graders as the cores and the load can use."""
     cores = os.cpu_count() or 1
     workers = min(cores, -(-streams // _STREAMS_PER_WORKER))
-    graders = min(max(1, cores // 4), workers)
+    graders = max(1, min(cores // 4, workers))
     return {
         **{f"worker-{number + 1}": "actors.worker.main" for number in range(workers)},
         "scheduler": "actors.scheduler.main",
@@ -106,8 +106,8 @@ class Supervisor:
         os.close(self._stderr)
         os.close(self._lock)
 
-    def start(self, streams: int) -> None:
-        self._roster = _roster(streams)
+    def start(self, asked: Sequence[Target]) -> None:
+        self._roster = _roster(sum(target.pace.concurrency for target in asked))
         for name in [*self._roster, *(["display"] if self._display else [])]:
             self._spawn(name, 0)
 
@@ -119,6 +119,15 @@ class Supervisor:
                 scheduler.lifeline.send(STOP)
             if self.abandoned:
                 scheduler.process.kill()
+
+    def suspend(self) -> None:
+        """Ctrl-Z. Requests in flight are finished and timed, and no more are made until we are continued."""
+        scheduler = self._children.get("scheduler")
+        if scheduler:
+            scheduler.process.send_signal(signal.SIGSTOP)
+        os.kill(os.getpid(), signal.SIGSTOP)
+        if scheduler:
+            scheduler.process.send_signal(signal.SIGCONT)
 
     @property
     def abandoned(self) -> bool:
@@ -155,7 +164,8 @@ class Supervisor:
         display = self._display if name == "display" else None
         arguments = [display.module, *display.arguments] if display else [self._roster[name]]
         ours, theirs = socket.socketpair()
-        with theirs:
+        # The display shares the terminal's signals, and must sit them out from its first instruction.
+        with theirs, _blocked({signal.SIGINT, signal.SIGHUP} if display else set()):
             process = subprocess.Popen(
                 # -P keeps a `suites/` or `protocol.py` in the user's folder from shadowing our packages.
                 [sys.executable, "-P", "-m", "actors", *arguments],
@@ -246,6 +256,16 @@ class Supervisor:
             child.process.wait()
             self._selector.unregister(child.lifeline)
             child.lifeline.close()
+
+
+@contextmanager
+def _blocked(signals: set[signal.Signals]) -> Iterator[None]:
+    """A child that is started meanwhile inherits the block."""
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, signals)
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _without_keys(environment: Mapping[str, str]) -> dict[str, str]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from actors.store.layout import DATA_FILE
 from actors.store.reader import LogReader
 from freshbench.result_file import owner_of
+from freshbench.result_import import import_result_file
 from freshbench.settings import Settings
 from protocol.errors import FreshBenchError
 
@@ -40,30 +41,36 @@ class History:
     def _folders(self) -> list[Path]:
         return [path.parent for path in self._runs.glob(f"*/{DATA_FILE}")]
 
-    def logs(self, unreadable: list[FreshBenchError] | None = None) -> Iterator[LogReader]:
-        """Newest first."""
+    def logs(self, unreadable: list[FreshBenchError] | None = None, *, files: bool = False) -> Iterator[LogReader]:
+        """Newest first. With `files`, result files whose runs are not here are among them."""
         logs = []
-        for folder in self._folders():
+        for path in [*self._folders(), *(self.folder.glob("*.json") if files else ())]:
             try:
-                logs.append(LogReader(folder))
+                if path.is_dir():
+                    logs.append(LogReader(path))
+                elif not self._run_of(path):
+                    logs.append(import_result_file(path))
             except FreshBenchError as error:
-                if unreadable is not None:
+                if unreadable is not None and error.code != "not_begun":
                     unreadable.append(error)
         return iter(sorted(logs, key=lambda log: log.plan.created_at, reverse=True))
+
+    def _run_of(self, result_file: Path) -> Path | None:
+        owner = owner_of(result_file)
+        folders = (runs / owner for runs in (self._runs, result_file.absolute().parent / "runs") if owner)
+        return next((folder for folder in folders if (folder / DATA_FILE).is_file()), None)
 
     def find(self, name: str) -> LogReader:
         """`name` is an id, a unique prefix of one, `latest`, or the path of a run's folder or result file."""
         path = Path(name)
         if name == "latest":
-            if log := next(self.logs(), None):
+            if log := next(self.logs(), None) or next(self.logs(files=True), None):
                 return log
         elif (path / DATA_FILE).is_file():
             return LogReader(path.absolute())
-        elif path.is_file():
-            owner = owner_of(path)
-            for runs in (self._runs, path.absolute().parent / "runs"):
-                if owner and (runs / owner / DATA_FILE).is_file():
-                    return LogReader(runs / owner)
+        elif file := next((file for file in (path, self.folder / name) if file.is_file()), None):
+            folder = self._run_of(file)
+            return LogReader(folder) if folder else import_result_file(file)
         else:
             matches = [folder for folder in self._folders() if name and folder.name.startswith(name)]
             if len(matches) == 1:

@@ -4,7 +4,7 @@ import shutil
 import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -15,24 +15,27 @@ from actors.store.writer import LogWriter
 from actors.supervisor import Display, Supervisor
 from freshbench import __version__
 from freshbench.history import History
-from freshbench.result_file import claim_in, claim_named, write_result_file
+from freshbench.result_file import claim, claim_named, write_result_file
 from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
 from freshbench.targets import TargetOptions, new_target, resumed_target
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Target
 from protocol.questions import Selection
-from protocol.records import Finished, Opened
-from suites.files import read_suite
+from protocol.records import Finished, Opened, Record, Saved
+from suites.files import read_suites
+from suites.identity import graders_fingerprint
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
     suites: Sequence[Path] = ()
     selection: Selection = Selection()
     target: TargetOptions = field(default_factory=TargetOptions)
-    output: Path | None = None
+    # Text, because a final slash says that it is a folder.
+    output: str | None = None
     include_private: bool = False
     synthetic: bool = False
+    min_accuracy: float | None = None
 
 
 class Audience:
@@ -40,122 +43,182 @@ class Audience:
 
     display: Display | None = None
 
-    def opened(self, log: LogReader, socket_folder: str, *, resumed: bool) -> None:
+    def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         """Called before the first request."""
 
     def ended(self, summary: Summary, socket_folder: str) -> None:
         """Called once the result files are written."""
 
 
-def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
-    target, credentials = new_target(options.target, settings)
-    history = History(settings)
-    folder = history.new_run()
+class Draft:
+    """A run that is being written. It exists once it is frozen, and leaves nothing behind if that fails."""
+
+    def __init__(self, writer: LogWriter, run_id: str, results: Path | None, output: str | None) -> None:
+        self.writer, self.run_id = writer, run_id
+        self._results, self._output = results, output
+        self.claimed: list[Path] = []
+
+    def freeze(self, plan: Plan) -> Plan:
+        """Stamps the plan as this run's, and claims its result files."""
+        plan = structs.replace(
+            plan, run_id=self.run_id, created_at=time.time(), version=__version__, graders=graders_fingerprint()
+        )
+        targets = []
+        for target in plan.targets:
+            name = ""
+            if self._results:
+                self.claimed.append(claim(plan, target, self._output or str(self._results)))
+                name = str(self.claimed[-1]) if self._output else self.claimed[-1].name
+            targets.append(structs.replace(target, result_file=name))
+        self.plan = structs.replace(plan, targets=tuple(targets))
+        self.writer.freeze(self.plan)
+        return self.plan
+
+
+def launch(
+    folder: Path,
+    write: Callable[[Draft], object],
+    audience: Audience,
+    *,
+    results: Path | None,
+    output: str | None = None,
+    asking: Sequence[tuple[Target, Credentials]] = (),
+) -> Summary:
+    """Writes a new run and carries it out. With no target to ask, it only grades the answers written into it."""
     with Supervisor(folder, audience.display) as supervisor:
-        claimed: list[Path] = []
+        draft = None
         try:
-            supervisor.start(target.pace.concurrency)
+            supervisor.start([target for target, _ in asking])
             with LogWriter(folder) as writer:
-                ids: set[str] = set()
-                suites = tuple(read_suite(path, options.selection, writer.add_question, ids) for path in options.suites)
-                now = time.time()
-                claimed.append(_claim_result_file(history, options.output, target, folder.name, now))
-                name = str(claimed[0]) if options.output else claimed[0].name
-                plan = Plan(
-                    run_id=folder.name,
-                    created_at=now,
-                    version=__version__,
-                    suites=suites,
-                    targets=(structs.replace(target, result_file=name),),
-                    selection=options.selection,
-                    synthetic=options.synthetic,
-                    include_private=options.include_private,
-                )
-                writer.freeze(plan)
+                write(draft := Draft(writer, folder.name, results, output))
         except BaseException:
             # Nothing was asked, so there is nothing to keep.
             shutil.rmtree(folder, ignore_errors=True)
-            for path in claimed:
+            for path in draft.claimed if draft else ():
                 path.unlink()
             raise
-        return _carry_out(supervisor, folder, plan.targets, [credentials], audience, resumed=False)
+        opened = Opened(draft.plan.targets, resumed=False, offline=not asking)
+        return _carry_out(supervisor, folder, opened, [credentials for _, credentials in asking], audience)
 
 
-def _claim_result_file(history: History, output: Path | None, target: Target, run_id: str, now: float) -> Path:
-    if output is None or output.is_dir():
-        return claim_in((output or history.folder).absolute(), target.name, run_id, now)
-    return claim_named(output.absolute(), run_id)
+def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
+    asking = [new_target(options.target, settings)]
+
+    def write(draft: Draft) -> None:
+        plan = Plan(
+            suites=read_suites(options.suites, options.selection, draft.writer.add_question),
+            targets=tuple(target for target, _ in asking),
+            selection=options.selection,
+            synthetic=options.synthetic,
+            include_private=options.include_private,
+            min_accuracy=options.min_accuracy,
+        )
+        draft.freeze(plan)
+
+    history = History(settings)
+    return launch(history.new_run(), write, audience, results=history.folder, output=options.output, asking=asking)
 
 
 def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience: Audience) -> Summary:
     plan = log.plan
-    if plan.synthetic:
-        message = f"Run {plan.run_id} is SYNTHETIC, and its simulated endpoint is gone. Start another instead."
-        raise FreshBenchError(message, code="resume_refused")
+    _check_resumable(plan)
     _check_same_questions(plan, options)
-    target, credentials = resumed_target(plan.targets[0], options.target, settings)
+    asking = [resumed_target(target, options.target, settings) for target in plan.targets]
     with Supervisor(log.folder, audience.display) as supervisor:
-        supervisor.start(target.pace.concurrency)
-        if options.output:
-            path = _claim_result_file(History(settings), options.output, target, plan.run_id, plan.created_at)
-            target = structs.replace(target, result_file=str(path))
-        elif own := log.result_file(target):
-            claim_named(own, plan.run_id)
-        return _carry_out(supervisor, log.folder, [target], [credentials], audience, resumed=True)
+        targets = [target for target, _ in asking]
+        supervisor.start(targets)
+        for number, target in enumerate(targets):
+            if options.output:
+                targets[number] = structs.replace(target, result_file=str(claim(plan, target, options.output)))
+            elif own := log.result_file(target):
+                claim_named(own, plan.run_id)
+        opened = Opened(tuple(targets), resumed=True, new_key=options.target.api_key is not None)
+        return _carry_out(supervisor, log.folder, opened, [credentials for _, credentials in asking], audience)
+
+
+def _check_resumable(plan: Plan) -> None:
+    if plan.synthetic:
+        problem = f"Run {plan.run_id} is SYNTHETIC, and its simulated endpoint is gone. Start another instead."
+    elif plan.imported_from:
+        problem = (
+            f"{plan.imported_from} holds answers but no questions. `freshbench regrade {plan.imported_from} SUITE` "
+            "makes a run of the two, which can then be resumed."
+        )
+    elif plan.graders != graders_fingerprint():
+        problem = (
+            f"The graders have changed since run {plan.run_id} began, and one run cannot mix two. "
+            f"`freshbench regrade {plan.run_id}` grades its answers again as a new run, which can then be resumed."
+        )
+    else:
+        return
+    raise FreshBenchError(problem, code="resume_refused")
 
 
 def _check_same_questions(plan: Plan, options: RunOptions) -> None:
     """A run holds its questions, so suites need not be named again. Those that are must not have changed."""
     problem = None
     if options.selection not in (Selection(), plan.selection):
-        problem = f"--limit was {plan.selection.limit}, now {options.selection.limit}"
+        before, after = structs.asdict(plan.selection), structs.asdict(options.selection)
+        name = next(name for name in before if before[name] != after[name])
+        problem = f"the selection's {name} was {before[name] or 'not set'}, now {after[name] or 'not set'}"
     elif options.suites:
-        stored = {suite.fingerprint: suite.name for suite in plan.suites}
-        for path in options.suites:
-            if not stored.pop(read_suite(path, plan.selection, lambda _: None).fingerprint, None):
-                problem = f"{path} has changed, or was not part of the run"
-                break
+        stored = {suite.name: suite.fingerprint for suite in plan.suites}
+        named = {suite.name: suite.fingerprint for suite in read_suites(options.suites, plan.selection, lambda _: None)}
+        for name in stored | named:
+            if stored.get(name) != named.get(name):
+                change = "is new" if name not in stored else "has changed" if name in named else "is left out"
+                problem = f"the suite '{name}' {change}"
     if problem:
         message = f"One run cannot mix different questions: {problem}. The run holds its own, so"
         raise FreshBenchError(f"{message} `freshbench resume {plan.run_id}` finishes it.", code="resume_refused")
 
 
 def _carry_out(
-    supervisor: Supervisor,
-    folder: Path,
-    targets: Sequence[Target],
-    credentials: Sequence[Credentials],
-    audience: Audience,
-    *,
-    resumed: bool,
+    supervisor: Supervisor, folder: Path, opened: Opened, credentials: Sequence[Credentials], audience: Audience
 ) -> Summary:
-    with _signals_cancel(supervisor):
-        with LogWriter(folder) as writer:
-            writer.record(Opened(tuple(targets), resumed))
+    with _handling(supervisor.cancel, supervisor.suspend):
+        _record(folder, opened)
         log = LogReader(folder)
-        audience.opened(log, supervisor.socket_folder, resumed=resumed)
+        audience.opened(log, supervisor.socket_folder, opened)
         ending = Finished("cancelled")
         try:
-            supervisor.run(targets, credentials)
+            supervisor.run(opened.targets, credentials)
         except FreshBenchError as error:
             ending = Finished("failed", str(error))
         if not log.totals().head.finished:
             # Where not even this can be written, the run is left as interrupted.
-            with suppress(FreshBenchError), LogWriter(folder) as writer:
-                writer.record(ending)
+            with suppress(FreshBenchError):
+                _record(folder, ending)
         supervisor.dismiss_display()
-    summary = summarise(log, ended=True)
-    try:
-        if not supervisor.abandoned:
-            _write_result_files(log, summary)
-    except (OSError, FreshBenchError) as error:
-        advice = f"The run itself is stored: `freshbench resume {folder.name} --output FILE` writes the file."
-        ending = Finished("failed", ending.message or f"The result file could not be written ({error}). {advice}")
-    summary = summarise(log, ended=True)
+        try:
+            _save(supervisor, log)
+        except (OSError, FreshBenchError) as error:
+            advice = f"The run itself is stored: `freshbench resume {folder.name} --output FILE` writes the file."
+            ending = Finished("failed", ending.message or f"The result file could not be written ({error}). {advice}")
+        summary = summarise(log, ended=True)
     if ending.outcome == "failed":
         summary = structs.replace(summary, status="failed", message=ending.message)
     audience.ended(summary, supervisor.socket_folder)
     return summary
+
+
+def _record(folder: Path, record: Record) -> None:
+    with LogWriter(folder) as writer:
+        writer.record(record)
+
+
+def _save(supervisor: Supervisor, log: LogReader) -> None:
+    """A large result file takes a while, and only a second Ctrl-C gives it up."""
+
+    def cancel() -> None:
+        supervisor.cancel()
+        if supervisor.abandoned:
+            raise KeyboardInterrupt
+
+    with suppress(KeyboardInterrupt), _handling(cancel, supervisor.suspend):
+        if not supervisor.abandoned:
+            _write_result_files(log, summarise(log, ended=True))
+            _record(log.folder, Saved())
 
 
 def _write_result_files(log: LogReader, summary: Summary) -> None:
@@ -169,16 +232,16 @@ def _write_result_files(log: LogReader, summary: Summary) -> None:
 
 
 @contextmanager
-def _signals_cancel(supervisor: Supervisor) -> Iterator[None]:
-    # SIGHUP stays ignored under nohup.
-    numbers = [
-        signal.SIGINT,
-        signal.SIGTERM,
-        *([signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []),
-    ]
+def _handling(cancel: Callable[[], None], suspend: Callable[[], None]) -> Iterator[None]:
+    handlers = {signal.SIGINT: cancel, signal.SIGTERM: cancel, signal.SIGHUP: cancel, signal.SIGTSTP: suspend}
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        # As under nohup.
+        del handlers[signal.SIGHUP]
     if threading.current_thread() is not threading.main_thread():
-        numbers = []
-    previous = {number: signal.signal(number, lambda *_: supervisor.cancel()) for number in numbers}
+        handlers = {}
+    previous = {
+        number: signal.signal(number, lambda caught, _: handlers[signal.Signals(caught)]()) for number in handlers
+    }
     try:
         yield
     finally:

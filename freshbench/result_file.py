@@ -17,6 +17,7 @@ from freshbench.files import json_with_list, write_private
 from freshbench.rows import Row, rows
 from freshbench.summary import Summary
 from protocol.errors import FreshBenchError
+from protocol.plan import Plan, Target
 
 _OWNER = re.compile(rb'\{\s*"schema_version": ?"1",\s*"run_id": ?"(\w+)"')
 _LONGEST_NAME = 120
@@ -46,11 +47,17 @@ def claim_named(path: Path, run_id: str) -> Path:
     return path
 
 
-def claim_in(folder: Path, target_name: str, run_id: str, created_at: float) -> Path:
-    slug = re.sub(r"[^A-Za-z0-9._-]+", "-", target_name)[-_LONGEST_NAME:].strip("-.") or "model"
-    stem = f"{slug}-{datetime.fromtimestamp(created_at):%Y%m%d-%H%M%S}"
-    paths = (folder / f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in count(1))
-    return next(path for path in paths if not path.exists() and _claim(path, run_id))
+def claim(plan: Plan, target: Target, output: str) -> Path:
+    """`output` is the file's own name or, as it must be for several targets, a folder."""
+    place = Path(output).absolute()
+    if len(plan.targets) == 1 and not (place.is_dir() or output.endswith("/")):
+        return claim_named(place, plan.run_id)
+    if place.is_file() or (place.suffix == ".json" and not place.is_dir()):
+        raise FreshBenchError("With several targets, --output names a folder: each gets its own file.", code="usage")
+    slug = re.sub(r"[^A-Za-z0-9._-]+", "-", target.name)[-_LONGEST_NAME:].strip("-.") or "model"
+    stem = f"{slug}-{datetime.fromtimestamp(plan.created_at):%Y%m%d-%H%M%S}"
+    paths = (place / f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in count(1))
+    return next(path for path in paths if not path.exists() and _claim(path, plan.run_id))
 
 
 def _result(row: Row) -> dict[str, Any]:
@@ -87,15 +94,17 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         "schema_version": "1",
         "run_id": plan.run_id,
         "freshbench_version": plan.version,
+        "graders": plan.graders,
         "started_at": summary.started_at,
         "completed_at": datetime.fromtimestamp(log.totals().head.last_at, UTC),
         "status": "complete" if complete else "incomplete",
-        "labels": [label for label in summary.labels if label != "PARTIAL" or not complete],
+        "labels": own.labels,
         "target": target.name,
         "config": {
             "base_url": target.base_url,
             "model": target.model,
             **structs.asdict(target.sampling),
+            "extra_body": json.decode(target.sampling.extra_body or "null"),
             "concurrency": pace.concurrency,
             "request_delay": pace.delay_s,
             "retries": pace.retries,
@@ -104,9 +113,16 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
             "timeout": pace.timeout_s,
         },
         "suites": [
-            {"name": suite.name, "fingerprint": suite.fingerprint, "question_count": suite.selected}
+            {
+                "name": suite.name,
+                "fingerprint": suite.fingerprint,
+                "question_count": suite.selected,
+                "available": suite.available,
+                "kind": suite.kind,
+            }
             for suite in plan.suites
         ],
+        "repetitions": plan.repetitions,
         "scores": summary.scores_of(target.name),
         "usage": own.usage,
     }

@@ -1,6 +1,7 @@
 """A case as it leaves the store. This is the one place that decides what of a private question may go with it."""
 
 from collections.abc import Iterable, Iterator
+from difflib import get_close_matches
 from typing import Any, Literal
 
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
@@ -8,6 +9,7 @@ from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 from actors.store.reader import Case, LogReader
 from freshbench.summary import Summary
 from protocol.answers import Failure, Response
+from protocol.errors import FreshBenchError
 
 Verdict = Literal["pass", "fail", "unresolved"]
 
@@ -77,6 +79,15 @@ def _history(failures: Iterable[Failure], reveal: bool) -> list[str]:
     return [_told(failure.cause, failure.detail, reveal) for failure in failures]
 
 
+def question_named(log: LogReader, name: str) -> int:
+    ids = [question.id for question in log.questions()]
+    if name in ids:
+        return ids.index(name)
+    close = get_close_matches(name, ids[:10_000], 1)
+    hint = f"Did you mean {close[0]}?" if close else f"`freshbench inspect {log.plan.run_id}` lists its questions."
+    raise FreshBenchError(f"Run {log.plan.run_id} has no question '{name}'. {hint}", code="case_not_found")
+
+
 def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_private: bool = False) -> Iterator[Row]:
     plan = log.plan
     for case in cases:
@@ -98,6 +109,6 @@ def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_pri
             retry_errors=_history(case.failures, reveal),
             response=_response(case.response) if case.response else None,
             labels=summary.labels,
-            prompt=Raw(question.prompt) if reveal else UNSET,
-            grader=Raw(question.grader) if reveal else UNSET,
+            prompt=Raw(question.prompt) if reveal and question.prompt else UNSET,
+            grader=Raw(question.grader) if reveal and question.grader else UNSET,
         )

@@ -10,7 +10,7 @@ from actors.store.ledger import PARTIAL_UNIT, Tally, TargetTotals, Totals
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.statistics import wilson_interval
-from protocol.plan import Target
+from protocol.plan import Plan
 from protocol.questions import SuiteInfo
 from protocol.records import Outcome, Stopped
 
@@ -75,10 +75,13 @@ class TargetSummary(Struct, frozen=True):
     target: str
     model: str
     base_url: str
+    labels: list[str]
     overall: Figures
     usage: Usage
     stopped: Stopped | None
     last_failure: str | None
+    # The commonest reason why a reply could not be read.
+    unparsed_reason: str | None
     result_file: str | None
 
 
@@ -93,6 +96,7 @@ class Summary(Struct, frozen=True):
     scores: list[SuiteScore]
     targets: list[TargetSummary]
     restarts: dict[str, int]
+    regraded_from: str | None
 
     @property
     def resolved(self) -> int:
@@ -109,6 +113,10 @@ class Summary(Struct, frozen=True):
 def suite_label(suite: SuiteInfo) -> str:
     """A subset always shows both counts."""
     return suite.name if suite.selected == suite.available else f"{suite.name} [{suite.selected}/{suite.available}]"
+
+
+def _labels(plan: Plan, *, partial: bool) -> list[str]:
+    return [label for label, applies in {"SYNTHETIC": plan.synthetic, "PARTIAL": partial}.items() if applies]
 
 
 def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
@@ -159,7 +167,7 @@ def _usage(totals: TargetTotals) -> Usage:
 
 def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple[TargetSummary, list[SuiteScore]]:
     plan, own = log.plan, totals.targets[number]
-    target: Target = plan.targets[number]
+    target = plan.targets[number]
     running = running and not own.stopped
     scores: list[SuiteScore] = []
     every: list[Tally] = []
@@ -191,10 +199,12 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         target=target.name,
         model=target.model,
         base_url=target.base_url,
+        labels=_labels(plan, partial=overall.unresolved > 0),
         overall=overall,
         usage=_usage(own),
         stopped=own.stopped,
         last_failure=own.last_failure or None,
+        unparsed_reason=max(own.unparsed, key=lambda reason: (own.unparsed[reason], reason), default=None),
         result_file=str(path) if path and path.is_file() else None,
     )
     return summary, scores
@@ -206,17 +216,17 @@ def summarise(log: LogReader, *, ended: bool = False) -> Summary:
     live = not ended and is_live(log.folder)
     totals = log.totals()
     finished = totals.head.finished
-    status: Status = finished.outcome if finished else "running" if live else "interrupted"
+    status: Status = "running" if live and not totals.head.saved else finished.outcome if finished else "interrupted"
     parts = [_target(log, totals, number, status == "running") for number in range(len(log.plan.targets))]
-    labels = {"SYNTHETIC": log.plan.synthetic, "PARTIAL": any(target.overall.unresolved for target, _ in parts)}
     return Summary(
         run_id=log.plan.run_id,
         status=status,
-        labels=[label for label, applies in labels.items() if applies],
+        labels=_labels(log.plan, partial=any(target.overall.unresolved for target, _ in parts)),
         message=(finished.message or None) if finished else None,
         started_at=datetime.fromtimestamp(log.plan.created_at, UTC),
         elapsed_s=round(totals.head.elapsed_s, 3),
         scores=[score for _, scores in parts for score in scores],
         targets=[target for target, _ in parts],
         restarts=totals.head.restarts,
+        regraded_from=log.plan.regraded_from,
     )

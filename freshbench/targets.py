@@ -1,15 +1,18 @@
 """Turns what the user asked for into targets, which are stored, and credentials, which never are."""
 
+from typing import Any
 from urllib.parse import urlsplit, urlunsplit
 
-from msgspec import Struct, structs
+from msgspec import Struct, json, structs
 
+from freshbench.headers import with_headers
 from freshbench.settings import Settings
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Pace, Sampling, Target
 
 # Spares a model on the user's own machine when they have said nothing about pace.
 GENTLE_DELAY_S = 2.5
+_OUR_FIELDS = {"model", "messages", "tools", "tool_choice", "stream"}
 
 
 class TargetOptions(Struct, frozen=True, kw_only=True):
@@ -21,6 +24,11 @@ class TargetOptions(Struct, frozen=True, kw_only=True):
 
     temperature: float | None = None
     max_tokens: int | None = None
+    top_p: float | None = None
+    sampling_seed: int | None = None
+    reasoning_effort: str | None = None
+    extra_body: dict[str, Any] | None = None
+    headers: dict[str, str] | None = None
 
     concurrency: int | None = None
     delay: float | None = None
@@ -37,7 +45,12 @@ def _given(**values: object) -> dict[str, object]:
 
 
 def _sampling(base: Sampling, options: TargetOptions) -> Sampling:
-    return structs.replace(base, **_given(temperature=options.temperature, max_tokens=options.max_tokens))
+    changes = _given(**{name: getattr(options, name) for name in Sampling.__struct_fields__})
+    if options.extra_body is not None:
+        if taken := _OUR_FIELDS & options.extra_body.keys():
+            raise FreshBenchError(f"--extra-body may not set `{min(taken)}`, which FreshBench sets.", code="usage")
+        changes["extra_body"] = json.encode(options.extra_body).decode()
+    return structs.replace(base, **changes)
 
 
 def _pace(base: Pace, options: TargetOptions) -> Pace:
@@ -56,7 +69,7 @@ def _pace(base: Pace, options: TargetOptions) -> Pace:
     return structs.replace(base, **changes)
 
 
-def _split_url(url: str, key: str | None) -> tuple[str, Credentials]:
+def split_url(url: str, key: str | None) -> tuple[str, Credentials]:
     """The base URL without the parts that can hold a secret, and those parts."""
     try:
         parts = urlsplit(url.strip())
@@ -75,9 +88,9 @@ def _split_url(url: str, key: str | None) -> tuple[str, Credentials]:
 def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
     model = options.model or settings["FRESHBENCH_MODEL"]
     key = options.api_key or settings.get("FRESHBENCH_API_KEY")
-    base_url, credentials = _split_url(options.base_url or settings["FRESHBENCH_BASE_URL"], key)
+    base_url, credentials = split_url(options.base_url or settings["FRESHBENCH_BASE_URL"], key)
     sampling, pace = _sampling(Sampling(), options), _pace(Pace(delay_s=GENTLE_DELAY_S), options)
-    return Target(model, model, base_url, sampling, pace), credentials
+    return with_headers(Target(model, model, base_url, sampling, pace), credentials, options.headers, settings)
 
 
 def resumed_target(stored: Target, options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
@@ -89,14 +102,15 @@ def resumed_target(stored: Target, options: TargetOptions, settings: Settings) -
         message = f"One run cannot mix answers made with different settings: {changes}."
         raise FreshBenchError(f"{message} Resume without that flag, or start a new run.", code="resume_refused")
     key = options.api_key or settings.get(stored.key_variable)
-    base_url, credentials = _split_url(options.base_url or _with_secrets(stored.base_url, settings), key)
-    return structs.replace(stored, base_url=base_url, pace=_pace(stored.pace, options)), credentials
+    base_url, credentials = split_url(options.base_url or _with_secrets(stored.base_url, settings), key)
+    target = structs.replace(stored, base_url=base_url, pace=_pace(stored.pace, options))
+    return with_headers(target, credentials, options.headers, settings)
 
 
 def _with_secrets(base_url: str, settings: Settings) -> str:
     """The configured URL where it is this one plus the credentials that were not stored."""
     configured = settings["FRESHBENCH_BASE_URL"]
     try:
-        return configured if _split_url(configured, None)[0] == base_url else base_url
+        return configured if split_url(configured, None)[0] == base_url else base_url
     except FreshBenchError:
         return base_url

@@ -26,6 +26,10 @@ def percent_range(ends: tuple[float, float] | None) -> str:
     return f"{percent(ends[0])[:-1]}-{percent(ends[1])}" if ends else "-"
 
 
+def points(difference: float) -> str:
+    return f"{difference * 100:+.1f}"
+
+
 def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"

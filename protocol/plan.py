@@ -12,6 +12,12 @@ class Sampling(Struct, frozen=True):
 
     temperature: float | None = 0.0
     max_tokens: int | None = None
+    top_p: float | None = None
+    # The first repetition's; each further one adds 1.
+    sampling_seed: int | None = None
+    reasoning_effort: str | None = None
+    # A JSON object whose members are added to each request, and win over ours.
+    extra_body: str | None = None
 
 
 class Pace(Struct, frozen=True):
@@ -37,6 +43,8 @@ class Target(Struct, frozen=True):
     pace: Pace = Pace()
     # The environment variable that the key is read from.
     key_variable: str = "FRESHBENCH_API_KEY"
+    # As typed, with any ${VARIABLE} unexpanded. A secret value is left out, as None.
+    headers: tuple[tuple[str, str | None], ...] = ()
     # Absolute, or relative to the results folder.
     result_file: str = ""
 
@@ -48,6 +56,9 @@ class Credentials(Struct, frozen=True):
     # Both were cut out of the base URL as the user gave it, and are still percent-encoded.
     userinfo: str = ""
     query: str = ""
+    # Every extra header, ready to send, and which of their values are secrets.
+    headers: tuple[tuple[str, str], ...] = ()
+    secrets: tuple[str, ...] = ()
 
     def __repr__(self) -> str:
         return "Credentials(...)"
@@ -62,17 +73,24 @@ class Place(NamedTuple):
 class Plan(Struct, frozen=True):
     """A case is one question put once to one target. Cases are numbered question by question."""
 
-    run_id: str
-    created_at: float
-    version: str
     suites: tuple[SuiteInfo, ...]
     targets: tuple[Target, ...]
+    run_id: str = ""
+    created_at: float = 0.0
+    version: str = ""
     selection: Selection = Selection()
     repetitions: int = 1
     # Answered by the simulated endpoint.
     synthetic: bool = False
     # Result files hold prompts and expected answers.
     include_private: bool = False
+    # Names the code that gave the verdicts.
+    graders: str = ""
+    min_accuracy: float | None = None
+    # The run whose answers this one grades again.
+    regraded_from: str | None = None
+    # Read from this result file, which holds no questions.
+    imported_from: str | None = None
 
     @property
     def question_count(self) -> int:
@@ -85,6 +103,10 @@ class Plan(Struct, frozen=True):
     def case(self, target: int, turn: int) -> int:
         """The number of the target's `turn`-th case."""
         return turn * len(self.targets) + target
+
+    def cases_of(self, question: int) -> range:
+        width = self.repetitions * len(self.targets)
+        return range(question * width, (question + 1) * width)
 
     def turn(self, case: int) -> int:
         return case // len(self.targets)

@@ -19,6 +19,10 @@ class Opened(Tagged, frozen=True):
 
     targets: tuple[Target, ...]
     resumed: bool
+    # Stored answers are graded, and nothing is asked.
+    offline: bool = False
+    # The user gave a key, so a wait that was asked of the old one may not apply.
+    new_key: bool = False
 
 
 class Asked(Tagged, frozen=True):
@@ -95,6 +99,10 @@ class Finished(Tagged, frozen=True):
     message: str = ""
 
 
+class Saved(Tagged, frozen=True):
+    """The result files are up to date."""
+
+
 Record = (
     Opened
     | Asked
@@ -109,6 +117,7 @@ Record = (
     | Stopped
     | Restarted
     | Finished
+    | Saved
 )
 
 

@@ -161,7 +161,7 @@ class Lane:
         wait_s = self._affordable(now, own_s, asked_s or 0.0, failure.cause)
         if wait_s is None:
             return
-        if limit.is_news(job.asked_at) or now + wait_s > limit.open_at + 1:
+        if limit.is_news(job.asked_at) or now + wait_s > limit.open_at:
             self._log(records.Paused(self.number, wait_s, failure.cause, throttled=True))
         limit.throttled(now, job.asked_at, wait_s)
         self._note_window(failure.cause)

@@ -76,6 +76,7 @@ class Scheduler:
         self._counting: dict[int, Count] = {}
         self._estimates: dict[int, Iterator[tuple[int, Response]]] | None = None
 
+        self._offline = totals.head.offline
         self._cancelled_at: float | None = None
         self._finished = totals.head.finished is not None
 
@@ -96,10 +97,10 @@ class Scheduler:
         backlog = Backlog(range(first, end, len(plan.targets)), reopened)
         endpoint = Endpoint(Limit(target.pace.concurrency), reached=past.reached, answered=past.answered)
         lane = Lane(number, target, endpoint, backlog, self._log, random)
-        lane.stopped = past.stopped is not None
-        if past.pause and past.pause.throttled:
+        lane.stopped = past.stopped is not None or totals.head.offline
+        if throttle := past.throttle:
             # Bounded by the pause itself, in case the clock has been set back since.
-            lane.carry_pause(self._now, min(past.paused_until - self._wall, past.pause.wait_s + 1), past.pause.cause)
+            lane.carry_pause(self._now, min(past.throttled_until - self._wall, throttle.wait_s), throttle.cause)
         return lane
 
     @property
@@ -299,4 +300,5 @@ class Scheduler:
             return "completed"
         if self._cancelled_at is not None:
             return "cancelled"
-        return "aborted" if not self._resolved and all(lane.stopped for lane in self._lanes) else "partial"
+        stopped = not self._offline and all(lane.stopped for lane in self._lanes)
+        return "aborted" if stopped and not self._resolved else "partial"

@@ -47,10 +47,12 @@ class Environment:
     def __init__(self, folder: Path, *, write: bool) -> None:
         self.folder = folder
         # The map reserves addresses, not memory or disk. One size for all spares readers from following its growth.
-        map_size = int(os.environ.get("FRESHBENCH_MAP_GB") or 1024) << 30
+        map_gb = os.environ.get("FRESHBENCH_MAP_GB") or "1024"
+        if not (map_gb.isdecimal() and 0 < int(map_gb) <= 65536):
+            raise FreshBenchError("FRESHBENCH_MAP_GB must be a whole number from 1 to 65536.", code="settings")
         self.lmdb = lmdb.open(
             str(folder),
-            map_size=map_size,
+            map_size=int(map_gb) << 30,
             max_dbs=len(_TABLES),
             readonly=not write,
             create=False,
@@ -85,7 +87,7 @@ class Snapshot:
     def plan(self) -> Plan:
         stored_format, plan = self._get("meta", b"format"), self._get("meta", b"plan")
         if stored_format is None or plan is None:
-            raise store_error(self._folder, "was stopped before it began", "It holds no answers: start it again.")
+            raise FreshBenchError(f"The run in {self._folder} has not begun, and holds no answers.", code="not_begun")
         if int(stored_format) > FORMAT:
             problem = f"has store format {int(stored_format)}, and this FreshBench reads up to {FORMAT}"
             raise store_error(self._folder, problem, "Upgrade FreshBench to open it.")
@@ -120,6 +122,9 @@ class Snapshot:
     def index(self, case: int) -> CaseIndex | None:
         stored = self._get("cases", key(case))
         return None if stored is None else _decode_index(stored)
+
+    def indexes(self, start: int) -> Iterator[tuple[int, CaseIndex]]:
+        return ((int.from_bytes(name), _decode_index(value)) for name, value in self._from("cases", key(start)))
 
     def open_cases(self) -> Iterator[tuple[int, CaseIndex]]:
         for name, _ in self._from("open"):

@@ -18,6 +18,7 @@ from protocol.records import Entry
 
 # Partial scores are summed in billionths.
 PARTIAL_UNIT = 10**9
+_MOST_REASONS = 16
 
 
 class CaseIndex(Struct, omit_defaults=True, gc=False):
@@ -25,6 +26,7 @@ class CaseIndex(Struct, omit_defaults=True, gc=False):
 
     tally: int
     state: Literal["open", "pass", "fail", "unresolved"] = "open"
+    partial_score: float = 0.0
     attempts: int = 0
     answer: int | None = None
     verdict: int | None = None
@@ -92,10 +94,14 @@ class TargetTotals(Struct, omit_defaults=True):
     latency_ms: Spread = field(default_factory=Spread)
     tokens_per_second: Spread = field(default_factory=Spread)
 
-    # A pause outlives the process that began it, so that not even `resume` asks sooner than the server allowed.
     paused_until: float = 0.0
     pause: records.Paused | None = None
+    # A throttle outlives the process that met it, so that not even `resume` asks sooner than the server allowed.
+    throttled_until: float = 0.0
+    throttle: records.Paused | None = None
     last_failure: str = ""
+    # Why replies could not be read, by the graders' fixed phrases.
+    unparsed: dict[str, int] = {}
 
     # Since `run` or `resume` began.
     reached: bool = False
@@ -111,7 +117,9 @@ class Head(Struct, omit_defaults=True):
     # The latest `Opened`, with the settings that it brought.
     opened: int = 0
     targets: tuple[Target, ...] = ()
+    offline: bool = False
     finished: records.Finished | None = None
+    saved: bool = False
     last_at: float = 0.0
     # Leaves out the time between an end and the next `resume`.
     elapsed_s: float = 0.0
@@ -201,20 +209,32 @@ class Ledger:
                 target, until = self._target(record.target), entry.at + record.wait_s
                 target.waited_s += max(0.0, until - max(entry.at, target.paused_until))
                 target.paused_until, target.pause = max(until, target.paused_until), record
+                if record.throttled and until > target.throttled_until:
+                    target.throttled_until, target.throttle = until, record
             case records.Stopped():
                 self._target(record.target).stopped = record
             case records.Restarted():
                 head.restarts[record.actor] = head.restarts.get(record.actor, 0) + 1
             case records.Opened():
-                head.opened, head.targets, head.finished, head.last_at = head.sequence, record.targets, None, entry.at
-                for number in range(len(record.targets)):
-                    target = self._target(number)
-                    target.reached, target.answered, target.stopped = False, False, None
+                self._opened(record)
+                head.last_at = entry.at
             case records.Finished():
                 head.finished = record
+            case records.Saved():
+                head.saved = True
         head.elapsed_s += max(0.0, entry.at - head.last_at)
         head.last_at = entry.at
         head.sequence += 1
+
+    def _opened(self, record: records.Opened) -> None:
+        head = self._totals.head
+        for number, (before, after) in enumerate(zip(head.targets or record.targets, record.targets, strict=True)):
+            target = self._target(number)
+            target.reached, target.answered, target.stopped = False, False, None
+            if record.new_key or before.base_url != after.base_url:
+                target.throttled_until = 0.0
+        head.opened, head.targets, head.offline = head.sequence, record.targets, record.offline
+        head.finished, head.saved = None, False
 
     def _answered(self, record: records.Answered) -> None:
         index, target, response = self._case(record.case), self._target_of(record.case), record.response
@@ -238,10 +258,15 @@ class Ledger:
         index, score = self._reopen(self._case(record.case)), record.score
         index.state, index.verdict = "pass" if score.passed else "fail", self._totals.head.sequence
         self._totals.head.progress += 1
+        index.partial_score = score.partial_score
         tally = self._tally(index)
         tally.passed += score.passed
         tally.failed += not score.passed
         tally.unparsed += score.unparsed
+        if score.unparsed:
+            reasons = self._target_of(record.case).unparsed
+            if score.detail in reasons or len(reasons) < _MOST_REASONS:
+                reasons[score.detail] = reasons.get(score.detail, 0) + 1
         tally.truncated += index.truncated
         tally.partial += round(score.partial_score * PARTIAL_UNIT)
 

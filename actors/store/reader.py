@@ -17,11 +17,13 @@ from actors.store.layout import Environment, Snapshot, store_error
 from actors.store.ledger import CaseIndex, Groups, Totals, stored_response
 from protocol import records
 from protocol.answers import Failure, Response, Score
+from protocol.errors import FreshBenchError
 from protocol.plan import Place, Target
 from protocol.questions import Question
 from protocol.records import Entry
 
 _BATCH = 256
+_INDEX_BATCH = 4096
 _BLOCK_BYTES = 1 << 20
 _ONE_OPEN_AT_A_TIME = threading.Lock()
 
@@ -57,6 +59,8 @@ class LogReader:
                 environment = Environment(self.folder, write=False)
                 with environment.lmdb, environment.lmdb.begin() as transaction:
                     yield Snapshot(environment, transaction)
+            except lmdb.NotFoundError as error:
+                raise FreshBenchError(f"The run in {self.folder} has not begun.", code="not_begun") from error
             except lmdb.Error as error:
                 advice = "Check that the folder is a whole run and that you may write to its lock.mdb."
                 raise store_error(self.folder, f"could not be read ({error})", advice) from error
@@ -86,6 +90,19 @@ class LogReader:
                     break
         self._blocks = [(number, block), *self._blocks[: 1 + 3 * len(self.plan.targets)]]
         return block[0]
+
+    def questions(self) -> Iterator[Question]:
+        return map(self.question, range(self.plan.question_count))
+
+    def indexes(self, start: int = 0) -> Iterator[tuple[int, CaseIndex]]:
+        """Where each case stands that the log has mentioned, in order. Far cheaper than `cases`."""
+        while True:
+            with self.snapshot() as snapshot:
+                batch = list(islice(snapshot.indexes(start), _INDEX_BATCH))
+            yield from batch
+            if len(batch) < _INDEX_BATCH:
+                return
+            start = batch[-1][0] + 1
 
     def entries(self, start: int = 0) -> Iterator[tuple[int, Entry]]:
         """The log from `start` to wherever it ends by the time that is reached."""

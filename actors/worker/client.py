@@ -13,6 +13,7 @@ from actors.worker.redaction import basic_token
 from actors.worker.reply import MAX_REPLY_SIZE
 from actors.worker.sse import TooLongError
 from actors.worker.tokenizer import Tokenizer
+from actors.worker.values import field, well_formed
 from actors.worker.watchdog import Watchdog
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
@@ -39,8 +40,12 @@ class Client:
         headers = self._provider.headers(key)
         if credentials.userinfo:
             headers["Authorization"] = f"Basic {basic_token(credentials.userinfo)}"
+        replaced = {name.lower() for name, _ in credentials.headers}
+        headers = {name: value for name, value in headers.items() if name.lower() not in replaced}
+        headers.update(credentials.headers)
         try:
             self._url = locate(target.base_url.rstrip("/") + self._provider.path, credentials.query)
+            self._models_url = locate(target.base_url.rstrip("/") + "/models", credentials.query)
         except ValueError:
             return Failure("fatal", "invalid URL", advice=advice.bad_url())
         try:
@@ -62,7 +67,7 @@ class Client:
             return self._diagnoser.failure("transient", "unreadable reply", f"{type(error).__name__}: {error}")
 
     async def _exchange(self, order: Ask) -> Response | Failure:
-        body = self._provider.body(order.prompt, order.stream)
+        body = self._provider.body(order)
         reader = Reader(self._provider, self._diagnoser, order)
         watchdog = Watchdog(self._pace, reader)
         incoming, broken, complaint = None, None, b""
@@ -99,6 +104,33 @@ class Client:
             return self._diagnoser.refusal(order, incoming.status_code, incoming.headers, document, time.time())
         reader.close()
         return reader.outcome(incoming.headers, time.time(), broken)
+
+    async def list_models(self) -> list[str] | Failure:
+        if self._unusable:
+            return self._unusable
+        try:
+            async with asyncio.timeout(self._pace.timeout_s):
+                incoming = await self._connection.get(self._models_url)
+                try:
+                    document = error_document(await read_body(incoming, MAX_REPLY_SIZE))
+                finally:
+                    await incoming.aclose()
+        except TimeoutError:
+            return Failure("transient", "timeout")
+        except Exception as error:
+            return self._connection.diagnose(error, self._diagnoser, None)
+        if not incoming.is_success:
+            return Failure("rejected", f"HTTP {incoming.status_code}")
+        # Some servers send the bare list.
+        models = document if isinstance(document, list) else field(document, "data")
+        if not isinstance(models, list):
+            return Failure("foreign", "not a list of models")
+        names = (field(model, "id") for model in models)
+        return [self._diagnoser.redactor.reply(well_formed(name)) for name in names if isinstance(name, str)]
+
+    async def count_tokens(self, text: str) -> int | None:
+        """By the server's tokenizer, or None if it has none."""
+        return None if self._unusable else await self._tokenizer.count(text)
 
     async def count_reasoning(self, response: Response) -> int | None:
         """The tokens in a stored answer's reasoning by the server's tokenizer, or None if it has none."""

@@ -29,6 +29,7 @@ def basic_token(userinfo: str) -> str:
 class Redactor:
     def __init__(self, credentials: Credentials) -> None:
         given = [(credentials.key or "").strip(), credentials.userinfo, credentials.query]
+        given += [part for secret in credentials.secrets for part in (secret, secret.rpartition(" ")[2])]
         given += credentials.userinfo.split(":", 1)
         given += [pair.split("=", 1)[-1] for pair in credentials.query.split("&")]
         if credentials.userinfo:

@@ -5,7 +5,7 @@ import signal
 import sys
 from collections.abc import Callable
 from importlib import import_module
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import click
 
@@ -13,6 +13,9 @@ from freshbench import __version__
 from freshbench.cli.options import Command
 from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, Output, json_option
 from protocol.errors import FreshBenchError
+
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
 
 # Section -> command -> the module that defines it under that name, and its line in the help.
 _COMMANDS = {
@@ -57,6 +60,13 @@ class _Commands(click.Group):
                     if isinstance(value, click.Command) and value.name == cmd_name
                 )
         return None
+
+    def shell_complete(self, ctx: click.Context, incomplete: str) -> "list[CompletionItem]":
+        from click.shell_completion import CompletionItem
+
+        lines = {name: line for section in _COMMANDS.values() for name, (_, line) in section.items()}
+        names = [CompletionItem(name, help=line) for name, line in lines.items() if name.startswith(incomplete)]
+        return names + click.Command.shell_complete(self, ctx, incomplete)
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, section in _COMMANDS.items():

@@ -1,6 +1,6 @@
 """How the command line shows a run from its first line to its exit code."""
 
-import sys
+import os
 from contextlib import closing, suppress
 
 from msgspec import structs
@@ -8,14 +8,16 @@ from setproctitle import setproctitle
 
 from actors.store.reader import LogReader
 from actors.supervisor import Display
-from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_PARTIAL, Output
+from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, EXIT_PARTIAL, Output
 from freshbench.events import EventStream
+from freshbench.gates import accuracy_gate
 from freshbench.launch import Audience
 from freshbench.summary import Summary, suite_label
 from freshbench.targets import GENTLE_DELAY_S
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
 from protocol.plan import Target
+from protocol.records import Opened
 
 
 def _pace(target: Target) -> str:
@@ -28,13 +30,14 @@ def _pace(target: Target) -> str:
 
 
 class TerminalAudience(Audience):
-    def __init__(self, output: Output) -> None:
-        self._output = output
-        kind = "events" if output.mode == "events" else "bars" if sys.stderr.isatty() else "lines"
+    def __init__(self, output: Output, min_accuracy: float | None = None) -> None:
+        self._output, self._gate = output, min_accuracy
+        kind = "events" if output.mode == "events" else "bars" if os.isatty(2) else "lines"
         self.display = Display(f"freshbench.display.{kind}")
 
-    def opened(self, log: LogReader, socket_folder: str, *, resumed: bool) -> None:
-        plan = log.plan
+    def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
+        plan, resumed = log.plan, opened.resumed
+        self._gate = plan.min_accuracy if self._gate is None else self._gate
         # This also takes an --api-key out of `ps`.
         setproctitle(f"freshbench supervisor {plan.run_id}")
         suites = [suite_label(suite) for suite in plan.suites]
@@ -46,7 +49,7 @@ class TerminalAudience(Audience):
             return
         title = f"{'Resuming' if resumed else 'Starting'} {'SYNTHETIC ' if plan.synthetic else ''}run {plan.run_id}"
         self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}")
-        for target in plan.targets:
+        for target in () if opened.offline else plan.targets:
             self._output.note(f"{target.name} at {target.base_url}: {_pace(target)}")
         self._output.note("")
 
@@ -61,10 +64,11 @@ class TerminalAudience(Audience):
 
         error = _error(summary)
         worth_showing = summary.resolved or not error
-        self._output.report(summary, (lambda: summary_view(summary)) if worth_showing else None, error)
+        gate = None if error else accuracy_gate(summary, self._gate)
+        self._output.report(summary, (lambda: summary_view(summary)) if worth_showing else None, error or gate)
         if summary.status == "cancelled":
             return EXIT_CANCELLED
-        return EXIT_ERROR if error else EXIT_PARTIAL if summary.unresolved else 0
+        return EXIT_ERROR if error else EXIT_GATE if gate else EXIT_PARTIAL if summary.unresolved else 0
 
 
 def _error(summary: Summary) -> FreshBenchError | None:

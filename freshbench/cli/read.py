@@ -1,23 +1,28 @@
 """The commands that read stored runs: `runs`, `show` and `export`."""
 
 import sys
+from itertools import islice
 from pathlib import Path
 
 import click
+from msgspec import UNSET, structs
+from rich.console import RenderableType
 
-from freshbench.cli.options import include_private_option
-from freshbench.cli.output import Output, json_option
+from freshbench.cli.options import gate_option, include_private_option, run_argument
+from freshbench.cli.output import EXIT_GATE, Output, json_option
 from freshbench.export import FORMATS
 from freshbench.files import write_private
+from freshbench.gates import accuracy_gate
 from freshbench.history import History
-from freshbench.rows import rows
+from freshbench.rows import question_named, rows
 from freshbench.settings import Settings
 from freshbench.summary import summarise
+from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.summary import runs_view, summary_view
 from freshbench.views.terminal import plain
 from protocol.errors import FreshBenchError
 
-run_argument = click.argument("name", metavar="[RUN]", default="latest")
+_FAILURES_SHOWN = 20
 
 
 @click.command()
@@ -26,7 +31,7 @@ run_argument = click.argument("name", metavar="[RUN]", default="latest")
 def runs(output: Output) -> None:
     """List the stored runs, newest first."""
     unreadable: list[FreshBenchError] = []
-    summaries = [summarise(log) for log in History(Settings()).logs(unreadable)]
+    summaries = [summarise(log) for log in History(Settings()).logs(unreadable, files=True)]
     for error in unreadable:
         output.note(str(error))
     output.report({"runs": summaries}, lambda: runs_view(summaries))
@@ -34,12 +39,46 @@ def runs(output: Output) -> None:
 
 @click.command()
 @run_argument
+@click.option("--all", "everything", is_flag=True, help=f"List every failure, not just the first {_FAILURES_SHOWN}.")
+@gate_option
 @json_option
 @click.pass_obj
-def show(output: Output, name: str) -> None:
-    """Show the summary of RUN: an id, a unique prefix of one, a path, or `latest`, which is the default."""
-    summary = summarise(History(Settings()).find(name))
-    output.report(summary, lambda: summary_view(summary))
+def show(output: Output, name: str, everything: bool, min_accuracy: float | None) -> int:
+    """Show the summary and failures of RUN: an id, a unique prefix of one, a path, or `latest`, the default."""
+    log = History(Settings()).find(name)
+    summary = summarise(log)
+
+    def view() -> RenderableType:
+        total = sum(tally.failed + tally.unresolved for tally in log.totals().tallies.values())
+        numbers = (case for case, index in log.indexes() if index.state in ("fail", "unresolved"))
+        failures = list(
+            rows(log, summary, log.cases(islice(numbers, total if everything else min(total, _FAILURES_SHOWN))))
+        )
+        return summary_view(summary, failures_view(summary, failures, total))
+
+    gate = accuracy_gate(summary, min_accuracy)
+    output.report(summary, view, gate)
+    return EXIT_GATE if gate else 0
+
+
+@click.command()
+@run_argument
+@click.option("--case", "question_id", metavar="ID", help="A question's id.  [default: list them all]")
+@click.option("--expected", "--include-private", "expected", is_flag=True, help="Also show the expected answer.")
+@json_option
+@click.pass_obj
+def inspect(output: Output, name: str, question_id: str | None, expected: bool) -> None:
+    """Show one case of RUN in full: prompt, reasoning, reply, extracted answer, scoring and retry history."""
+    log = History(Settings()).find(name)
+    summary = summarise(log)
+    if question_id is None:
+        cases = list(rows(log, summary, log.all_cases(), include_private=expected))
+    else:
+        numbers = log.plan.cases_of(question_named(log, question_id))
+        shown = rows(log, summary, log.cases(numbers), include_private=True)
+        cases = [row if expected else structs.replace(row, grader=UNSET) for row in shown]
+    data = {"run_id": summary.run_id, "status": summary.status, "labels": summary.labels, "cases": cases}
+    output.report(data, lambda: case_view(cases) if question_id else cases_view(summary, cases))
 
 
 @click.command()
@@ -55,7 +94,7 @@ def export(output: Output, name: str, form: str | None, path: Path | None, inclu
     summary = summarise(log)
     cases = rows(log, summary, log.all_cases(), include_private=include_private)
     suffix = path.suffix.lower().removeprefix(".") if path else ""
-    write = FORMATS[form or (suffix if suffix in FORMATS else "json")]
+    write = FORMATS[form or (suffix if suffix in FORMATS else "junit" if suffix == "xml" else "json")]
     if path:
         write_private(path, write(summary, cases))
         output.report({"run_id": summary.run_id, "path": str(path)}, lambda: plain(f"Wrote {path}"))

@@ -1,6 +1,5 @@
 """`run` and `resume`."""
 
-import sys
 from pathlib import Path
 from typing import Any
 
@@ -8,8 +7,18 @@ import click
 
 from actors.store.reader import LogReader
 from freshbench.cli.audience import TerminalAudience
-from freshbench.cli.options import endpoint_options, include_private_option, pace_options, sampling_options, together
+from freshbench.cli.options import (
+    endpoint_options,
+    gate_option,
+    include_private_option,
+    pace_options,
+    result_file_option,
+    sampling_options,
+    selection_options,
+    together,
+)
 from freshbench.cli.output import Output, events_option, json_option
+from freshbench.cli.suite_choice import chosen_suites, examples_option
 from freshbench.history import History
 from freshbench.launch import RunOptions, resume_run, start_run
 from freshbench.settings import Settings
@@ -17,14 +26,14 @@ from freshbench.summary import summarise
 from freshbench.targets import TargetOptions
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
-from suites.discovery import choose_suites
 
 _common_options = together(
     endpoint_options,
-    click.option("--limit", "--questions", "-n", type=click.IntRange(1, 2**31), metavar="N", help="Questions a suite."),
+    selection_options,
     sampling_options,
     pace_options,
-    click.option("--output", "-o", "result_file", type=click.Path(path_type=Path), help="Where the result file goes."),
+    gate_option,
+    result_file_option,
     json_option,
     events_option,
     click.pass_obj,
@@ -34,20 +43,17 @@ _common_options = together(
 def _options(suites: list[Path], flags: dict[str, Any]) -> RunOptions:
     return RunOptions(
         suites=suites,
-        selection=Selection(flags.pop("limit")),
+        selection=Selection(**{name: flags.pop(name) for name in Selection.__struct_fields__}),
         output=flags.pop("result_file"),
         include_private=flags.pop("include_private", False),
+        min_accuracy=flags.pop("min_accuracy"),
         target=TargetOptions(**flags),
     )
 
 
-def _ask_about_examples() -> bool | None:
-    return click.confirm("Include the public examples too?", err=True) if sys.stdin.isatty() else None
-
-
 @click.command()
-@click.argument("suites", nargs=-1, metavar="[SUITE]...")
-@click.option("--include-examples/--private-only", "examples", default=None, help="Which suites to find unaided.")
+@click.argument("suites", nargs=-1, metavar="[SUITE]...", type=click.Path(readable=False))
+@examples_option
 @click.option("--resume", "resumed", metavar="RUN", help="Finish this run, as `freshbench resume` does.")
 @include_private_option
 @_common_options
@@ -56,12 +62,11 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
 
     A SUITE is a file or a folder. With none, the suites in benchmarks/private/ are used, or else the examples.
     """
-    settings, audience = Settings(), TerminalAudience(output)
-    paths = choose_suites(suites, examples, _ask_about_examples) if suites or not resumed else []
+    options = _options(chosen_suites(output, suites, examples) if suites or not resumed else [], flags)
+    settings, audience = Settings(), TerminalAudience(output, options.min_accuracy)
     if resumed:
-        log = History(settings).find(resumed)
-        return audience.conclude(resume_run(log, _options(paths, flags), settings, audience))
-    return audience.conclude(start_run(_options(paths, flags), settings, audience))
+        return audience.conclude(resume_run(History(settings).find(resumed), options, settings, audience))
+    return audience.conclude(start_run(options, settings, audience))
 
 
 @click.command()
@@ -72,7 +77,7 @@ def resume(output: Output, name: str | None, **flags: Any) -> int:
 
     It needs no flags. Pace, key and address may change; questions, model and sampling may not.
     """
-    settings, audience = Settings(), TerminalAudience(output)
+    settings, audience = Settings(), TerminalAudience(output, flags["min_accuracy"])
     history = History(settings)
     log = history.find(name) if name else _newest_unfinished(history)
     return audience.conclude(resume_run(log, _options([], flags), settings, audience))
@@ -80,6 +85,7 @@ def resume(output: Output, name: str | None, **flags: Any) -> int:
 
 def _newest_unfinished(history: History) -> LogReader:
     for log in history.logs():
-        if not log.plan.synthetic and summarise(log).status not in ("completed", "running"):
+        status = summarise(log).status
+        if not log.plan.synthetic and status != "running" and not (status == "completed" and log.totals().head.saved):
             return log
     raise FreshBenchError(f"There is no unfinished run in {history.folder} to resume.", code="run_not_found")

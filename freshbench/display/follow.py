@@ -10,9 +10,6 @@ from protocol.sockets import Ticks
 
 def wakes(lifeline: Lifeline) -> Iterator[Tick | None]:
     """Yields whenever the log may have grown, and once more after the run has ended."""
-    # The terminal sends these to the supervisor too, which ends the run and then dismisses us.
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    signal.signal(signal.SIGHUP, signal.SIG_IGN)
     # Once nobody reads the output there is nothing left to do.
     signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     ticks = Ticks(lifeline.briefing.socket_folder)

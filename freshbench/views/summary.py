@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from freshbench.summary import Figures, SuiteScore, Summary, TargetSummary, Usage
-from freshbench.views.terminal import labels, plain, short_path, table
+from freshbench.views.terminal import facts, labels, plain, short_path, table
 from freshbench.wording import duration, percent, percent_range, plural
 
 _STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
@@ -70,39 +70,41 @@ def _trouble(usage: Usage) -> str:
     )
 
 
+def _partial(target: TargetSummary) -> str:
+    figures = target.overall
+    if not figures.unresolved:
+        return ""
+    cause = f" (last failure: {target.last_failure})" if target.last_failure else ""
+    count = f"{figures.unresolved:,} of {figures.cases:,} unresolved{cause}."
+    if not figures.bounds:
+        return f"{count} There is no score."
+    lowest, highest = map(percent, figures.bounds)
+    return f"{count} They are left out of the score, which is {lowest} if all are wrong and {highest} if all are right."
+
+
 def _facts(target: TargetSummary) -> Table:
-    figures, facts = target.overall, Table.grid(padding=(0, 2))
-    facts.add_column(style="dim", no_wrap=True)
-    facts.add_column(overflow="fold")
-    if figures.unresolved:
-        cause = f" (last failure: {target.last_failure})" if target.last_failure else ""
-        bounds = (
-            f"They are left out of the score, which is {percent(figures.bounds[0])} if all are wrong "
-            f"and {percent(figures.bounds[1])} if all are right."
-            if figures.bounds
-            else "There is no score."
-        )
-        facts.add_row(
-            labels(["PARTIAL"]), plain(f"{figures.unresolved:,} of {figures.cases:,} unresolved{cause}. {bounds}")
-        )
+    figures = target.overall
     lines = {
+        "PARTIAL": _partial(target),
         "Stopped": target.stopped.advice if target.stopped else "",
         "Replies": f"{figures.unparsed:,} unparsed, {figures.truncated:,} truncated" if figures.resolved else "",
+        "Unparsed": f"mostly because {target.unparsed_reason}"
+        if figures.unparsed * 10 >= max(figures.resolved, 1)
+        else "",
         "Speed": _speed(target.usage),
         "Tokens": _tokens(target.usage),
         "Retried": _trouble(target.usage),
         "Saved": short_path(target.result_file) if target.result_file else "",
     }
-    for name, line in lines.items():
-        if line:
-            facts.add_row(name, plain(line))
-    return facts
+    return facts(lines)
 
 
 @group()
-def summary_view(summary: Summary) -> Iterator[RenderableType]:
+def summary_view(summary: Summary, *details: RenderableType) -> Iterator[RenderableType]:
     title = Text.assemble(("Run ", "dim"), (summary.run_id, "bold"), "  ", _status(summary))
     yield Text("  ").join([title, plain(duration(summary.elapsed_s), "dim"), labels(summary.labels)])
+    if summary.regraded_from:
+        yield plain(f"The answers are those of run {summary.regraded_from}, graded again.", "dim")
     for target in summary.targets:
         yield ""
         yield Text.assemble(plain(target.target, "bold cyan"), plain(f"  {target.base_url}", "dim"))
@@ -113,6 +115,7 @@ def summary_view(summary: Summary) -> Iterator[RenderableType]:
     if summary.restarts:
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")
+    yield from details
     if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
         yield plain(f"\nAsk what is unresolved again with: freshbench resume {summary.run_id}")
 
@@ -120,12 +123,11 @@ def summary_view(summary: Summary) -> Iterator[RenderableType]:
 def runs_view(summaries: Sequence[Summary]) -> RenderableType:
     if not summaries:
         return plain("No runs yet. Try `freshbench demo`.")
-    runs = table(">Run", ">Started", "Target", "Suites", ">Score", "Status")
+    runs = table("Run", ">Started", "Target", "Suites", ">Score", "Status")
     for summary in summaries:
         for place, target in enumerate(summary.targets):
             figures = target.overall
-            own = [label for label in summary.labels if label != "PARTIAL" or figures.unresolved]
-            status = Text(" ").join([_status(summary), labels(own)])
+            status = Text(" ").join([_status(summary), labels(target.labels)])
             runs.add_row(
                 "" if place else summary.run_id,
                 plain("" if place else f"{summary.started_at.astimezone():%m-%d %H:%M}", "dim"),

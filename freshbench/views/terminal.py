@@ -1,6 +1,7 @@
 """The console and the table style that all views share. Text goes in through `plain`, so it is never markup."""
 
 import sys
+from collections.abc import Mapping
 from pathlib import Path
 
 from rich import box
@@ -32,6 +33,19 @@ def table(*headings: str) -> Table:
             plain(heading.removeprefix(">")), justify="right" if figures else "left", no_wrap=figures, overflow="fold"
         )
     return made
+
+
+def facts(lines: Mapping[str, str | Text]) -> Table:
+    """Named lines, without those that are empty."""
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for name, line in lines.items():
+        if line:
+            grid.add_row(
+                labels([name]) if name.isupper() else plain(name, "dim"), plain(line) if isinstance(line, str) else line
+            )
+    return grid
 
 
 def labels(names: list[str]) -> Text:

@@ -84,6 +84,27 @@ def test_a_signal_cancels_resumably(project, signals):
         assert_undisturbed(project("resume", "--json"), simulator)
 
 
+def test_ctrl_z_stops_the_asking_until_the_run_is_continued(project):
+    with halfway(project) as (run, simulator, gate):
+        scheduler = run.actor("scheduler")
+        os.kill(run.pid, signal.SIGTSTP)
+        wait_for(lambda: scheduler.status() == psutil.Process(run.pid).status() == psutil.STATUS_STOPPED)
+        gate.set()
+        os.kill(run.pid, signal.SIGCONT)
+        assert_undisturbed(run.finish(), simulator)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_while_the_suite_loads_leaves_nothing(project, number):
+    with Simulator(adder) as simulator:
+        run = project.start_run(simulator.url, project.sums(50_000), process_group=0)
+        wait_for(lambda: len(psutil.Process(run.pid).children()) == len(ACTORS))
+        os.killpg(run.pid, number)
+        ended = run.finish()
+    assert (ended.code, ended.error["code"]) == (2, "cancelled")
+    assert not list(project.folder.glob("results/runs/*"))
+
+
 def test_a_live_run_cannot_be_resumed(project):
     with halfway(project) as (run, simulator, gate):
         assert project("resume", "latest", "--json").error["code"] == "run_is_live"

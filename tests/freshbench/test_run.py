@@ -131,6 +131,13 @@ def test_a_wrong_key_gives_an_error_and_the_right_one_resumes(project):
     assert not any(b"-key" in path.read_bytes() for path in project.folder.glob("results/**/*.*") if path.is_file())
 
 
+def test_a_long_wait_does_not_follow_a_run_to_another_server(project):
+    with Simulator(lambda _: error(429, "later", retry_after=3600)) as busy, Simulator(adder) as free:
+        assert project.run(busy.url, project.sums(2)).error["code"] == "patience"
+        assert (project("resume").code, len(busy.requests)) == (1, 1)
+        assert project("resume", "--base-url", free.url).code == 0
+
+
 def test_a_broken_suite_gives_an_error_and_leaves_no_run(project):
     suite = project.suite({"a": ("Hello", {"type": "exatc", "expected": "x"})})
     with Simulator(adder) as simulator:

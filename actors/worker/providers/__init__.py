@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from actors.worker.reply import Reply
+from protocol.messages import Ask
 
 
 class Provider(Protocol):
@@ -13,7 +14,7 @@ class Provider(Protocol):
 
     def headers(self, key: str | None) -> dict[str, str]: ...
 
-    def body(self, prompt: str, stream: bool) -> bytes: ...
+    def body(self, order: Ask) -> bytes: ...
 
     def read(self, data: bytes, reply: Reply, now: float) -> None:
         """Add one event, or a whole body, to the reply. Raises ValueError if it is not of this API."""

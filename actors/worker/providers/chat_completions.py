@@ -1,6 +1,7 @@
 """The Chat Completions API, with the ways in which compatible servers depart from it."""
 
 import json
+from functools import cache
 from typing import Any
 
 import msgspec
@@ -8,6 +9,7 @@ from msgspec import Struct
 
 from actors.worker.reply import Ending, Reply, Usage
 from actors.worker.values import count, field, items, label, measure, parse
+from protocol.messages import Ask
 from protocol.plan import Target
 
 _ENDINGS: dict[str, Ending] = {
@@ -55,17 +57,30 @@ class ChatCompletions:
     path = "/chat/completions"
 
     def __init__(self, target: Target) -> None:
-        sampling = {"temperature": target.sampling.temperature, "max_tokens": target.sampling.max_tokens}
-        plain = {"model": target.model} | {name: value for name, value in sampling.items() if value is not None}
-        streamed = plain | {"stream": True, "stream_options": {"include_usage": True}}
-        self._openings = {False: json.dumps(plain)[:-1].encode(), True: json.dumps(streamed)[:-1].encode()}
+        self._target = target
+        self._opening = cache(self._settings)
+
+    def _settings(self, stream: bool, repetition: int) -> bytes:
+        sampling = self._target.sampling
+        seed = sampling.sampling_seed
+        fields = {
+            "model": self._target.model,
+            "temperature": sampling.temperature,
+            "max_tokens": sampling.max_tokens,
+            "top_p": sampling.top_p,
+            "seed": None if seed is None else seed + repetition,
+            "reasoning_effort": sampling.reasoning_effort,
+            **({"stream": True, "stream_options": {"include_usage": True}} if stream else {}),
+            **json.loads(sampling.extra_body or "{}"),
+        }
+        return json.dumps({name: value for name, value in fields.items() if value is not None})[:-1].encode()
 
     def headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    def body(self, prompt: str, stream: bool) -> bytes:
+    def body(self, order: Ask) -> bytes:
         # The prompt is a JSON object already, so its members are spliced in.
-        return b"%b,%b" % (self._openings[stream], prompt.encode().lstrip()[1:])
+        return b"%b,%b" % (self._opening(order.stream, order.repetition), order.prompt.encode().lstrip()[1:])
 
     def read(self, data: bytes, reply: Reply, now: float) -> None:
         try:

@@ -90,6 +90,16 @@ def test_a_wait_past_patience_is_refused_at_once_and_still_obeyed_by_resume():
     assert world.asked[1][0] >= 100
 
 
+def test_a_throttle_is_obeyed_across_a_restart_whatever_pause_came_after_it():
+    world = World(4, target(concurrency=4))
+    for number, held in enumerate(world.holding(Ask)):
+        world.carry_out(*held, UNAVAILABLE if number else throttled(60))
+    world.settle()
+    world.restart()
+    assert world.play() == "completed"
+    assert world.asked[4][0] >= 60
+
+
 @pytest.mark.parametrize(
     "failure", [REFUSED, Failure("fatal", "HTTP 401", advice="Set the key."), Failure("not_found", "HTTP 404")]
 )

@@ -62,7 +62,7 @@ class Store:
 class World:
     def __init__(self, questions, *targets, **plan):
         suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
-        self.plan = Plan("run", 0.0, "0", (suite,), targets, **plan)
+        self.plan = Plan((suite,), targets, **plan)
         self.store = Store(self.plan)
         self.now = 0.0
         self.asked = []

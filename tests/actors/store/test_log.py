@@ -20,7 +20,7 @@ def folder(tmp_path):
     with LogWriter(tmp_path) as writer:
         for number in range(600):
             writer.add_question(Question(f"q{number}", "odd" if number % 2 else "even", "x" * 9000, "{}"))
-        writer.freeze(Plan("run", 0.0, "0", (suite,), (Target("m", "m", "http://127.0.0.1/v1"),)))
+        writer.freeze(Plan((suite,), (Target("m", "m", "http://127.0.0.1/v1"),)))
     return tmp_path
 
 

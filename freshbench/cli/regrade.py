@@ -1,0 +1,46 @@
+"""`replay` and `regrade`."""
+
+from pathlib import Path
+
+import click
+
+from freshbench import regrade as regrading
+from freshbench.cli.audience import TerminalAudience
+from freshbench.cli.options import gate_option, result_file_option, run_argument
+from freshbench.cli.output import Output, events_option, json_option
+from freshbench.cli.suite_choice import chosen_suites
+from freshbench.history import History
+from freshbench.settings import Settings
+from freshbench.views.cases import replay_view
+
+
+@click.command()
+@run_argument
+@click.option("--case", "question_id", metavar="ID", help="Only this question.")
+@click.option("--offline", is_flag=True, expose_value=False, help="A replay always is.")
+@json_option
+@click.pass_obj
+def replay(output: Output, name: str, question_id: str | None) -> None:
+    """Grade the stored answers of RUN with today's graders, and show what would change. Nothing is asked or kept."""
+    result = regrading.replay(History(Settings()).find(name), question_id)
+    output.report(result, lambda: replay_view(result))
+
+
+@click.command()
+@click.argument("name", metavar="RUN")
+@click.argument("suites", nargs=-1, metavar="[SUITE]...", type=click.Path(readable=False))
+@gate_option
+@result_file_option
+@json_option
+@events_option
+@click.pass_obj
+def regrade(
+    output: Output, name: str, suites: tuple[str, ...], min_accuracy: float | None, result_file: str | None
+) -> int:
+    """Grade the stored answers of RUN by each corrected SUITE, as a new run. Nothing is asked.
+
+    A question whose prompt is new or has changed stays unresolved; `resume` then asks just those.
+    """
+    history, audience = History(Settings()), TerminalAudience(output, min_accuracy)
+    paths = chosen_suites(output, suites, None) if suites else []
+    return audience.conclude(regrading.regrade(history.find(name), paths, history, audience, result_file))

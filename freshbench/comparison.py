@@ -1,0 +1,225 @@
+"""Compares targets question by question. Only exactly equal questions that both sides resolved are ever paired."""
+
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+
+from msgspec import Struct, structs
+
+from actors.store.reader import LogReader
+from freshbench.result_import import UNKNOWN_QUESTION
+from freshbench.statistics import exact_mcnemar, paired_interval
+from freshbench.summary import Summary, Usage, summarise
+from freshbench.wording import plural
+from protocol.errors import FreshBenchError
+from suites.identity import fingerprints, question_hash
+
+
+class Mean(Struct, frozen=True):
+    resolved: int
+    accuracy: float | None
+    partial_score: float | None
+
+
+class Side(Struct, frozen=True):
+    """One target of one run, over the compared questions."""
+
+    name: str
+    run_id: str
+    target: str
+    suites: list[str]
+    labels: list[str]
+    overall: Mean
+    categories: dict[str, Mean]
+    usage: Usage
+
+
+class Pair(Struct, frozen=True):
+    left: str
+    right: str
+    # The questions that both resolved.
+    questions: int
+    # Right minus left.
+    difference: float | None
+    interval: tuple[float, float] | None
+    p_value: float | None
+    left_only: int
+    right_only: int
+    left_only_ids: list[str]
+    right_only_ids: list[str]
+
+
+class Comparison(Struct, frozen=True):
+    questions: int
+    sides: list[Side]
+    pairs: list[Pair]
+    # Whatever else differs between the sides, and so might explain a gap.
+    notes: list[str]
+
+
+@dataclass(slots=True)
+class _Result:
+    """A question's repetitions, which are averaged before anything else is."""
+
+    id: str
+    category: str
+    resolved: int = 0
+    passed: int = 0
+    partial: float = 0.0
+
+    @property
+    def score(self) -> float:
+        return self.passed / self.resolved
+
+
+@dataclass
+class _Entrant:
+    log: LogReader
+    summary: Summary
+    target: int
+    results: dict[Hashable, _Result]
+    name: str = ""
+
+
+def _keys(log: LogReader, by_id: bool) -> Iterator[Hashable]:
+    run, seen = fingerprints(log.plan.suites), Counter[bytes]()
+    for question in log.questions():
+        if by_id:
+            yield None if question == UNKNOWN_QUESTION else (run, question.id)
+        else:
+            # A question that stands twice in a suite pairs first with first, second with second.
+            seen[digest := question_hash(question)] += 1
+            yield digest, seen[digest]
+
+
+def _entrants(log: LogReader, by_id: bool) -> list[_Entrant]:
+    plan, summary, keys = log.plan, summarise(log), list(_keys(log, by_id))
+    entrants = [_Entrant(log, summary, target, {}) for target in range(len(plan.targets))]
+    for key, question in zip(keys, log.questions(), strict=True):
+        for entrant in entrants if key else ():
+            entrant.results[key] = _Result(question.id, question.category)
+    for case, index in log.indexes():
+        if index.resolved:
+            place = plan.place(case)
+            result = entrants[place.target].results[keys[place.question]]
+            result.resolved += 1
+            result.passed += index.state == "pass"
+            result.partial += index.partial_score
+    return entrants
+
+
+def _name(entrants: Sequence[_Entrant]) -> None:
+    targets = [entrant.log.plan.targets[entrant.target].name for entrant in entrants]
+    for entrant, target in zip(entrants, targets, strict=True):
+        entrant.name = target if targets.count(target) == 1 else f"{target} ({entrant.summary.run_id})"
+    for place, entrant in enumerate(entrants):
+        if any(other.name == entrant.name for other in entrants[:place]):
+            entrant.name += f" #{place + 1}"
+
+
+def _shared(entrants: Sequence[_Entrant], by_id: bool, common: bool) -> set[Hashable] | None:
+    """The questions to compare, or None for all of them."""
+    if by_id:
+        if len({fingerprints(entrant.log.plan.suites) for entrant in entrants}) == 1:
+            return None
+        message = "These runs have different suite fingerprints, and a result file holds no questions to match."
+        raise FreshBenchError(
+            f"{message} `freshbench regrade FILE SUITE` makes a run that does.", code="different_questions"
+        )
+    shared = set.intersection(*(set(entrant.results) for entrant in entrants))
+    if all(len(entrant.results) == len(shared) for entrant in entrants):
+        return None
+    if shared and common:
+        return shared
+    sizes = ", ".join(f"{entrant.name} has {len(entrant.results):,}" for entrant in entrants)
+    advice = "Add --common to compare just those." if shared else "If only expected answers differ, regrade one run."
+    message = f"These runs asked or graded different questions: {sizes}, and they share {len(shared):,}. {advice}"
+    raise FreshBenchError(message, code="different_questions")
+
+
+def _mean(results: Sequence[_Result]) -> Mean:
+    done = [result for result in results if result.resolved]
+    if not done:
+        return Mean(0, None, None)
+    accuracy = sum(result.score for result in done) / len(done)
+    return Mean(len(done), accuracy, sum(result.partial / result.resolved for result in done) / len(done))
+
+
+def _side(entrant: _Entrant) -> Side:
+    own, categories = entrant.summary.targets[entrant.target], defaultdict(list)
+    for result in entrant.results.values():
+        categories[result.category].append(result)
+    return Side(
+        name=entrant.name,
+        run_id=entrant.summary.run_id,
+        target=own.target,
+        suites=[score.label for score in entrant.summary.scores_of(own.target)],
+        labels=own.labels,
+        overall=_mean(list(entrant.results.values())),
+        categories={category: _mean(results) for category, results in categories.items()},
+        usage=own.usage,
+    )
+
+
+def _pair(left: _Entrant, right: _Entrant) -> Pair:
+    both = [
+        (one, other)
+        for key, one in left.results.items()
+        if one.resolved and (other := right.results.get(key)) and other.resolved
+    ]
+    lost = [one.id for one, other in both if one.score > other.score]
+    won = [one.id for one, other in both if one.score < other.score]
+    return Pair(
+        left=left.name,
+        right=right.name,
+        questions=len(both),
+        difference=sum(other.score - one.score for one, other in both) / len(both) if both else None,
+        interval=paired_interval(len(lost), len(won), len(both)) if both else None,
+        p_value=exact_mcnemar(len(lost), len(won)) if both else None,
+        left_only=len(lost),
+        right_only=len(won),
+        left_only_ids=lost,
+        right_only_ids=won,
+    )
+
+
+def _settings(entrant: _Entrant) -> dict[str, object]:
+    plan = entrant.log.plan
+    target = plan.targets[entrant.target]
+    flags = {**structs.asdict(target.sampling), "repetitions": plan.repetitions, "concurrency": target.pace.concurrency}
+    return {
+        **{f"--{name.replace('_', '-')}": value for name, value in flags.items()},
+        "--stream": target.pace.stream,
+        "--header": ", ".join(name for name, _ in target.headers) or None,
+        "The grader version": plan.graders,
+    }
+
+
+def _notes(entrants: Sequence[_Entrant]) -> Iterator[str]:
+    for entrant in entrants:
+        figures = entrant.summary.targets[entrant.target].overall
+        if missing := figures.cases - figures.resolved:
+            state = "still running" if entrant.summary.status == "running" else "PARTIAL"
+            yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of each pair."
+    settings = [_settings(entrant) for entrant in entrants]
+    for name in settings[0]:
+        values = [one[name] for one in settings]
+        if any(value != values[0] for value in values):
+            told = (f"{'unset' if v is None else v} for {e.name}" for v, e in zip(values, entrants, strict=True))
+            yield f"{name} differs: {', '.join(told)}."
+
+
+def compare(logs: Sequence[LogReader], *, common: bool = False) -> Comparison:
+    by_id = any(log.plan.imported_from for log in logs)
+    entrants = [entrant for log in logs for entrant in _entrants(log, by_id)]
+    if len(entrants) < 2:
+        raise FreshBenchError("Give two or more runs, or one that has several targets.", code="usage")
+    _name(entrants)
+    notes = list(_notes(entrants))
+    if shared := _shared(entrants, by_id, common):
+        notes.insert(0, f"Only the {plural(len(shared), 'question')} that all share are compared.")
+        for entrant in entrants:
+            entrant.results = {key: result for key, result in entrant.results.items() if key in shared}
+    count = len(shared) if shared else logs[0].plan.question_count
+    return Comparison(count, list(map(_side, entrants)), [_pair(*two) for two in combinations(entrants, 2)], notes)

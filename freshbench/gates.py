@@ -1,0 +1,19 @@
+"""Gates for CI. Each gives the error that fails it, and none can be passed by leaving cases unresolved."""
+
+from freshbench.summary import Summary
+from freshbench.wording import percent
+from protocol.errors import FreshBenchError
+
+
+def accuracy_gate(summary: Summary, least: float | None) -> FreshBenchError | None:
+    if least is None:
+        return None
+    short = []
+    for target in summary.targets:
+        figures = target.overall
+        if (lowest := figures.passed / figures.cases) < least:
+            counting = "" if figures.resolved == figures.cases else " if its unresolved cases are wrong"
+            short.append(f"{target.target} scores {percent(lowest)} ({figures.passed} of {figures.cases}){counting}")
+    if not short:
+        return None
+    return FreshBenchError(f"{'; '.join(short)}, which is below --min-accuracy {least * 100:g}%.", code="gate_failed")

@@ -1,0 +1,165 @@
+"""Cases: a list of them, one in full, and what a replay made of them."""
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+from msgspec import UNSET, Raw, json
+from rich.console import RenderableType, group
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from freshbench.rows import Row
+from freshbench.summary import Summary
+from freshbench.views.terminal import facts, labels, plain, table
+from freshbench.wording import duration, percent, plural
+
+if TYPE_CHECKING:
+    from freshbench.regrade import Replay
+
+VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow"}
+
+
+def verdict(name: str) -> Text:
+    return plain(name, VERDICT_STYLES[name])
+
+
+def _title(question_id: str, repetition: int) -> Text:
+    return plain(f"{question_id} #{repetition + 1}" if repetition else question_id)
+
+
+def _list(summary: Summary, rows: Sequence[Row]) -> Table:
+    several = len(summary.targets) > 1
+    cases = table("Question", *["Target"] * several, "Verdict", "Why")
+    for row in rows:
+        cases.add_row(
+            _title(row.question_id, row.repetition),
+            *[plain(row.target)] * several,
+            verdict(row.verdict),
+            plain(row.reason),
+        )
+    return cases
+
+
+@group()
+def cases_view(summary: Summary, rows: Sequence[Row]) -> Iterator[RenderableType]:
+    yield Text("  ").join([plain(f"Run {summary.run_id}", "bold"), labels(summary.labels)])
+    yield _list(summary, rows)
+
+
+@group()
+def failures_view(summary: Summary, rows: Sequence[Row], total: int) -> Iterator[RenderableType]:
+    if rows:
+        yield ""
+        yield _list(summary, rows)
+        more = f"{total - len(rows):,} more with --all. " if total > len(rows) else ""
+        yield plain(f"\n{more}See one with: freshbench inspect {summary.run_id} --case {rows[0].question_id}", "dim")
+
+
+def _section(title: str, text: str | None, style: str = "") -> Iterator[RenderableType]:
+    if text is not None:
+        yield plain(f"\n{title}", "bold")
+        yield Padding.indent(plain(text, style) if text else plain("(empty)", "dim"), 2)
+
+
+def _part(part: dict[str, Any]) -> str:
+    return str(part["text"]) if part.get("type") == "text" else f"({part.get('type')})"
+
+
+@group()
+def question_view(row: Row) -> Iterator[RenderableType]:
+    if row.prompt is UNSET:
+        return
+    prompt = json.decode(row.prompt)
+    for message in prompt["messages"]:
+        content = message.get("content") or ""
+        lines = [content] if isinstance(content, str) else list(map(_part, content))
+        lines += [
+            f"{call['function']['name']} {call['function']['arguments']}" for call in message.get("tool_calls", ())
+        ]
+        yield from _section(f"Prompt ({message['role']})", "\n".join(filter(None, lines)))
+    yield from _section(
+        "Tools offered", ", ".join(tool["function"]["name"] for tool in prompt.get("tools", ())) or None
+    )
+    if row.grader is not UNSET:
+        yield from _section("Expected", json.format(bytes(row.grader), indent=0).decode())
+
+
+def _call(call: dict[str, Any]) -> str:
+    arguments = call["arguments"]
+    return f"{call['name']} {bytes(arguments).decode() if isinstance(arguments, Raw) else arguments}"
+
+
+def _telemetry(response: dict[str, Any]) -> dict[str, str]:
+    about = "~" if response["token_split_source"] == "estimated" else ""
+    tokens = {
+        "prompt_tokens": "{:,} prompt",
+        "completion_tokens": "{:,} generated",
+        "reasoning_tokens": about + "{:,} reasoning",
+        "tokens_per_second": "{:,.1f} a second",
+    }
+    times = {
+        "time_to_first_token_ms": "first token",
+        "max_inter_token_stall_ms": "longest stall",
+        "latency_ms": "in all",
+    }
+    return {
+        "Finish": response["finish_reason"] or "",
+        "Tokens": ", ".join(form.format(response[name]) for name, form in tokens.items() if response[name]),
+        "Time": ", ".join(
+            f"{word} {duration(response[name] / 1000)}" for name, word in times.items() if response[name]
+        ),
+        "Served": response["served_model"] or "",
+    }
+
+
+@group()
+def answer_view(row: Row) -> Iterator[RenderableType]:
+    if response := row.response:
+        yield from _section("Reasoning", response["reasoning_content"], "dim")
+        yield from _section("Reply", response["content"] if response["content"] or not response["tool_calls"] else None)
+        yield from _section("Tool calls", "\n".join(map(_call, response["tool_calls"])) or None)
+    parts = "".join(f", {name} {percent(share)}" for name, share in row.components.items())
+    history = [f"{number}. {error}" for number, error in enumerate(row.retry_errors, 1)]
+    yield ""
+    yield facts(
+        {
+            "Verdict": Text.assemble(verdict(row.verdict), plain(f": {row.reason}" if row.reason else "")),
+            "Extracted": row.extracted or "",
+            "Partial": "" if row.partial_score is None else percent(row.partial_score) + parts,
+            **(_telemetry(response) if response else {}),
+            "Requests": "\n".join([str(row.attempts), *history]),
+        }
+    )
+
+
+@group()
+def case_view(rows: Sequence[Row]) -> Iterator[RenderableType]:
+    first = rows[0]
+    where = plain(f"{first.suite}, {first.category}", "dim")
+    yield Text("  ").join([plain(first.question_id, "bold"), where, labels(first.labels)])
+    yield question_view(first)
+    for row in rows:
+        yield Text.assemble("\n", _title(row.target, row.repetition), style="bold cyan")
+        yield answer_view(row)
+
+
+@group()
+def replay_view(replay: "Replay") -> Iterator[RenderableType]:
+    yield Text("  ").join([plain(f"Replay of run {replay.run_id}", "bold"), labels(replay.labels)])
+    if replay.grader_changed:
+        yield plain(
+            f"The graders have changed: {replay.recorded_graders} then, {replay.current_graders} now.", "yellow"
+        )
+    else:
+        yield plain(f"The graders have not changed ({replay.current_graders}).")
+    yield plain(f"{plural(len(replay.cases), 'answer')} graded again, {replay.changed:,} with another result.")
+    one_question = len({case.question_id for case in replay.cases}) == 1
+    if shown := [case for case in replay.cases if case.changed or one_question]:
+        cases = table("Question", "Target", "Then", "Now", "Why")
+        for case in shown:
+            then = Text.assemble(verdict(case.old_verdict), f" {percent(case.old_partial_score)}")
+            now = Text.assemble(verdict(case.new_verdict), f" {percent(case.new_partial_score)}")
+            cases.add_row(_title(case.question_id, case.repetition), plain(case.target), then, now, plain(case.reason))
+        yield ""
+        yield cases

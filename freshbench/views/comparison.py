@@ -1,0 +1,72 @@
+"""Targets side by side."""
+
+from collections.abc import Callable, Iterator, Sequence
+
+from rich.console import RenderableType, group
+from rich.table import Table
+from rich.text import Text
+
+from freshbench.comparison import Comparison, Mean, Pair, Side
+from freshbench.summary import Usage
+from freshbench.views.terminal import facts, labels, plain, table
+from freshbench.wording import duration, percent, plural, points
+
+_IDS_SHOWN = 12
+_SPEEDS: dict[str, Callable[[Usage], str]] = {
+    "First token": lambda usage: duration(usage.time_to_first_token_ms / 1000) if usage.time_to_first_token_ms else "-",
+    "Whole answer": lambda usage: duration(usage.latency_ms / 1000) if usage.latency_ms else "-",
+    "Tokens a second": lambda usage: f"{usage.tokens_per_second:,.1f}" if usage.tokens_per_second else "-",
+    "Tokens generated": lambda usage: "-" if usage.completion_tokens is None else f"{usage.completion_tokens:,}",
+}
+
+
+def _score(mean: Mean | None) -> Text:
+    if mean is None or mean.accuracy is None:
+        return plain("-", "dim")
+    return Text.assemble(percent(mean.accuracy), (f" ({percent(mean.partial_score)})", "not bold dim"))
+
+
+def _figures(sides: Sequence[Side]) -> Table:
+    figures = table("Score (partial)")
+    for side in sides:
+        heading = Text("\n").join([plain(side.name, "not dim bold cyan"), *map(labels, ([one] for one in side.labels))])
+        figures.add_column(heading, justify="right", overflow="fold")
+    figures.add_row("Overall", *(_score(side.overall) for side in sides), style="bold")
+    for category in dict.fromkeys(category for side in sides for category in side.categories):
+        figures.add_row(plain(f"  {category}"), *(_score(side.categories.get(category)) for side in sides))
+    figures.add_section()
+    for name, tell in _SPEEDS.items():
+        figures.add_row(name, *(tell(side.usage) for side in sides))
+    return figures
+
+
+def _ids(ids: Sequence[str]) -> str:
+    more = f", and {len(ids) - _IDS_SHOWN:,} more" if len(ids) > _IDS_SHOWN else ""
+    return f"{len(ids):,}: {', '.join(ids[:_IDS_SHOWN])}{more}" if ids else ""
+
+
+def _pair(pair: Pair) -> Iterator[RenderableType]:
+    yield Text.assemble("\n", plain(pair.right, "bold"), " against ", plain(pair.left, "bold"))
+    if pair.difference is None or pair.interval is None:
+        yield plain("No question has a verdict on both sides.")
+        return
+    interval = f"95% interval {points(pair.interval[0])} to {points(pair.interval[1])}"
+    yield facts(
+        {
+            "Difference": f"{points(pair.difference)} points over {plural(pair.questions, 'question')} "
+            f"({interval}, p = {pair.p_value:.2g})",
+            "Gained": _ids(pair.right_only_ids),
+            "Lost": _ids(pair.left_only_ids),
+        }
+    )
+
+
+@group()
+def comparison_view(comparison: Comparison) -> Iterator[RenderableType]:
+    suites = ", ".join(dict.fromkeys(suite for side in comparison.sides for suite in side.suites))
+    yield plain(f"{suites}: {plural(comparison.questions, 'question')}\n", "bold")
+    yield _figures(comparison.sides)
+    for pair in comparison.pairs:
+        yield from _pair(pair)
+    if comparison.notes:
+        yield plain("\n" + "\n".join(comparison.notes), "yellow")
