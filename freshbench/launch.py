@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from msgspec import Struct, field, structs
+from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
@@ -20,7 +20,7 @@ from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
 from freshbench.targets import TargetOptions, new_target, resumed_target
 from protocol.errors import FreshBenchError
-from protocol.plan import Credentials, Plan, Target
+from protocol.plan import Budget, Credentials, Plan, Target
 from protocol.questions import Selection
 from protocol.records import Finished, Opened, Record, Saved
 from suites.files import read_suites
@@ -30,7 +30,10 @@ from suites.identity import graders_fingerprint
 class RunOptions(Struct, frozen=True, kw_only=True):
     suites: Sequence[Path] = ()
     selection: Selection = Selection()
-    target: TargetOptions = field(default_factory=TargetOptions)
+    targets: Sequence[TargetOptions] = (TargetOptions(),)
+    budget: Budget = Budget()
+    servers_at_once: int = 1
+    allow_remote: bool = False
     # Text, because a final slash says that it is a folder.
     output: str | None = None
     include_private: bool = False
@@ -102,7 +105,7 @@ def launch(
 
 
 def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
-    asking = [new_target(options.target, settings)]
+    asking = [new_target(options.targets[0], settings)]
 
     def write(draft: Draft) -> None:
         plan = Plan(
@@ -123,7 +126,7 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
     plan = log.plan
     _check_resumable(plan)
     _check_same_questions(plan, options)
-    asking = [resumed_target(target, options.target, settings) for target in plan.targets]
+    asking = [resumed_target(target, options.targets[0], settings) for target in plan.targets]
     with Supervisor(log.folder, audience.display) as supervisor:
         targets = [target for target, _ in asking]
         supervisor.start(targets)
@@ -132,7 +135,7 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
                 targets[number] = structs.replace(target, result_file=str(claim(plan, target, options.output)))
             elif own := log.result_file(target):
                 claim_named(own, plan.run_id)
-        opened = Opened(tuple(targets), resumed=True, new_key=options.target.api_key is not None)
+        opened = Opened(tuple(targets), resumed=True, new_key=options.targets[0].api_key is not None)
         return _carry_out(supervisor, log.folder, opened, [credentials for _, credentials in asking], audience)
 
 

@@ -78,9 +78,7 @@ def _needs_questions(log: LogReader) -> None:
         raise FreshBenchError(message, code="regrade_refused")
 
 
-def regrade(
-    log: LogReader, paths: Sequence[Path], history: History, audience: Audience, output: str | None
-) -> Summary:
+def regrade(log: LogReader, paths: Sequence[Path], history: History, audience: Audience, output: str | None) -> Summary:
     """Each file stands in for the run's suite of the same name or questions. Its other suites stay as they were."""
     if not paths:
         _needs_questions(log)

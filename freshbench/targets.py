@@ -1,6 +1,6 @@
 """Turns what the user asked for into targets, which are stored, and credentials, which never are."""
 
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import urlsplit, urlunsplit
 
 from msgspec import Struct, json, structs
@@ -8,7 +8,7 @@ from msgspec import Struct, json, structs
 from freshbench.headers import with_headers
 from freshbench.settings import Settings
 from protocol.errors import FreshBenchError
-from protocol.plan import Credentials, Pace, Sampling, Target
+from protocol.plan import Credentials, Pace, Price, Sampling, Server, Target
 
 # Spares a model on the user's own machine when they have said nothing about pace.
 GENTLE_DELAY_S = 2.5
@@ -18,9 +18,15 @@ _OUR_FIELDS = {"model", "messages", "tools", "tool_choice", "stream"}
 class TargetOptions(Struct, frozen=True, kw_only=True):
     """Named as the flags are. None means that the user did not say."""
 
+    name: str | None = None
     model: str | None = None
-    base_url: str | None = None
+    provider: str | None = None
+    # Several are replicas.
+    base_urls: tuple[str, ...] | None = None
     api_key: str | None = None
+    key_variable: str | None = None
+    server: Server | None = None
+    price: Price | None = None
 
     temperature: float | None = None
     max_tokens: int | None = None
@@ -30,7 +36,9 @@ class TargetOptions(Struct, frozen=True, kw_only=True):
     extra_body: dict[str, Any] | None = None
     headers: dict[str, str] | None = None
 
-    concurrency: int | None = None
+    concurrency: int | Literal["auto"] | None = None
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
     delay: float | None = None
     retries: int | None = None
     retry_backoff: float | None = None
@@ -88,7 +96,7 @@ def split_url(url: str, key: str | None) -> tuple[str, Credentials]:
 def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
     model = options.model or settings["FRESHBENCH_MODEL"]
     key = options.api_key or settings.get("FRESHBENCH_API_KEY")
-    base_url, credentials = split_url(options.base_url or settings["FRESHBENCH_BASE_URL"], key)
+    base_url, credentials = split_url((options.base_urls or [""])[0] or settings["FRESHBENCH_BASE_URL"], key)
     sampling, pace = _sampling(Sampling(), options), _pace(Pace(delay_s=GENTLE_DELAY_S), options)
     return with_headers(Target(model, model, base_url, sampling, pace), credentials, options.headers, settings)
 
@@ -102,7 +110,7 @@ def resumed_target(stored: Target, options: TargetOptions, settings: Settings) -
         message = f"One run cannot mix answers made with different settings: {changes}."
         raise FreshBenchError(f"{message} Resume without that flag, or start a new run.", code="resume_refused")
     key = options.api_key or settings.get(stored.key_variable)
-    base_url, credentials = split_url(options.base_url or _with_secrets(stored.base_url, settings), key)
+    base_url, credentials = split_url((options.base_urls or [""])[0] or _with_secrets(stored.base_url, settings), key)
     target = structs.replace(stored, base_url=base_url, pace=_pace(stored.pace, options))
     return with_headers(target, credentials, options.headers, settings)
 

@@ -44,6 +44,10 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     stream_fallback_reason: str | None = None
     system_fingerprint: str | None = None
     served_model: str | None = None
+    # The base URL that answered, where the target has several.
+    replica: str | None = None
+    # The provider's own figure, or else the tokens at the target's price.
+    cost_usd: float | None = None
 
 
 class Score(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -89,3 +93,5 @@ class Failure(Struct, frozen=True, omit_defaults=True, gc=False):
     advice: str = ""
     retry_after_s: float | None = None
     stream_fault: StreamFault | None = None
+    # With "fatal": the request would do without its temperature.
+    refuses_temperature: bool = False

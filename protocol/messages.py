@@ -6,13 +6,13 @@ from msgspec import Struct
 
 from protocol.answers import Response
 from protocol.plan import Credentials, Target
-from protocol.records import Answered, Counted, Entry, Failed, Graded, Tagged, Unresolved
+from protocol.records import Answered, Counted, Entry, Failed, Graded, Serving, Stopped, Tagged, Unresolved
 
-Role = Literal["scheduler", "worker", "grader", "store", "display"]
+Role = Literal["scheduler", "worker", "grader", "store", "keeper", "display"]
 
 
 class Briefing(Struct, frozen=True):
-    """The first thing that a child reads from the supervisor. Only workers are given credentials."""
+    """The first thing that a child reads from the supervisor. Only workers are given credentials, and they and the keeper targets."""
 
     name: str
     run_folder: str
@@ -37,6 +37,9 @@ class Ask(Tagged, frozen=True):
     prompt: str
     stream: bool
     repetition: int = 0
+    # Which of the target's `urls`.
+    replica: int = 0
+    omit_temperature: bool = False
 
 
 class Count(Tagged, frozen=True):
@@ -45,12 +48,29 @@ class Count(Tagged, frozen=True):
     case: int
     target: int
     response: Response
+    replica: int = 0
 
 
 class Grade(Tagged, frozen=True):
     case: int
     grader: str
     response: Response
+
+
+class Serve(Tagged, frozen=True):
+    """Start the target's server and keep it up. The answer is `Serving`, or else `Stopped`, which may also follow later."""
+
+    target: int
+
+
+class Release(Tagged, frozen=True):
+    """Stop the target's server. The answer is `Released`, once all its processes are gone."""
+
+    target: int
+
+
+class Released(Tagged, frozen=True):
+    target: int
 
 
 class Append(Tagged, frozen=True):
@@ -79,5 +99,5 @@ class Tick(Tagged, frozen=True):
     gauges: tuple[Gauge, ...]
 
 
-Order = Ask | Count | Grade | Append
-Report = Hello | Answered | Failed | Counted | Graded | Unresolved | Committed
+Order = Ask | Count | Grade | Serve | Release | Append
+Report = Hello | Answered | Failed | Counted | Graded | Unresolved | Serving | Stopped | Released | Committed

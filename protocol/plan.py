@@ -23,7 +23,12 @@ class Sampling(Struct, frozen=True):
 class Pace(Struct, frozen=True):
     """Settings that change only how long a run takes. `resume` may replace them."""
 
+    # The most requests at once to each replica.
     concurrency: int = 1
+    # Begin with a few, and find how many the endpoint takes.
+    auto: bool = False
+    requests_per_minute: float | None = None
+    tokens_per_minute: float | None = None
     delay_s: float = 0.0
     retries: int = 2
     retry_backoff_s: float = 1.0
@@ -31,6 +36,37 @@ class Pace(Struct, frozen=True):
     timeout_s: float | None = None
     stall_timeout_s: float = 1800.0
     stream: bool = True
+
+
+class Price(Struct, frozen=True):
+    """US dollars for a million tokens."""
+
+    input: float
+    output: float
+    # For prompt tokens that were read from a cache; by default the same as `input`.
+    cached_input: float | None = None
+
+    def of(self, prompt_tokens: int, completion_tokens: int, cached_tokens: int = 0) -> float:
+        saving = (
+            0.0 if self.cached_input is None else min(cached_tokens, prompt_tokens) * (self.input - self.cached_input)
+        )
+        return (prompt_tokens * self.input - saving + completion_tokens * self.output) / 1e6
+
+
+class Server(Struct, frozen=True):
+    """A server that the run starts when its target's turn comes, and stops afterwards."""
+
+    # Run without a shell. "{port}" stands for the port of the target's base URL.
+    command: tuple[str, ...]
+    folder: str
+    ready_timeout_s: float = 600.0
+
+
+class Budget(Struct, frozen=True):
+    """For the whole run, every `resume` included."""
+
+    max_cost: float | None = None
+    max_total_tokens: int | None = None
 
 
 class Target(Struct, frozen=True):
@@ -41,12 +77,29 @@ class Target(Struct, frozen=True):
     base_url: str
     sampling: Sampling = Sampling()
     pace: Pace = Pace()
-    # The environment variable that the key is read from.
+    provider: str = "compatible"
+    # Further base URLs that serve the same model.
+    replicas: tuple[str, ...] = ()
+    server: Server | None = None
+    price: Price | None = None
+    # The user chose the temperature, so it may not be dropped for a model that refuses it.
+    temperature_given: bool = False
+    # The environment variable that the key is read from, or "" where no variable's key may go to this URL.
     key_variable: str = "FRESHBENCH_API_KEY"
+    # The key was read from that variable, and so may be again.
+    key_from_variable: bool = False
+    # Equal for targets that have the same key. Those that also have the same host share a limit.
+    key_number: int = 0
+    # Only the prefix of a model's name chose this host, and the user has not said that private questions may go there.
+    needs_consent: bool = False
     # As typed, with any ${VARIABLE} unexpanded. A secret value is left out, as None.
     headers: tuple[tuple[str, str | None], ...] = ()
     # Absolute, or relative to the results folder.
     result_file: str = ""
+
+    @property
+    def urls(self) -> tuple[str, ...]:
+        return (self.base_url, *self.replicas)
 
 
 class Credentials(Struct, frozen=True):
@@ -82,6 +135,7 @@ class Plan(Struct, frozen=True):
     repetitions: int = 1
     # Answered by the simulated endpoint.
     synthetic: bool = False
+    servers_at_once: int = 1
     # Result files hold prompts and expected answers.
     include_private: bool = False
     # Names the code that gave the verdicts.

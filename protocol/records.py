@@ -5,9 +5,12 @@ from typing import Literal
 from msgspec import Struct
 
 from protocol.answers import Failure, Response, Score
-from protocol.plan import Target
+from protocol.plan import Budget, Target
 
 Outcome = Literal["completed", "partial", "cancelled", "aborted", "failed"]
+
+
+StopCode = Literal["unreachable", "refused", "patience", "budget", "server"]
 
 
 class Tagged(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
@@ -23,6 +26,7 @@ class Opened(Tagged, frozen=True):
     offline: bool = False
     # The user gave a key, so a wait that was asked of the old one may not apply.
     new_key: bool = False
+    budget: Budget = Budget()
 
 
 class Asked(Tagged, frozen=True):
@@ -85,9 +89,23 @@ class Stopped(Tagged, frozen=True):
     """Nothing more is asked of this target until `resume`."""
 
     target: int
-    code: Literal["unreachable", "refused", "patience"]
+    code: StopCode
     cause: str
     advice: str
+
+
+class Serving(Tagged, frozen=True):
+    """The server that the run started for this target is ready."""
+
+    target: int
+
+
+class Noted(Tagged, frozen=True):
+    """Something that a reader of the scores should know, in a whole sentence."""
+
+    target: int
+    topic: Literal["temperature_dropped", "model_changed", "replica_down", "replica_back"]
+    message: str
 
 
 class Restarted(Tagged, frozen=True):
@@ -115,6 +133,8 @@ Record = (
     | Paused
     | Throttled
     | Stopped
+    | Serving
+    | Noted
     | Restarted
     | Finished
     | Saved

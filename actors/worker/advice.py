@@ -34,6 +34,11 @@ class Advice:
     def bad_key(self) -> str:
         if self._has_login:
             return f"{self._url} refused the user name and password in the URL. Correct them, or use a key instead."
+        if not self._variable:
+            return (
+                f"{self._url} needs a valid API key. A key from the environment goes only to an address that you "
+                "chose for it: give --base-url or --api-key, or a target's key_variable."
+            )
         if self._has_key:
             return f"{self._url} refused the API key. Set {self._variable} to a key that is valid there."
         return f"{self._url} needs an API key, and none was given. Set {self._variable}."

@@ -24,13 +24,13 @@ from protocol.errors import FreshBenchError
 )
 @json_option
 @click.pass_obj
-def doctor(output: Output, model: str | None, base_url: str | None, api_key: str | None, timeout: float) -> int:
+def doctor(output: Output, model: str | None, base_urls: tuple[str, ...], api_key: str | None, timeout: float) -> int:
     """Check what an endpoint can do, with a few short requests.
 
     A missing optional feature is a warning. Only a failed chat request is a failure.
     """
     settings = Settings()
-    target, credentials = new_target(TargetOptions(model=model, base_url=base_url, api_key=api_key), settings)
+    target, credentials = new_target(TargetOptions(model=model, base_urls=base_urls, api_key=api_key), settings)
     for note in settings.notes():
         output.note(note)
     output.note(f"Checking {target.model} at {target.base_url}")

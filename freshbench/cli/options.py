@@ -64,7 +64,13 @@ def _share(context: click.Context, parameter: click.Parameter, text: str | None)
 
 endpoint_options = together(
     click.option("--model", "-m", metavar="NAME", help="The model's name.  [env: FRESHBENCH_MODEL]"),
-    click.option("--base-url", metavar="URL", help="Such as http://localhost:8080/v1.  [env: FRESHBENCH_BASE_URL]"),
+    click.option(
+        "--base-url",
+        "base_urls",
+        multiple=True,
+        metavar="URL",
+        help="Such as http://localhost:8080/v1.  [env: FRESHBENCH_BASE_URL]",
+    ),
     click.option("--api-key", metavar="KEY", help="Safer in the environment.  [env: FRESHBENCH_API_KEY]"),
 )
 

@@ -1,6 +1,5 @@
 """`replay` and `regrade`."""
 
-from pathlib import Path
 
 import click
 

@@ -47,7 +47,7 @@ def _options(suites: list[Path], flags: dict[str, Any]) -> RunOptions:
         output=flags.pop("result_file"),
         include_private=flags.pop("include_private", False),
         min_accuracy=flags.pop("min_accuracy"),
-        target=TargetOptions(**flags),
+        targets=[TargetOptions(**flags)],
     )
 
 

@@ -23,6 +23,6 @@ def demo(output: Output) -> int:
     """
     audience = TerminalAudience(output)
     with Simulator(demo_model(), tokenizer=True) as simulator:
-        target = TargetOptions(model="synthetic-7b", base_url=simulator.url, api_key="simulated-key", concurrency=4)
-        summary = start_run(RunOptions(suites=[EXAMPLES], target=target, synthetic=True), Settings(), audience)
+        target = TargetOptions(model="synthetic-7b", base_urls=(simulator.url,), api_key="simulated-key", concurrency=4)
+        summary = start_run(RunOptions(suites=[EXAMPLES], targets=[target], synthetic=True), Settings(), audience)
     return audience.conclude(summary)

@@ -74,11 +74,14 @@ def test_all_that_is_passed_over_is_named_but_droppings():
     assert [Path(note.split(":")[0]).name for note in notes] == [".old", "b.yaml.txt", "gone.yaml", "self.yaml"]
 
 
-@pytest.mark.skipif(os.getuid() == 0, reason="root can read any folder")
 def test_an_unreadable_folder_is_named():
     touch(PRIVATE / "a.yaml", PRIVATE / "shut/b.yaml")
+    Path().chmod(0o755)
     (PRIVATE / "shut").chmod(0)
+    # Root can read any folder.
+    os.seteuid(os.getuid() or 65534)
     try:
         assert choose()[1] == [f"Skipped {PRIVATE}/shut: it cannot be read (Permission denied)."]
     finally:
+        os.seteuid(os.getuid())
         (PRIVATE / "shut").chmod(0o700)
