@@ -6,8 +6,7 @@ from contextlib import suppress
 
 from actors.worker.connection import Connection, Incoming, locate, read_body
 from actors.worker.failures import Diagnoser, error_document
-from actors.worker.providers import Provider
-from actors.worker.providers.chat_completions import ChatCompletions
+from actors.worker.providers import PROVIDERS
 from actors.worker.reader import Reader
 from actors.worker.redaction import basic_token
 from actors.worker.reply import MAX_REPLY_SIZE
@@ -28,7 +27,7 @@ class Client:
 
     def __init__(self, target: Target, credentials: Credentials) -> None:
         self._pace = target.pace
-        self._provider: Provider = ChatCompletions(target)
+        self._api = PROVIDERS[target.provider].api(target)
         self._diagnoser = Diagnoser(target, credentials)
         self._unusable = self._set_up(target, credentials)
 
@@ -37,14 +36,14 @@ class Client:
         key = (credentials.key or "").strip(" ")
         if not (key.isascii() and key.isprintable()):
             return Failure("fatal", "malformed key", advice=advice.malformed_key())
-        headers = self._provider.headers(key)
+        headers = self._api.headers(key)
         if credentials.userinfo:
             headers["Authorization"] = f"Basic {basic_token(credentials.userinfo)}"
         replaced = {name.lower() for name, _ in credentials.headers}
         headers = {name: value for name, value in headers.items() if name.lower() not in replaced}
         headers.update(credentials.headers)
         try:
-            self._url = locate(target.base_url.rstrip("/") + self._provider.path, credentials.query)
+            self._url = locate(self._api.url(), credentials.query)
             self._models_url = locate(target.base_url.rstrip("/") + "/models", credentials.query)
         except ValueError:
             return Failure("fatal", "invalid URL", advice=advice.bad_url())
@@ -67,8 +66,8 @@ class Client:
             return self._diagnoser.failure("transient", "unreadable reply", f"{type(error).__name__}: {error}")
 
     async def _exchange(self, order: Ask) -> Response | Failure:
-        body = self._provider.body(order)
-        reader = Reader(self._provider, self._diagnoser, order)
+        body = self._api.body(order)
+        reader = Reader(self._api, self._diagnoser, order)
         watchdog = Watchdog(self._pace, reader)
         incoming, broken, complaint = None, None, b""
         timeout = asyncio.timeout(None)

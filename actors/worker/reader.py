@@ -7,7 +7,7 @@ server said that it had finished.
 from collections.abc import Mapping
 
 from actors.worker.failures import Diagnoser, error_document
-from actors.worker.providers import Provider
+from actors.worker.providers import Api
 from actors.worker.reply import MAX_REPLY_SIZE, Reply
 from actors.worker.sse import UNFRAMED, Event, EventSplitter
 from protocol.answers import Failure, Response, StreamFault
@@ -17,9 +17,9 @@ from protocol.messages import Ask
 class Reader:
     """Times are in seconds since the request. `feed` and `close` raise TooLongError past the size limit."""
 
-    def __init__(self, provider: Provider, diagnoser: Diagnoser, order: Ask, limit: int = MAX_REPLY_SIZE) -> None:
+    def __init__(self, api: Api, diagnoser: Diagnoser, order: Ask, limit: int = MAX_REPLY_SIZE) -> None:
         self.reply = Reply(limit)
-        self._provider = provider
+        self._api = api
         self._diagnoser = diagnoser
         self._order = order
         self._splitter = EventSplitter(limit)
@@ -58,7 +58,7 @@ class Reader:
                 self.reply.error = error_document(data) or ""
                 continue
             try:
-                self._provider.read(data, self.reply, now)
+                self._api.read(data, self.reply, now)
             except (ValueError, RecursionError):
                 if name in (b"", b"message") and data.strip():
                     self._read_lines(data, now)
@@ -67,7 +67,7 @@ class Reader:
         """Some servers leave out the blank line between events, which makes them one."""
         try:
             for line in filter(None, data.split(b"\n")):
-                self._provider.read(line, self.reply, now)
+                self._api.read(line, self.reply, now)
         except (ValueError, RecursionError):
             # Skipping it could drop a piece of the answer, unless that is complete.
             if self.reply.ending is None and not self.reply.closed:

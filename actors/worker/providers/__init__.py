@@ -1,20 +1,10 @@
-"""One module for each API that models are served through. A provider does no I/O and reads no clock."""
+"""One module for each provider: its description and how its API differs. None does I/O or reads a clock."""
 
-from typing import Protocol
+from actors.worker.providers import anthropic, compatible, gemini, ollama, openai, openrouter
+from actors.worker.providers.base import Api, Provider
 
-from actors.worker.reply import Reply
-from protocol.messages import Ask
+__all__ = ["PROVIDERS", "Api", "Provider"]
 
-
-class Provider(Protocol):
-    """What differs between APIs. Framing, timing, limits and the meaning of errors are shared."""
-
-    # Appended to the base URL.
-    path: str
-
-    def headers(self, key: str | None) -> dict[str, str]: ...
-
-    def body(self, order: Ask) -> bytes: ...
-
-    def read(self, data: bytes, reply: Reply, now: float) -> None:
-        """Add one event, or a whole body, to the reply. Raises ValueError if it is not of this API."""
+PROVIDERS: dict[str, Provider] = {
+    module.PROVIDER.name: module.PROVIDER for module in (compatible, openai, anthropic, gemini, openrouter, ollama)
+}

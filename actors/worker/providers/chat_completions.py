@@ -1,16 +1,14 @@
 """The Chat Completions API, with the ways in which compatible servers depart from it."""
 
 import json
-from functools import cache
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
+from actors.worker.providers.base import Api
 from actors.worker.reply import Ending, Reply, Usage
 from actors.worker.values import count, field, items, label, measure, parse
-from protocol.messages import Ask
-from protocol.plan import Target
 
 _ENDINGS: dict[str, Ending] = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "refusal", "eos", "eos_token"), "complete"),
@@ -53,34 +51,20 @@ class _Chunk(Struct, gc=False):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
-class ChatCompletions:
+class ChatCompletions(Api):
     path = "/chat/completions"
 
-    def __init__(self, target: Target) -> None:
-        self._target = target
-        self._opening = cache(self._settings)
-
-    def _settings(self, stream: bool, repetition: int) -> bytes:
-        sampling = self._target.sampling
-        seed = sampling.sampling_seed
-        fields = {
-            "model": self._target.model,
-            "temperature": sampling.temperature,
+    def fields(self, stream: bool, temperature: float | None, seed: int | None) -> dict[str, Any]:
+        sampling = self.target.sampling
+        return {
+            "model": self.target.model,
+            "temperature": temperature,
             "max_tokens": sampling.max_tokens,
             "top_p": sampling.top_p,
-            "seed": None if seed is None else seed + repetition,
+            "seed": seed,
             "reasoning_effort": sampling.reasoning_effort,
             **({"stream": True, "stream_options": {"include_usage": True}} if stream else {}),
-            **json.loads(sampling.extra_body or "{}"),
         }
-        return json.dumps({name: value for name, value in fields.items() if value is not None})[:-1].encode()
-
-    def headers(self, key: str | None) -> dict[str, str]:
-        return {"Authorization": f"Bearer {key}"} if key else {}
-
-    def body(self, order: Ask) -> bytes:
-        # The prompt is a JSON object already, so its members are spliced in.
-        return b"%b,%b" % (self._opening(order.stream, order.repetition), order.prompt.encode().lstrip()[1:])
 
     def read(self, data: bytes, reply: Reply, now: float) -> None:
         try:

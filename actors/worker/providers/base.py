@@ -1,0 +1,107 @@
+"""What describes a provider, and what its API must be able to do."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any, ClassVar
+
+from actors.worker.reply import Reply
+from protocol.answers import Failure
+from protocol.messages import Ask
+from protocol.plan import Target
+
+
+class UnsendableError(Exception):
+    """The question holds something that this API cannot carry. The message names its kind and quotes nothing."""
+
+
+class Api:
+    """What differs between APIs. Framing, timing, limits and the meaning of errors are shared."""
+
+    # Appended to the base URL.
+    path: ClassVar[str]
+    # A stream is one JSON document a line, instead of server-sent events.
+    json_lines: ClassVar[bool] = False
+
+    def __init__(self, target: Target) -> None:
+        self.target = target
+        self.extra: dict[str, Any] = json.loads(target.sampling.extra_body or "{}")
+        self._opening = cache(self._encode_fields)
+
+    def url(self) -> str:
+        return self.target.base_url.rstrip("/") + self.path
+
+    def headers(self, key: str | None) -> dict[str, str]:
+        return {"Authorization": f"Bearer {key}"} if key else {}
+
+    def objection(self) -> str | None:
+        """Advice, if the target has a setting that this API has no way to take."""
+        return None
+
+    def lookup_path(self) -> str | None:
+        """What must be fetched, under the base URL, and given to `learn` before the first question."""
+        return None
+
+    def learn(self, document: Any) -> None:
+        """`document` is None if the server would not give it."""
+
+    def reconsider(self, failure: Failure, body: bytes) -> Failure:
+        """A last word on what the failure of this request means."""
+        return failure
+
+    def fields(self, stream: bool, temperature: float | None, seed: int | None) -> dict[str, Any]:
+        """All of a request but the question. Members that are None are left out."""
+        raise NotImplementedError
+
+    def question(self, prompt: str) -> bytes:
+        """The JSON object that holds the messages and tools. Raises UnsendableError."""
+        return prompt.encode()
+
+    def read(self, data: bytes, reply: Reply, now: float) -> None:
+        """Add one event, or a whole body, to the reply. Raises ValueError if it is not of this API."""
+        raise NotImplementedError
+
+    def body(self, order: Ask) -> bytes:
+        opening = self._opening(order.stream, order.repetition, order.omit_temperature)
+        # Both are JSON objects already, so their members are spliced.
+        return b"%b,%b" % (opening, self.question(order.prompt).lstrip()[1:])
+
+    def _encode_fields(self, stream: bool, repetition: int, omit_temperature: bool) -> bytes:
+        sampling = self.target.sampling
+        seed = None if sampling.sampling_seed is None else sampling.sampling_seed + repetition
+        fields = self.fields(stream, None if omit_temperature else sampling.temperature, seed)
+        return json.dumps(_merged(fields, self.extra))[:-1].encode()
+
+
+def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
+    """Theirs wins member by member, so that adding to one of our objects does not undo the rest of it."""
+    merged = {name: value for name, value in (ours | theirs).items() if value is not None}
+    for name, value in merged.items():
+        if isinstance(value, dict) and isinstance(ours.get(name), dict):
+            merged[name] = _merged(ours[name], theirs.get(name, {}))
+    return merged
+
+
+@dataclass(frozen=True)
+class Provider:
+    name: str
+    api: type[Api]
+    # The default address, and the variable that replaces it.
+    base_url: str
+    url_variable: str
+    key_variable: str
+    hosted: bool = True
+    # Each reply says what it cost.
+    reports_cost: bool = False
+    # Makes a base URL of an address as the provider's own tools take it.
+    complete: Callable[[str], str] = str
+
+    def address(self, override: str | None) -> str:
+        """The base URL, given the value of `url_variable`. A login or query in that is kept."""
+        return self.complete(override.strip()) if override else self.base_url
+
+
+def with_version(url: str) -> str:
+    address, mark, query = url.partition("?")
+    return f"{address.rstrip('/').removesuffix('/v1')}/v1{mark}{query}"
