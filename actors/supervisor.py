@@ -21,6 +21,7 @@ from typing import Self
 from msgspec import json
 
 from actors.child import LAST_WORD, STOP
+from actors.keeper.tether import await_end, log_of
 from actors.store.lock import Address, publish_address, read_address, take_lock
 from actors.store.reader import LogReader
 from protocol.errors import FreshBenchError
@@ -57,9 +58,10 @@ class _Child:
     heard: bytes = b""
 
 
-def _roster(streams: int) -> dict[str, str]:
+def _roster(asked: Sequence[Target]) -> dict[str, str]:
     """The name and module of each actor: as many workers and graders as the cores and the load can use."""
     cores = os.cpu_count() or 1
+    streams = sum(target.pace.concurrency * len(target.urls) for target in asked)
     workers = min(cores, -(-streams // _STREAMS_PER_WORKER))
     graders = max(1, min(cores // 4, workers))
     return {
@@ -67,6 +69,7 @@ def _roster(streams: int) -> dict[str, str]:
         "scheduler": "actors.scheduler.main",
         "store": "actors.store.main",
         **{f"grader-{number + 1}": "actors.grader" for number in range(graders)},
+        **({"keeper": "actors.keeper.main"} if any(target.server for target in asked) else {}),
     }
 
 
@@ -107,7 +110,7 @@ class Supervisor:
         os.close(self._lock)
 
     def start(self, asked: Sequence[Target]) -> None:
-        self._roster = _roster(sum(target.pace.concurrency for target in asked))
+        self._roster = _roster(asked)
         for name in [*self._roster, *(["display"] if self._display else [])]:
             self._spawn(name, 0)
 
@@ -150,6 +153,10 @@ class Supervisor:
                     self._roll_call()
         finally:
             self._reap([name for name in self._children if name != "display"])
+            # Servers end by themselves once the keeper is gone. Whatever the user starts next needs their memory.
+            for number, target in enumerate(targets):
+                if target.server and not self.abandoned:
+                    await_end(log_of(self._folder, number))
 
     def dismiss_display(self) -> None:
         """Lets the display show the rest of the log, for as long as it lives and the user does not cancel again."""
@@ -184,7 +191,8 @@ class Supervisor:
 
     def _brief(self, child: _Child) -> None:
         asks = child.name.startswith("worker")
-        targets, credentials = (self._targets, self._credentials) if asks else ((), ())
+        targets = self._targets if asks or child.name == "keeper" else ()
+        credentials = self._credentials if asks else ()
         briefing = Briefing(child.name, str(self._folder), self.socket_folder, child.generation, targets, credentials)
         stop = STOP if self._cancels and child.name == "scheduler" else b""
         # A child that is already dead is noticed by `_listen`.

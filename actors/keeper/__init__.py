@@ -1,0 +1,1 @@
+"""Starts, watches and stops the servers that belong to a run."""
