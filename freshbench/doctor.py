@@ -5,7 +5,7 @@ Every request is bounded in tokens and time. A check holds no key and no text of
 
 import asyncio
 import json
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from contextlib import asynccontextmanager, suppress
 from difflib import get_close_matches
 from typing import Literal
@@ -133,7 +133,7 @@ async def _try_other_urls(urls: list[str], failure: Failure, target: Target, cre
     return f"{missing}, nor at {' or '.join(urls)}. Another program may have that port: check --base-url."
 
 
-def _models(listed: list[str] | Failure, model: str) -> Check:
+def _models(listed: Collection[str] | Failure, model: str) -> Check:
     if isinstance(listed, Failure):
         return Check("models", "WARN", f"No model list ({listed.cause}).")
     count = f"{plural(len(listed), 'model')} listed"

@@ -62,6 +62,9 @@ class Advice:
             f"Add credit, wait for the quota to renew or put another key in {self._variable}, then resume the run."
         )
 
+    def setting_refused(self, flag: str) -> str:
+        return f"{self._url} does not take this {flag} for the model {self._model!r}. Change it, or leave it out."
+
     def redirect(self, location: str) -> str:
         where = f" to {location}" if location else ""
         return (

@@ -1,18 +1,23 @@
-"""Asks one target. Each order is exactly one request; retries and fallbacks are for the scheduler to decide."""
+"""Asks one target. Each order is one attempt at an answer; retries and fallbacks are for the scheduler to decide."""
 
 import asyncio
 import time
 from contextlib import suppress
+from typing import Any
+from urllib.parse import parse_qsl, urljoin, urlsplit
 
-from actors.worker.connection import Connection, Incoming, locate, read_body
+from msgspec import structs
+
+from actors.worker.connection import Connection, Incoming, Url, locate, read_body
 from actors.worker.failures import Diagnoser, error_document
 from actors.worker.providers import PROVIDERS
+from actors.worker.providers.base import UnsendableError
 from actors.worker.reader import Reader
 from actors.worker.redaction import basic_token
 from actors.worker.reply import MAX_REPLY_SIZE
 from actors.worker.sse import TooLongError
 from actors.worker.tokenizer import Tokenizer
-from actors.worker.values import field, well_formed
+from actors.worker.values import field, items, label
 from actors.worker.watchdog import Watchdog
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
@@ -20,14 +25,23 @@ from protocol.plan import Credentials, Target
 
 _MAX_ERROR_BYTES = 2**20
 ERROR_BODY_TIMEOUT_S = 5.0
+_LOOKUP_TIMEOUT_S = 10.0
+MAX_PAGES = 100
 
 
 class Client:
     """Nothing here raises, except on cancellation. Settings that cannot work make every `ask` a fatal failure."""
 
     def __init__(self, target: Target, credentials: Credentials) -> None:
+        provider = PROVIDERS[target.provider]
+        self._target = target
         self._pace = target.pace
-        self._api = PROVIDERS[target.provider].api(target)
+        self._query = credentials.query
+        self._api = provider.api(target)
+        # Counting sends a reply's text, so it is not tried where it cannot work.
+        self._tokenizes = self._api.tokenizes and not provider.hosted
+        self._lookup_url = self._api.lookup_url()
+        self._lookup: asyncio.Task[None] | None = None
         self._diagnoser = Diagnoser(target, credentials)
         self._unusable = self._set_up(target, credentials)
 
@@ -44,7 +58,6 @@ class Client:
         headers.update(credentials.headers)
         try:
             self._url = locate(self._api.url(), credentials.query)
-            self._models_url = locate(target.base_url.rstrip("/") + "/models", credentials.query)
         except ValueError:
             return Failure("fatal", "invalid URL", advice=advice.bad_url())
         try:
@@ -55,15 +68,48 @@ class Client:
         return None
 
     async def ask(self, order: Ask) -> Response | Failure:
+        if self._lookup_url and not self._unusable:
+            if self._lookup is None or self._lookup.done():
+                self._lookup = asyncio.create_task(self._look_up(self._lookup_url))
+            await asyncio.shield(self._lookup)
+        outcome = await self.ask_once(order)
+        if isinstance(outcome, Failure) and self._api.adapt(outcome):
+            return await self.ask_once(order)
+        return outcome
+
+    async def _look_up(self, url: str) -> None:
+        document = await self._get(locate(url, self._query), _LOOKUP_TIMEOUT_S)
+        if not isinstance(document, Failure):
+            self._api.learn(document)
+        # A server that is not up yet is asked again with the next question.
+        elif document.kind == "unreachable":
+            return
+        self._lookup_url = None
+
+    async def ask_once(self, order: Ask) -> Response | Failure:
+        """One request at most, without what `ask` finds out about the server first."""
         if self._unusable:
             return self._unusable
+        if advice := self._api.objection():
+            return Failure("fatal", "settings cannot be honoured", advice=advice)
         try:
-            return await self._exchange(order)
+            outcome = await self._exchange(order)
+            return self._api.reconsider(outcome, order) if isinstance(outcome, Failure) else self._signed(outcome)
+        except UnsendableError as error:
+            return Failure("rejected", f"the provider's API cannot take {error}")
         except TooLongError:
             return Failure("rejected", f"reply longer than {MAX_REPLY_SIZE >> 20} MB")
         except Exception as error:
             # No reply, however strange, may take the other requests of this process down with it.
             return self._diagnoser.failure("transient", "unreadable reply", f"{type(error).__name__}: {error}")
+
+    def _signed(self, response: Response) -> Response:
+        """With its cost, if that can be known, and the replica that it came from."""
+        target, cost = self._target, response.cost_usd
+        prompt, completion = response.prompt_tokens, response.completion_tokens
+        if cost is None and target.price and prompt is not None and completion is not None:
+            cost = target.price.of(prompt, completion, response.cached_prompt_tokens or 0)
+        return structs.replace(response, cost_usd=cost, replica=target.base_url if target.replicas else None)
 
     async def _exchange(self, order: Ask) -> Response | Failure:
         body = self._api.body(order)
@@ -104,12 +150,11 @@ class Client:
         reader.close()
         return reader.outcome(incoming.headers, time.time(), broken)
 
-    async def list_models(self) -> list[str] | Failure:
-        if self._unusable:
-            return self._unusable
+    async def _get(self, url: Url, timeout_s: float | None) -> Any:
+        """The document, or a Failure."""
         try:
-            async with asyncio.timeout(self._pace.timeout_s):
-                incoming = await self._connection.get(self._models_url)
+            async with asyncio.timeout(timeout_s):
+                incoming = await self._connection.get(url)
                 try:
                     document = error_document(await read_body(incoming, MAX_REPLY_SIZE))
                 finally:
@@ -118,32 +163,64 @@ class Client:
             return Failure("transient", "timeout")
         except Exception as error:
             return self._connection.diagnose(error, self._diagnoser, None)
-        if not incoming.is_success:
-            return Failure("rejected", f"HTTP {incoming.status_code}")
-        # Some servers send the bare list.
-        models = document if isinstance(document, list) else field(document, "data")
-        if not isinstance(models, list):
-            return Failure("foreign", "not a list of models")
-        names = (field(model, "id") for model in models)
-        return [self._diagnoser.redactor.reply(well_formed(name)) for name in names if isinstance(name, str)]
+        return document if incoming.is_success else Failure("rejected", f"HTTP {incoming.status_code}")
+
+    async def list_models(self) -> dict[str, Any] | Failure:
+        """What the server says of each model, by id, from all pages or none."""
+        if self._unusable:
+            return self._unusable
+        first = locate(self._api.models_url(), "&".join(filter(None, (self._query, self._api.first_page))))
+        url, found = first, {}
+        for _ in range(MAX_PAGES):
+            page = await self._get(url, self._pace.timeout_s)
+            if isinstance(page, Failure):
+                return page
+            # Some servers send the bare list, and Ollama null for an empty one.
+            models = page if isinstance(page, list) else field(page, "data")
+            if not isinstance(models, list) and field(page, "object") != "list":
+                return Failure("foreign", "not a list of models")
+            for model in items(models):
+                if name := label(field(model, "id")):
+                    found[self._diagnoser.redactor.reply(name)] = model
+            try:
+                if (following := _next_page(first, page)) is None:
+                    return found
+            except ValueError:
+                return Failure("foreign", "the list goes on at another address")
+            url = following
+        return Failure("foreign", f"the list has more than {MAX_PAGES} pages")
 
     async def count_tokens(self, text: str) -> int | None:
         """By the server's tokenizer, or None if it has none."""
-        return None if self._unusable else await self._tokenizer.count(text)
+        return None if self._unusable or not self._tokenizes else await self._tokenizer.count(text)
 
     async def count_reasoning(self, response: Response) -> int | None:
         """The tokens in a stored answer's reasoning by the server's tokenizer, or None if it has none."""
-        if self._unusable or not response.reasoning_content:
+        if not response.reasoning_content:
             return None
-        tokens = await self._tokenizer.count(response.reasoning_content)
+        tokens = await self.count_tokens(response.reasoning_content)
         if tokens is None or response.completion_tokens is None:
             return tokens
         # Text does not always tokenize again as it was generated.
         return min(tokens, response.completion_tokens)
 
     async def close(self) -> None:
+        if self._lookup:
+            self._lookup.cancel()
         if not self._unusable:
             await self._connection.close()
+
+
+def _next_page(first: Url, page: Any) -> Url | None:
+    """Only the query ever changes, so the key goes nowhere new. Raises ValueError for a link to another host."""
+    if field(page, "has_more") is True and (last := label(field(page, "last_id"))):
+        return first.copy_merge_params({"after_id": last})
+    if link := label(field(page, "links", "next")):
+        parts = urlsplit(urljoin(str(first), link))
+        if parts.hostname != first.host or parts.port != first.port:
+            raise ValueError("another host")
+        return first.copy_merge_params(dict(parse_qsl(parts.query)))
+    return None
 
 
 async def _read_reply(incoming: Incoming, reader: Reader, watchdog: Watchdog, timeout: asyncio.Timeout) -> None:

@@ -36,6 +36,19 @@ _NO_MODEL = (
 _WRONG_PATH = r"unexpected endpoint"
 _STREAM = r"\bstream(ing|ed|_options)?\b"
 _REFUSAL = r"support|cannot use|not (allowed|implemented|available|permitted)|disabled"
+# A setting's flag, and the names that APIs have for it.
+_SETTINGS = {
+    "temperature": ("--temperature", "temperature"),
+    "top_p": ("--top-p", "top_p"),
+    "sampling_seed": ("--sampling-seed", "seed"),
+    "reasoning_effort": ("--reasoning-effort", r"reasoning_effort|effort|think|thinking"),
+    "max_tokens": ("--max-tokens", "max_tokens|max_completion_tokens"),
+}
+_UNWANTED = (
+    r"unsupported|not support|n't support|unknown (name|field|param)|unrecogni[sz]ed|unexpected (keyword|field|param)"
+    r"|deprecated|not (allowed|permitted)|extra_forbidden|\binvalid\b|only be|cannot (both )?be|\brange\b"
+    r"|supports at most|maximum allowed|input should be|must be (between|one of|greater|strictly|in )"
+)
 
 # For errors under HTTP 200 that carry a name and no number.
 _STATUS_BY_NAME = {
@@ -51,6 +64,7 @@ _STATUS_BY_NAME = {
     "invalid_request": 400,
     "invalid_argument": 400,
     "badrequest": 400,
+    "overloaded": 529,
 }
 _MAY_MEAN_NO_STREAMING = (400, 405, 415, 422, 501)
 
@@ -84,6 +98,14 @@ class _Complaint:
         echoed = prompt_spellings(self._prompt)
         return any(phrase not in echoed for phrase in phrases)
 
+    def refuses(self, names: str) -> bool:
+        """Whether it objects to a field of the request by one of these names."""
+        if re.fullmatch(names, str(field(self.error, "param"))) and self.says("unsupported|unknown_parameter"):
+            return True
+        # The name and the objection are one phrase, since a question may well speak of temperature or seeds.
+        name = rf"\b({names})\b"
+        return self.says(rf"{name}.{{0,60}}?({_UNWANTED})|({_UNWANTED}).{{0,40}}?{name}")
+
     def embedded_status(self) -> int | None:
         numbers = (int(code) for code in self._codes if re.fullmatch(r"[45][0-9][0-9]", code))
         named = (status for code in self._codes for name, status in _STATUS_BY_NAME.items() if name in code)
@@ -108,6 +130,7 @@ class Diagnoser:
     def __init__(self, target: Target, credentials: Credentials) -> None:
         self.redactor = Redactor(credentials)
         self.advice = Advice(target, credentials)
+        self._sampling = target.sampling
         self._model_name = rf"(?<![\w/.-]){re.escape(target.model.lower())}(?![\w/-])"
 
     def failure(
@@ -136,6 +159,9 @@ class Diagnoser:
             wait = wait_for_reset(headers, complaint.error, now)
 
         kind, reason, advice = self._explain(status, complaint, named_wait=wait is not None)
+        flag = self._refused_flag(complaint, order) if status in (400, 422) and not reason else None
+        if flag:
+            kind, reason, advice = "fatal", f"{flag} refused", self.advice.setting_refused(flag)
         fault = None
         if order.stream and not reason and kind in ("rejected", "transient", "unavailable"):
             fault = _stream_fault(status, complaint)
@@ -149,7 +175,21 @@ class Diagnoser:
             advice,
             retry_after_s=wait if kind == "throttled" else None,
             stream_fault=fault,
+            refuses_temperature=flag == "--temperature",
         )
+
+    def _refused_flag(self, complaint: _Complaint, order: Ask) -> str | None:
+        """The flag of a setting that was sent, and that the server will refuse with every question."""
+        for name in json.loads(self._sampling.extra_body or "{}"):
+            if complaint.refuses(re.escape(name.lower())):
+                return "--extra-body"
+        for setting, (flag, names) in _SETTINGS.items():
+            omitted = getattr(self._sampling, setting) is None or (setting == "temperature" and order.omit_temperature)
+            # Some models refuse an effort only beside tools, which leaves the other questions to be answered.
+            with_tools = setting == "reasoning_effort" and re.search(r"\btool(s|_choice)\b", complaint.message)
+            if not omitted and not with_tools and complaint.refuses(names):
+                return flag
+        return None
 
     def _explain(self, status: int, complaint: _Complaint, *, named_wait: bool) -> tuple[FailureKind, str, str]:
         """The kind, the reason where there is more to say than the status, and the advice."""

@@ -22,7 +22,7 @@ class Reader:
         self._api = api
         self._diagnoser = diagnoser
         self._order = order
-        self._splitter = EventSplitter(limit)
+        self._splitter = EventSplitter(limit, json_lines=api.json_lines)
         self._streamed = False
         self._read_at = 0.0
         self._unreadable: bytes | None = None
@@ -53,7 +53,7 @@ class Reader:
             elif self.settled:
                 continue
             else:
-                self._streamed = True
+                self._streamed = self._order.stream or not self._api.json_lines
             if name == b"error":
                 self.reply.error = error_document(data) or ""
                 continue

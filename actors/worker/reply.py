@@ -31,6 +31,7 @@ class Usage(Struct, gc=False):
     prompt_per_second: float | None = None
     generation_ms: float | None = None
     generated_per_second: float | None = None
+    cost_usd: float | None = None
 
 
 class _Call(Struct):
@@ -42,6 +43,8 @@ class _Call(Struct):
 class Reply:
     def __init__(self, limit: int = MAX_REPLY_SIZE) -> None:
         self.usage = Usage()
+        # By the API's own names, for one that spreads over several events the counts that make up one figure.
+        self.counts: dict[str, int] = {}
         self.served_model: str | None = None
         self.system_fingerprint: str | None = None
         self.finish_reason: str | None = None
@@ -71,6 +74,13 @@ class Reply:
     @property
     def has_tokens(self) -> bool:
         return self._first_token_at is not None
+
+    @property
+    def call_count(self) -> int:
+        return len(self._calls)
+
+    def has_call(self, index: int | None) -> bool:
+        return index in self._calls_by_index
 
     def add_text(self, text: str, now: float) -> None:
         self._text.append(text)
@@ -180,6 +190,7 @@ class Reply:
             stream_chunk_count=self.chunk_count if streamed else None,
             system_fingerprint=self.system_fingerprint and mask(self.system_fingerprint),
             served_model=self.served_model and mask(self.served_model),
+            cost_usd=usage.cost_usd,
         )
 
 

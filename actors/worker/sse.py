@@ -14,7 +14,9 @@ class TooLongError(Exception):
 
 
 class EventSplitter:
-    def __init__(self, limit: int) -> None:
+    def __init__(self, limit: int, *, json_lines: bool = False) -> None:
+        """With `json_lines`, a line that opens a JSON object is an event by itself."""
+        self._json_lines = json_lines
         self._limit = limit
         self._partial_line = bytearray()
         self._after_cr = False
@@ -34,7 +36,9 @@ class EventSplitter:
                 self._name = b""
                 continue
             field, _, value = line.partition(b":")
-            if field == b"data":
+            if self._json_lines and line.startswith(b"{"):
+                events.append((b"", line))
+            elif field == b"data":
                 self._hold(self._data, value.removeprefix(b" "))
             elif field == b"event":
                 self._name = value.strip()

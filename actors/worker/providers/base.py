@@ -1,7 +1,9 @@
 """What describes a provider, and what its API must be able to do."""
 
 import json
+import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
@@ -23,6 +25,10 @@ class Api:
     path: ClassVar[str]
     # A stream is one JSON document a line, instead of server-sent events.
     json_lines: ClassVar[bool] = False
+    # A server of this kind may have /tokenize.
+    tokenizes: ClassVar[bool] = True
+    # The query for the first page of the list of models.
+    first_page: ClassVar[str] = ""
 
     def __init__(self, target: Target) -> None:
         self.target = target
@@ -32,22 +38,29 @@ class Api:
     def url(self) -> str:
         return self.target.base_url.rstrip("/") + self.path
 
+    def models_url(self) -> str:
+        return self.target.base_url.rstrip("/") + "/models"
+
     def headers(self, key: str | None) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"} if key else {}
 
-    def objection(self) -> str | None:
-        """Advice, if the target has a setting that this API has no way to take."""
-        return None
-
-    def lookup_path(self) -> str | None:
-        """What must be fetched, under the base URL, and given to `learn` before the first question."""
+    def lookup_url(self) -> str | None:
+        """What must be fetched, and given to `learn`, before the first question."""
         return None
 
     def learn(self, document: Any) -> None:
-        """`document` is None if the server would not give it."""
+        """Not called if the server would not give the document."""
 
-    def reconsider(self, failure: Failure, body: bytes) -> Failure:
-        """A last word on what the failure of this request means."""
+    def objection(self) -> str | None:
+        """Advice, if this target cannot be asked as the user meant."""
+        return None
+
+    def adapt(self, failure: Failure) -> bool:
+        """Learn from a refusal. True if the request would now be another, and is worth sending again."""
+        return False
+
+    def reconsider(self, failure: Failure, order: Ask) -> Failure:
+        """What a failure means with this provider, where that is not what it means with all."""
         return failure
 
     def fields(self, stream: bool, temperature: float | None, seed: int | None) -> dict[str, Any]:
@@ -72,6 +85,20 @@ class Api:
         seed = None if sampling.sampling_seed is None else sampling.sampling_seed + repetition
         fields = self.fields(stream, None if omit_temperature else sampling.temperature, seed)
         return json.dumps(_merged(fields, self.extra))[:-1].encode()
+
+
+def inline_data(url: str) -> tuple[str, str] | None:
+    """The media type and the base64 text of a data URL."""
+    found = re.match(r"data:([^;,]+)(?:;[^;,]+)*;base64,", url)
+    return (found[1], url[found.end() :]) if found else None
+
+
+def call_arguments(call: dict[str, Any]) -> dict[str, Any]:
+    """Of a tool call in a question's history."""
+    with suppress(ValueError):
+        if isinstance(arguments := json.loads(call["function"]["arguments"] or "{}"), dict):
+            return arguments
+    raise UnsendableError("tool arguments that are not a JSON object")
 
 
 def _merged(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:

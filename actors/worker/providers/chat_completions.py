@@ -10,7 +10,7 @@ from actors.worker.providers.base import Api
 from actors.worker.reply import Ending, Reply, Usage
 from actors.worker.values import count, field, items, label, measure, parse
 
-_ENDINGS: dict[str, Ending] = {
+ENDINGS: dict[str, Ending] = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "refusal", "eos", "eos_token"), "complete"),
     **dict.fromkeys(("end_turn", "stop_sequence", "tool_use"), "complete"),
     **dict.fromkeys(("length", "max_tokens", "model_length", "model_context_window_exceeded"), "truncated"),
@@ -107,7 +107,7 @@ def _read_choice(choice: _Choice, reply: Reply, now: float) -> None:
         reply.whole = True
     if reason := label(choice.finish_reason):
         # Gemini appends the cause after a colon. An unknown reason is never taken for success.
-        reply.finish(reason, _ENDINGS.get(reason.partition(":")[0].lower(), "failed"))
+        reply.finish(reason, ENDINGS.get(reason.partition(":")[0].lower(), "failed"))
 
 
 def _read_message(message: _Message, reply: Reply, now: float, *, whole: bool) -> None:
@@ -126,9 +126,9 @@ def _read_message(message: _Message, reply: Reply, now: float, *, whole: bool) -
     if message.tool_calls:
         for position, call in enumerate(message.tool_calls):
             index = position if whole else count(call.get("index"))
-            _read_call(index, label(call.get("id")), call.get("function"), reply, now)
+            read_call(index, label(call.get("id")), call.get("function"), reply, now)
     elif message.function_call:
-        _read_call(0, None, message.function_call, reply, now)
+        read_call(0, None, message.function_call, reply, now)
 
 
 def _read_parts(parts: list[Any], reply: Reply, now: float) -> None:
@@ -148,7 +148,7 @@ def _text_of(value: Any) -> str:
     return "".join(text for text in texts if isinstance(text, str))
 
 
-def _read_call(index: int | None, call_id: str | None, function: Any, reply: Reply, now: float) -> None:
+def read_call(index: int | None, call_id: str | None, function: Any, reply: Reply, now: float) -> None:
     name, arguments = field(function, "name"), field(function, "arguments")
     if not isinstance(arguments, str):
         arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
@@ -169,6 +169,10 @@ def _read_usage(figures: Any, usage: Usage) -> None:
     usage.cached_tokens = _known(cached, usage.cached_tokens)
     usage.completion_tokens = _known(completion, usage.completion_tokens)
     usage.reasoning_tokens = _known(reasoning, usage.reasoning_tokens)
+    if (cost := measure(field(figures, "cost"))) is not None:
+        # With the user's own upstream key, OpenRouter's figure is only its fee.
+        upstream = field(figures, "is_byok") and measure(field(figures, "cost_details", "upstream_inference_cost"))
+        usage.cost_usd = cost + (upstream or 0)
 
 
 def _read_timings(timings: Any, usage: Usage) -> None:
@@ -182,15 +186,13 @@ def _read_timings(timings: Any, usage: Usage) -> None:
         usage.completion_tokens = max(generated, usage.completion_tokens or 0)
     usage.prompt_ms = measure(field(timings, "prompt_ms"))
     usage.generation_ms = measure(field(timings, "predicted_ms"))
-    usage.prompt_per_second = measure(field(timings, "prompt_per_second")) or _rate(evaluated, usage.prompt_ms)
-    usage.generated_per_second = measure(field(timings, "predicted_per_second")) or _rate(
-        generated, usage.generation_ms
-    )
+    usage.prompt_per_second = measure(field(timings, "prompt_per_second")) or rate(evaluated, usage.prompt_ms)
+    usage.generated_per_second = measure(field(timings, "predicted_per_second")) or rate(generated, usage.generation_ms)
 
 
 def _known(value: int | None, earlier: int | None) -> int | None:
     return earlier if value is None else value
 
 
-def _rate(tokens: int | None, milliseconds: float | None) -> float | None:
+def rate(tokens: int | None, milliseconds: float | None) -> float | None:
     return measure(tokens * 1000 / milliseconds) if tokens and milliseconds else None
