@@ -187,7 +187,13 @@ def _pair(left: _Entrant, right: _Entrant) -> Pair:
 def _settings(entrant: _Entrant) -> dict[str, object]:
     plan = entrant.log.plan
     target = plan.targets[entrant.target]
-    flags = {**structs.asdict(target.sampling), "repetitions": plan.repetitions, "concurrency": target.pace.concurrency}
+    flags = {
+        **structs.asdict(target.sampling),
+        "repetitions": plan.repetitions,
+        "concurrency": "auto" if target.pace.auto else target.pace.concurrency,
+    }
+    if entrant.summary.targets[entrant.target].temperature_dropped:
+        flags["temperature"] = None
     return {
         **{f"--{name.replace('_', '-')}": value for name, value in flags.items()},
         "--stream": target.pace.stream,

@@ -20,9 +20,10 @@ def records_of(number: int, case: Case, *, verdict: bool) -> Iterator[records.Re
         yield records.Answered(number, case.response)
     if verdict and case.score:
         yield records.Graded(number, case.score)
-    elif verdict or not case.response:
-        told = case.unresolved
-        yield records.Unresolved(number, told.cause if told else "no answer came", told.detail if told else "")
+    elif case.unresolved and (verdict or not case.response):
+        yield records.Unresolved(number, case.unresolved.cause, case.unresolved.detail)
+    elif not case.attempts:
+        yield records.Skipped(number)
 
 
 def append_all(writer: LogWriter, facts: Iterable[records.Record], at: float) -> None:

@@ -83,6 +83,10 @@ def _event(log: LogReader, record: records.Record) -> tuple[str, dict[str, Any]]
             return "concurrency.changed", {"target": targets[target].name, "concurrency": concurrency, "reason": cause}
         case records.Stopped(target, code, cause, advice):
             return "target.stopped", {"target": targets[target].name, "code": code, "reason": cause, "message": advice}
+        case records.Serving(target):
+            return "server.ready", {"target": targets[target].name}
+        case records.Noted(target, topic, message):
+            return "target.note", {"target": targets[target].name, "topic": topic, "message": message}
         case records.Restarted(actor):
             return "actor.restarted", {"actor": actor}
     return None

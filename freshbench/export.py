@@ -36,6 +36,7 @@ _CSV_RESPONSE = (
     "time_to_first_token_ms",
     "tokens_per_second",
     "latency_ms",
+    "cost_usd",
 )
 _FORMULA = re.compile(r"\t|\s*[=+\-@＝＋－＠]")
 _NOT_XML = re.compile("[\ufffe\uffff]")

@@ -8,6 +8,13 @@ from typing import Any
 
 from msgspec import json
 
+from protocol.errors import FreshBenchError
+
+
+def refuse_to_replace(path: Path, force: bool) -> None:
+    if not force and path.is_file() and path.stat().st_size:
+        raise FreshBenchError(f"{path} already exists. Choose another name, or add --force.", code="output_exists")
+
 
 def write_private(path: Path, chunks: Iterable[bytes]) -> None:
     if path.exists() and not path.is_file():

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from actors.store.layout import DATA_FILE
+from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.result_file import owner_of
 from freshbench.result_import import import_result_file
@@ -38,6 +39,9 @@ class History:
         folder.mkdir(0o700)
         return folder
 
+    def holds(self, log: LogReader) -> bool:
+        return log.folder.resolve().parent == self._runs.resolve()
+
     def _folders(self) -> list[Path]:
         return [path.parent for path in self._runs.glob(f"*/{DATA_FILE}")]
 
@@ -54,6 +58,14 @@ class History:
                 if unreadable is not None and error.code != "not_begun":
                     unreadable.append(error)
         return iter(sorted(logs, key=lambda log: log.plan.created_at, reverse=True))
+
+    def newest_unfinished(self) -> LogReader:
+        for log in self.logs():
+            head = log.totals().head
+            finished = head.saved and head.finished and head.finished.outcome == "completed"
+            if not (finished or log.plan.synthetic or is_live(log.folder)):
+                return log
+        raise FreshBenchError(f"There is no unfinished run in {self.folder} to resume.", code="run_not_found")
 
     def _run_of(self, result_file: Path) -> Path | None:
         owner = owner_of(result_file)

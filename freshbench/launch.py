@@ -14,21 +14,23 @@ from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from actors.supervisor import Display, Supervisor
 from freshbench import __version__
+from freshbench.costs import check_budget
 from freshbench.history import History
 from freshbench.result_file import claim, claim_named, write_result_file
 from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
-from freshbench.targets import TargetOptions, new_target, resumed_target
+from freshbench.targets import TargetOptions, new_targets, resumed_targets
+from protocol.addresses import origin
 from protocol.errors import FreshBenchError
 from protocol.plan import Budget, Credentials, Plan, Target
-from protocol.questions import Selection
+from protocol.questions import Selection, SuiteInfo
 from protocol.records import Finished, Opened, Record, Saved
 from suites.files import read_suites
 from suites.identity import graders_fingerprint
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
-    suites: Sequence[Path] = ()
+    suites: Sequence[str] = ()
     selection: Selection = Selection()
     targets: Sequence[TargetOptions] = (TargetOptions(),)
     budget: Budget = Budget()
@@ -100,17 +102,21 @@ def launch(
             for path in draft.claimed if draft else ():
                 path.unlink()
             raise
-        opened = Opened(draft.plan.targets, resumed=False, offline=not asking)
+        opened = Opened(draft.plan.targets, resumed=False, offline=not asking, budget=draft.plan.budget)
         return _carry_out(supervisor, folder, opened, [credentials for _, credentials in asking], audience)
 
 
 def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
-    asking = [new_target(options.targets[0], settings)]
+    asking = new_targets(options.targets, settings)
+    check_budget(options.budget, [target for target, _ in asking])
 
     def write(draft: Draft) -> None:
+        suites = read_suites(list(map(Path, options.suites)), options.selection, draft.writer.add_question)
         plan = Plan(
-            suites=read_suites(options.suites, options.selection, draft.writer.add_question),
-            targets=tuple(target for target, _ in asking),
+            suites=suites,
+            targets=_consented([target for target, _ in asking], suites, options.allow_remote),
+            budget=options.budget,
+            servers_at_once=options.servers_at_once,
             selection=options.selection,
             synthetic=options.synthetic,
             include_private=options.include_private,
@@ -126,17 +132,32 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
     plan = log.plan
     _check_resumable(plan)
     _check_same_questions(plan, options)
-    asking = [resumed_target(target, options.targets[0], settings) for target in plan.targets]
+    asking = resumed_targets(plan.targets, options.targets, settings, own=History(settings).holds(log))
+    targets = list(_consented([target for target, _ in asking], plan.suites, options.allow_remote))
+    given = {name: value for name, value in structs.asdict(options.budget).items() if value is not None}
+    budget = structs.replace(plan.budget, **given)
+    check_budget(budget, targets)
     with Supervisor(log.folder, audience.display) as supervisor:
-        targets = [target for target, _ in asking]
         supervisor.start(targets)
         for number, target in enumerate(targets):
             if options.output:
                 targets[number] = structs.replace(target, result_file=str(claim(plan, target, options.output)))
             elif own := log.result_file(target):
                 claim_named(own, plan.run_id)
-        opened = Opened(tuple(targets), resumed=True, new_key=options.targets[0].api_key is not None)
+        opened = Opened(
+            tuple(targets), resumed=True, new_key=any(one.api_key for one in options.targets), budget=budget
+        )
         return _carry_out(supervisor, log.folder, opened, [credentials for _, credentials in asking], audience)
+
+
+def _consented(targets: Sequence[Target], suites: Sequence[SuiteInfo], allowed: bool) -> tuple[Target, ...]:
+    """A slip in a model's name must not be enough to publish private questions."""
+    hosts = dict.fromkeys(origin(target.base_url) for target in targets if target.needs_consent)
+    private = [suite.name for suite in suites if suite.private]
+    if hosts and private and not allowed:
+        message = f"This would send the private questions of {', '.join(private)} to {' and '.join(hosts)}."
+        raise FreshBenchError(f"{message} Add --allow-remote to agree.", code="remote_not_allowed")
+    return tuple(structs.replace(target, needs_consent=False) if allowed else target for target in targets)
 
 
 def _check_resumable(plan: Plan) -> None:
@@ -166,7 +187,10 @@ def _check_same_questions(plan: Plan, options: RunOptions) -> None:
         problem = f"the selection's {name} was {before[name] or 'not set'}, now {after[name] or 'not set'}"
     elif options.suites:
         stored = {suite.name: suite.fingerprint for suite in plan.suites}
-        named = {suite.name: suite.fingerprint for suite in read_suites(options.suites, plan.selection, lambda _: None)}
+        named = {
+            suite.name: suite.fingerprint
+            for suite in read_suites(list(map(Path, options.suites)), plan.selection, lambda _: None)
+        }
         for name in stored | named:
             if stored.get(name) != named.get(name):
                 change = "is new" if name not in stored else "has changed" if name in named else "is left out"
@@ -227,7 +251,7 @@ def _save(supervisor: Supervisor, log: LogReader) -> None:
 def _write_result_files(log: LogReader, summary: Summary) -> None:
     for number, (target, own) in enumerate(zip(log.plan.targets, summary.targets, strict=True)):
         if path := log.result_file(target):
-            if own.stopped and own.stopped.code != "patience" and not own.overall.resolved:
+            if own.stopped and own.stopped.code not in ("patience", "budget") and not own.overall.resolved:
                 # A wrong address or key leaves no empty file in the way of the next try.
                 claim_named(path, summary.run_id).unlink()
             else:

@@ -2,7 +2,7 @@
 
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from msgspec import Struct, structs
@@ -11,7 +11,7 @@ from actors.store.reader import LogReader
 from freshbench.compose import append_all, records_of
 from freshbench.history import History
 from freshbench.launch import Audience, Draft, launch
-from freshbench.result_import import UNKNOWN_QUESTION
+from freshbench.result_import import UNKNOWN_QUESTION, longest_suite
 from freshbench.rows import Row, Verdict, question_named, rows
 from freshbench.summary import Summary, summarise
 from protocol import records
@@ -90,7 +90,7 @@ def regrade(log: LogReader, paths: Sequence[Path], history: History, audience: A
             answers.match(question)
             draft.writer.add_question(question)
 
-        suites = list(read_suites(paths, _selection(log), add)) if paths else []
+        suites = _read(log, paths, add)
         if paths:
             _check_match(log, suites, answers.sources)
         names = {suite.name for suite in suites}
@@ -105,10 +105,12 @@ def regrade(log: LogReader, paths: Sequence[Path], history: History, audience: A
     return launch(history.new_run(), write, audience, results=history.folder, output=output)
 
 
-def _selection(log: LogReader) -> Selection:
+def _read(log: LogReader, paths: Sequence[Path], add: Callable[[Question], None]) -> list[SuiteInfo]:
+    selection = log.plan.selection
     if log.plan.imported_from:
-        return Selection(limit=max(suite.selected for suite in log.plan.suites))
-    return log.plan.selection
+        # A result file does not say what the limit was, but no suite in it is longer.
+        selection = Selection(limit=longest_suite(Path(log.plan.imported_from)))
+    return list(read_suites(paths, selection, add)) if paths else []
 
 
 def _check_match(log: LogReader, suites: Sequence[SuiteInfo], sources: Sequence[int | None]) -> None:

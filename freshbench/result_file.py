@@ -104,6 +104,8 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
             "base_url": target.base_url,
             "model": target.model,
             **structs.asdict(target.sampling),
+            **({"temperature": None, "temperature_dropped": True} if own.temperature_dropped else {}),
+            "provider": target.provider,
             "extra_body": json.decode(target.sampling.extra_body or "null"),
             "concurrency": pace.concurrency,
             "request_delay": pace.delay_s,
@@ -125,6 +127,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         "repetitions": plan.repetitions,
         "scores": summary.scores_of(target.name),
         "usage": own.usage,
+        "notes": own.notes,
     }
     cases = rows(log, summary, log.asked_cases_of(number), include_private=plan.include_private)
     write_private(claim_named(path, plan.run_id), json_with_list(head, "results", map(_result, cases)))

@@ -4,6 +4,7 @@ The file becomes a run in a temporary folder, so every command that reads runs r
 """
 
 import atexit
+import re
 import shutil
 import tempfile
 from collections import Counter
@@ -18,7 +19,7 @@ from msgspec import Meta, Struct, json
 from actors.store.reader import Case, LogReader
 from actors.store.writer import LogWriter
 from freshbench.compose import append_all, records_of
-from freshbench.targets import split_url
+from freshbench.routes import split_url
 from protocol import records
 from protocol.answers import Failure, Response, Score
 from protocol.errors import FreshBenchError
@@ -27,6 +28,7 @@ from protocol.questions import Question, SuiteInfo
 
 # A file lists only the cases that were asked, so of the others not even the id is known.
 UNKNOWN_QUESTION = Question("(not asked)", "(not asked)", "", "")
+_PLAIN_DETAIL = re.compile(r"text differed|no accepted answer matched|response was not (a number|valid JSON)")
 _Count = Annotated[int, Meta(ge=1, le=10**7)]
 
 
@@ -98,12 +100,22 @@ def _suites(file: _File) -> Iterator[tuple[_Suite, list[_Result]]]:
     return iter([(whole, file.results)])
 
 
-def _case(question: Question, result: _Result | None) -> Case:
-    if result is None:
-        return Case(0, Place(0, 0, 0), 0, question, unresolved=records.Unresolved(0, "not asked"))
-    # 0.1.0 quotes expected answers in its explanations, and the server's words in its errors.
+def _cause(text: str, ours: bool) -> str:
+    """0.1.0 stored the server's own words, which can hold the key. Only the status is kept."""
+    status = re.search(r"\b[45]\d\d\b", text[:40])
+    return text if ours else f"HTTP {status[0]}" if status else "the request failed"
+
+
+def _score(score: Score | None, ours: bool) -> Score | None:
+    """0.1.0 quotes expected answers in some explanations. Those that quote nothing are plain words."""
+    if ours or score is None:
+        return score
+    detail = score.detail if _PLAIN_DETAIL.fullmatch(score.detail) else ""
+    return msgspec.structs.replace(score, detail=detail, unparsed=detail.startswith("response was not"))
+
+
+def _case(question: Question, result: _Result) -> Case:
     ours = result.suite is not None
-    error = result.error or "no answer came"
     return Case(
         0,
         Place(0, 0, 0),
@@ -111,11 +123,9 @@ def _case(question: Question, result: _Result | None) -> Case:
         question,
         attempts=result.attempts,
         response=_response(result.response or {}) if result.response or result.grade else None,
-        score=result.grade if ours or not result.grade else msgspec.structs.replace(result.grade, detail=""),
-        unresolved=records.Unresolved(0, error if ours else "the request failed", error),
-        failures=tuple(
-            Failure("transient", text if ours else "the request failed", text) for text in result.retry_errors
-        ),
+        score=_score(result.grade, ours),
+        unresolved=records.Unresolved(0, _cause(result.error or "no answer came", ours)),
+        failures=tuple(Failure("transient", _cause(text, ours)) for text in result.retry_errors),
     )
 
 
@@ -129,7 +139,8 @@ def _write(file: _File, path: Path, writer: LogWriter) -> None:
         questions += [UNKNOWN_QUESTION] * (suite.question_count - len(questions))
         for question in questions:
             writer.add_question(question)
-            cases += [_case(question, found.get((question.id, turn))) for turn in range(file.repetitions)]
+            asked = (found.get((question.id, turn)) for turn in range(file.repetitions))
+            cases += [_case(question, result) if result else Case(0, Place(0, 0, 0), 0, question) for result in asked]
         info = {
             **msgspec.structs.asdict(suite),
             "categories": Counter(question.category for question in questions),
@@ -155,11 +166,19 @@ def _write(file: _File, path: Path, writer: LogWriter) -> None:
     append_all(writer, [*facts, ending], file.completed_at.timestamp())
 
 
+def _read(path: Path) -> _File:
+    return json.decode(path.read_text(encoding="utf-8-sig"), type=_File)
+
+
+def longest_suite(path: Path) -> int:
+    return max(suite.question_count for suite in _read(path).suites)
+
+
 def import_result_file(path: Path) -> LogReader:
     folder = Path(tempfile.mkdtemp(prefix="freshbench-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     try:
-        file = json.decode(path.read_text(encoding="utf-8-sig"), type=_File)
+        file = _read(path)
         with LogWriter(folder) as writer:
             _write(file, path, writer)
     except (ValueError, KeyError, TypeError, RecursionError) as error:

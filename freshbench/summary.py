@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 from msgspec import Struct
 
-from actors.store.ledger import PARTIAL_UNIT, Tally, TargetTotals, Totals
+from actors.store.ledger import BILLION, Tally, TargetTotals, Totals
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.statistics import wilson_interval
@@ -69,6 +69,9 @@ class Usage(Struct, frozen=True):
     time_to_first_token_ms: float | None
     latency_ms: float | None
     tokens_per_second: float | None
+    # None unless every answer's cost is known; `known_cost_usd` is the sum of those that are.
+    cost_usd: float | None
+    known_cost_usd: float | None
 
 
 class TargetSummary(Struct, frozen=True):
@@ -78,6 +81,11 @@ class TargetSummary(Struct, frozen=True):
     labels: list[str]
     overall: Figures
     usage: Usage
+    # The number of answers from each.
+    replicas: dict[str, int]
+    served_models: dict[str, int]
+    temperature_dropped: bool
+    notes: list[str]
     stopped: Stopped | None
     last_failure: str | None
     # The commonest reason why a reply could not be read.
@@ -97,6 +105,7 @@ class Summary(Struct, frozen=True):
     targets: list[TargetSummary]
     restarts: dict[str, int]
     regraded_from: str | None
+    imported_from: str | None
 
     @property
     def resolved(self) -> int:
@@ -137,7 +146,7 @@ def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, A
         "accuracy": total.passed / resolved if resolved else None,
         "interval": wilson_interval(total.passed / resolved, resolved) if resolved else None,
         "bounds": (total.passed / cases, (cases - total.failed) / cases) if resolved else None,
-        "partial_score": round(total.partial / PARTIAL_UNIT / resolved, 9) if resolved else None,
+        "partial_score": round(total.partial / BILLION / resolved, 9) if resolved else None,
     }
 
 
@@ -162,6 +171,8 @@ def _usage(totals: TargetTotals) -> Usage:
         time_to_first_token_ms=rounded(totals.first_token_ms.quantile()),
         latency_ms=rounded(totals.latency_ms.quantile()),
         tokens_per_second=rounded(totals.tokens_per_second.quantile()),
+        cost_usd=totals.cost / BILLION if 0 < totals.priced == totals.answers else None,
+        known_cost_usd=totals.cost / BILLION if totals.priced else None,
     )
 
 
@@ -202,6 +213,10 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         labels=_labels(plan, partial=overall.unresolved > 0),
         overall=overall,
         usage=_usage(own),
+        replicas={url: 0 for url in target.urls if target.replicas} | own.replicas,
+        served_models=own.served_models,
+        temperature_dropped=any(note.topic == "temperature_dropped" for note in own.notes),
+        notes=[note.message for note in own.notes],
         stopped=own.stopped,
         last_failure=own.last_failure or None,
         unparsed_reason=max(own.unparsed, key=lambda reason: (own.unparsed[reason], reason), default=None),
@@ -229,4 +244,5 @@ def summarise(log: LogReader, *, ended: bool = False) -> Summary:
         targets=[target for target, _ in parts],
         restarts=totals.head.restarts,
         regraded_from=log.plan.regraded_from,
+        imported_from=log.plan.imported_from,
     )

@@ -1,31 +1,27 @@
 """Turns what the user asked for into targets, which are stored, and credentials, which never are."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
-from urllib.parse import urlsplit, urlunsplit
 
-from msgspec import Struct, json, structs
+from msgspec import json, structs
 
+from actors.worker.providers import PROVIDERS
 from freshbench.headers import with_headers
+from freshbench.routes import Whereabouts, reroute, route
 from freshbench.settings import Settings
+from protocol.addresses import origin
 from protocol.errors import FreshBenchError
-from protocol.plan import Credentials, Pace, Price, Sampling, Server, Target
+from protocol.plan import Credentials, Pace, Price, Sampling, Target
 
 # Spares a model on the user's own machine when they have said nothing about pace.
 GENTLE_DELAY_S = 2.5
+AUTO_CEILING = 256
 _OUR_FIELDS = {"model", "messages", "tools", "tool_choice", "stream"}
 
 
-class TargetOptions(Struct, frozen=True, kw_only=True):
+class TargetOptions(Whereabouts, frozen=True, kw_only=True):
     """Named as the flags are. None means that the user did not say."""
 
-    name: str | None = None
-    model: str | None = None
-    provider: str | None = None
-    # Several are replicas.
-    base_urls: tuple[str, ...] | None = None
-    api_key: str | None = None
-    key_variable: str | None = None
-    server: Server | None = None
     price: Price | None = None
 
     temperature: float | None = None
@@ -62,10 +58,14 @@ def _sampling(base: Sampling, options: TargetOptions) -> Sampling:
 
 
 def _pace(base: Pace, options: TargetOptions) -> Pace:
-    if (options.concurrency or 1) > 1 and base.delay_s == GENTLE_DELAY_S:
-        base = structs.replace(base, delay_s=0.0)
+    if options.concurrency is not None:
+        auto = options.concurrency == "auto"
+        most = AUTO_CEILING if options.concurrency == "auto" else options.concurrency
+        delay_s = 0.0 if most > 1 and base.delay_s == GENTLE_DELAY_S else base.delay_s
+        base = structs.replace(base, concurrency=most, auto=auto, delay_s=delay_s)
     changes = _given(
-        concurrency=options.concurrency,
+        requests_per_minute=options.requests_per_minute,
+        tokens_per_minute=options.tokens_per_minute,
         delay_s=options.delay,
         retries=options.retries,
         retry_backoff_s=options.retry_backoff,
@@ -77,48 +77,88 @@ def _pace(base: Pace, options: TargetOptions) -> Pace:
     return structs.replace(base, **changes)
 
 
-def split_url(url: str, key: str | None) -> tuple[str, Credentials]:
-    """The base URL without the parts that can hold a secret, and those parts."""
-    try:
-        parts = urlsplit(url.strip())
-        usable = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
-    except ValueError:
-        usable = False
-    if not usable:
-        # The URL is not repeated: where it cannot be parsed, a password in it cannot be found.
-        message = "The base URL must look like http://HOST:PORT/v1 or https://HOST/v1. Check --base-url"
-        raise FreshBenchError(f"{message} or FRESHBENCH_BASE_URL.", code="usage")
-    userinfo, _, host = parts.netloc.rpartition("@")
-    path = parts.path.rstrip("/").removesuffix("/chat/completions")
-    return urlunsplit((parts.scheme, host, path, "", "")), Credentials(key, userinfo, parts.query)
+def overlay(under: TargetOptions, over: TargetOptions) -> TargetOptions:
+    headers = {**(under.headers or {}), **(over.headers or {})} or None
+    return structs.replace(under, **{**_given(**structs.asdict(over)), "headers": headers})
 
 
 def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
-    model = options.model or settings["FRESHBENCH_MODEL"]
-    key = options.api_key or settings.get("FRESHBENCH_API_KEY")
-    base_url, credentials = split_url((options.base_urls or [""])[0] or settings["FRESHBENCH_BASE_URL"], key)
-    sampling, pace = _sampling(Sampling(), options), _pace(Pace(delay_s=GENTLE_DELAY_S), options)
-    return with_headers(Target(model, model, base_url, sampling, pace), credentials, options.headers, settings)
-
-
-def resumed_target(stored: Target, options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
-    """Pace, key and address may change. Anything that changes what the model answers is refused by name."""
-    before = {"model": stored.model, **structs.asdict(stored.sampling)}
-    after = {"model": options.model or stored.model, **structs.asdict(_sampling(stored.sampling, options))}
-    if changed := [name for name in before if before[name] != after[name]]:
-        changes = "; ".join(f"--{name.replace('_', '-')} was {before[name]}, now {after[name]}" for name in changed)
-        message = f"One run cannot mix answers made with different settings: {changes}."
-        raise FreshBenchError(f"{message} Resume without that flag, or start a new run.", code="resume_refused")
-    key = options.api_key or settings.get(stored.key_variable)
-    base_url, credentials = split_url((options.base_urls or [""])[0] or _with_secrets(stored.base_url, settings), key)
-    target = structs.replace(stored, base_url=base_url, pace=_pace(stored.pace, options))
+    target, credentials = route(options, settings)
+    hosted = PROVIDERS[target.provider].hosted
+    target = structs.replace(
+        target,
+        sampling=_sampling(Sampling(), options),
+        pace=_pace(Pace(AUTO_CEILING, auto=True) if hosted else Pace(delay_s=GENTLE_DELAY_S), options),
+        price=options.price,
+        temperature_given=options.temperature is not None or "temperature" in (options.extra_body or ()),
+    )
     return with_headers(target, credentials, options.headers, settings)
 
 
-def _with_secrets(base_url: str, settings: Settings) -> str:
-    """The configured URL where it is this one plus the credentials that were not stored."""
-    configured = settings["FRESHBENCH_BASE_URL"]
-    try:
-        return configured if split_url(configured, None)[0] == base_url else base_url
-    except FreshBenchError:
-        return base_url
+def new_targets(options: Sequence[TargetOptions], settings: Settings) -> list[tuple[Target, Credentials]]:
+    made = [new_target(one, settings) for one in options]
+    names = [target.name for target, _ in made]
+    for place, (target, credentials) in enumerate(made):
+        if earlier := names[:place].count(target.name):
+            made[place] = structs.replace(target, name=f"{target.name} #{earlier + 1}"), credentials
+    return _keyed(made, options)
+
+
+def _keyed(
+    made: list[tuple[Target, Credentials]], options: Sequence[TargetOptions]
+) -> list[tuple[Target, Credentials]]:
+    given = {
+        (origin(target.base_url), one.api_key) for (target, _), one in zip(made, options, strict=True) if one.api_key
+    }
+    if len(given) > len({key for _, key in given}):
+        message = "--api-key would go to several hosts. Put each key in its provider's variable, or a key_variable."
+        raise FreshBenchError(message, code="usage")
+    keys = [credentials for _, credentials in made]
+    return [(structs.replace(target, key_number=keys.index(credentials)), credentials) for target, credentials in made]
+
+
+def _refusal(change: str) -> FreshBenchError:
+    message = f"One run cannot mix answers made with different settings: {change}."
+    return FreshBenchError(f"{message} Resume without that, or start a new run.", code="resume_refused")
+
+
+def _resumed_target(
+    stored: Target, options: TargetOptions, settings: Settings, own: bool
+) -> tuple[Target, Credentials]:
+    before = {"provider": stored.provider, **structs.asdict(stored.sampling)}
+    after = {"provider": options.provider or stored.provider, **structs.asdict(_sampling(stored.sampling, options))}
+    if changed := [name for name in before if before[name] != after[name]]:
+        raise _refusal(
+            "; ".join(f"--{name.replace('_', '-')} was {before[name]}, now {after[name]}" for name in changed)
+        )
+    target, credentials = reroute(stored, options, settings, own=own)
+    target = structs.replace(target, pace=_pace(stored.pace, options), price=options.price or stored.price)
+    if not own and any("${" in (value or "") for _, value in stored.headers) and not options.headers:
+        raise FreshBenchError(
+            "This run's headers read the environment. Give them with --header.", code="resume_refused"
+        )
+    return with_headers(target, credentials, options.headers, settings)
+
+
+def _is_called(target: Target, options: TargetOptions) -> bool:
+    spellings = (None, target.name, target.model, f"{target.provider}/{target.model}")
+    return options.name in (None, target.name) and (options.model in spellings or bool(options.name and target.server))
+
+
+def resumed_targets(
+    stored: Sequence[Target], options: Sequence[TargetOptions], settings: Settings, *, own: bool
+) -> list[tuple[Target, Credentials]]:
+    """Pace, key and address may change. Anything that changes what a model answers is refused by name.
+
+    Options that name a model apply to that target alone.
+    """
+    for one in options:
+        called = [target for target in stored if _is_called(target, one)]
+        if not called:
+            raise _refusal(f"--model was {', '.join(target.name for target in stored)}, now {one.model or one.name}")
+        if one.base_urls and len({target.urls for target in called}) > 1:
+            raise FreshBenchError("This run has several addresses. Say whose changes with --model.", code="usage")
+    chosen = [next((one for one in options if _is_called(target, one)), TargetOptions()) for target in stored]
+    return _keyed(
+        [_resumed_target(target, one, settings, own) for target, one in zip(stored, chosen, strict=True)], chosen
+    )

@@ -30,6 +30,14 @@ def points(difference: float) -> str:
     return f"{difference * 100:+.1f}"
 
 
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "unknown"
+    return (
+        f"${amount:,.2f}" if amount >= 1 or amount == 0 else f"${amount:.4f}" if amount >= 0.0001 else "under $0.0001"
+    )
+
+
 def duration(seconds: float) -> str:
     if seconds < 1:
         return f"{seconds * 1000:.0f} ms"

@@ -12,7 +12,7 @@ Role = Literal["scheduler", "worker", "grader", "store", "keeper", "display"]
 
 
 class Briefing(Struct, frozen=True):
-    """The first thing that a child reads from the supervisor. Only workers are given credentials, and they and the keeper targets."""
+    """The first thing that a child reads from the supervisor. Only workers are given credentials."""
 
     name: str
     run_folder: str
@@ -58,7 +58,7 @@ class Grade(Tagged, frozen=True):
 
 
 class Serve(Tagged, frozen=True):
-    """Start the target's server and keep it up. The answer is `Serving`, or else `Stopped`, which may also follow later."""
+    """Start the target's server and keep it up. The answer is `Serving` or `Stopped`, which may also follow later."""
 
     target: int
 
@@ -90,6 +90,8 @@ class Gauge(Struct, frozen=True):
     in_flight: int
     concurrency: int
     wait_s: float
+    # False while the target waits for a server that the run starts.
+    served: bool = True
 
 
 class Tick(Tagged, frozen=True):

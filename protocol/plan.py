@@ -136,6 +136,7 @@ class Plan(Struct, frozen=True):
     # Answered by the simulated endpoint.
     synthetic: bool = False
     servers_at_once: int = 1
+    budget: Budget = Budget()
     # Result files hold prompts and expected answers.
     include_private: bool = False
     # Names the code that gave the verdicts.

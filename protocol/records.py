@@ -33,6 +33,12 @@ class Asked(Tagged, frozen=True):
     case: int
 
 
+class Skipped(Tagged, frozen=True):
+    """A run that was put together from others holds nothing for this case."""
+
+    case: int
+
+
 class Answered(Tagged, frozen=True):
     case: int
     response: Response
@@ -124,6 +130,7 @@ class Saved(Tagged, frozen=True):
 Record = (
     Opened
     | Asked
+    | Skipped
     | Answered
     | Failed
     | RetryScheduled

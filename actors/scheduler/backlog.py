@@ -14,8 +14,13 @@ class Job:
     """What is remembered of a case while it is being asked. Losing it in a crash costs time and nothing else."""
 
     case: int
+    # Of the latest request.
     asked_at: float = 0.0
+    replica: int = 0
     streamed: bool = False
+    had_temperature: bool = True
+    prompt_tokens: int = 0
+    likely_tokens: int = 0
     # Failures that were charged to the case in this pass, and the time spent waiting after them.
     charges: int = 0
     waited_s: float = 0.0

@@ -1,4 +1,4 @@
-"""What is known of one endpoint: whether it is up, whether it streams, and whether a failure is its own fault."""
+"""What is known of one target at one address: whether it is up, whether it streams, and whose fault a failure is."""
 
 import math
 
@@ -6,39 +6,46 @@ from actors.scheduler.backlog import Job
 from actors.scheduler.limit import Limit
 from protocol.answers import Failure
 
-DOWN_AFTER_CASES = 3
+_DOWN_AFTER_CASES = 3
 
 
 class Endpoint:
-    def __init__(self, limit: Limit, *, reached: bool, answered: bool) -> None:
-        self.limit = limit
+    def __init__(self, url: str, limit: Limit, most: int, *, reached: bool, answered: bool) -> None:
+        self.url, self.limit, self._most = url, limit, most
         self.reached, self.answered = reached, answered
         self.streams: bool | None = None
         self.on_wire = 0
         # While it is down it is given one request at a time, the probe, and none before `open_at`.
         self.down = False
         self.open_at = -math.inf
+        # The part of that wait that the server asked for, which no answer shortens.
+        self.throttled_until = -math.inf
         self.probe: int | None = None
+        # It refused in a way that no wait cures, or has never worked. The first also means that it is not probed.
+        self.retired = False
+        self.hopeless = False
         # Pauses since the last answer.
         self.pauses = 0
+        self.answered_at = self._answered_request_at = -math.inf
         self._streak: dict[int, Job] = {}
-        self._answered_at = self._answered_request_at = -math.inf
 
     def has_room(self, now: float) -> bool:
-        return (not self.down or (now >= self.open_at and self.probe is None)) and self.limit.has_room(now)
+        if self.retired or self.on_wire >= self._most or now < self.open_at:
+            return False
+        return (not self.down or self.probe is None) and self.limit.has_room(now)
 
     def wake_at(self, now: float) -> float | None:
-        return self.open_at if self.down and now < self.open_at else self.limit.wake_at(now)
+        return self.open_at if now < self.open_at else self.limit.wake_at(now)
 
     def take(self, job: Job) -> None:
-        self.limit.take()
+        self.limit.take(job.asked_at, job.likely_tokens)
         self.on_wire += 1
         if self.down:
             self.probe = job.case
 
-    def land(self, job: Job) -> bool:
+    def land(self, job: Job, tokens: int) -> bool:
         """Returns whether the request was the probe."""
-        self.limit.land()
+        self.limit.land(tokens - job.likely_tokens)
         self.on_wire -= 1
         if self.probe != job.case:
             return False
@@ -46,13 +53,15 @@ class Endpoint:
         return True
 
     def alive(self) -> None:
-        self.down, self.probe, self.pauses = False, None, 0
+        self.down = self.hopeless = False
+        self.probe, self.pauses = None, 0
+        self.open_at = self.throttled_until
         self._streak.clear()
 
     def succeeded(self, job: Job, now: float) -> None:
         self.alive()
         self.reached = self.answered = True
-        self._answered_at = now
+        self.answered_at = now
         self._answered_request_at = max(self._answered_request_at, job.asked_at)
         if job.streamed:
             self.streams = self.streams is not False
@@ -65,12 +74,12 @@ class Endpoint:
         A server that is shutting down finishes what it holds while it turns the rest away as unavailable, so
         against that only a later request counts.
         """
-        proof_at = self._answered_request_at if failure.kind == "unavailable" else self._answered_at
-        return job.first_failed_at is not None and proof_at >= job.first_failed_at
+        proof_at = self._answered_request_at if failure.kind == "unavailable" else self.answered_at
+        return failure.kind != "unreachable" and job.first_failed_at is not None and proof_at >= job.first_failed_at
 
     def completes_streak(self, job: Job) -> bool:
         self._streak[job.case] = job
-        return len(self._streak) >= DOWN_AFTER_CASES
+        return len(self._streak) >= _DOWN_AFTER_CASES
 
     def go_down(self) -> None:
         """What looked like failures of cases was the start of an outage, so they get their tries back."""

@@ -1,48 +1,72 @@
-"""How many requests an endpoint is given at once, and when it is given none.
+"""How many requests a host is given at once, and when it is given none. Targets with one key and host share this.
 
-The window starts at the ceiling. A burst of 429s halves it once, or cuts it to the number of requests that the
-server did accept where that is lower. It climbs back to that number at once, and tries for more only after a clean
-streak, which lengthens each time that the limit turns out to be where it was.
+The window starts at the ceiling or, on auto, starts small and grows with every answer. A burst of 429s halves it
+once, or cuts it to the number of requests that the server did accept where that is lower. It climbs back to that
+number at once, and tries for more only after a clean streak, which lengthens each time that the limit turns out to
+be where it was.
 """
 
 import heapq
 import math
+from collections.abc import Sequence
 
+from protocol.plan import Pace
+
+_FIRST_AUTO_WINDOW = 4
 # The clean streak lasts this many times the pause that the last 429 cost, so that probing wastes little.
 _STREAK_PER_PAUSE = 4
 _MOST_STRIKES = 4
 
 
+def _spacing_s(rates: Sequence[float | None]) -> float:
+    return max((60 / rate for rate in rates if rate), default=0.0)
+
+
 class Limit:
-    def __init__(self, ceiling: int) -> None:
-        self.ceiling = self.window = ceiling
-        self.open_at = -math.inf
+    def __init__(self, paces: Sequence[Pace]) -> None:
+        self.ceiling = max(pace.concurrency for pace in paces)
+        self._auto = any(pace.auto for pace in paces)
+        self.window = max(
+            min(_FIRST_AUTO_WINDOW, pace.concurrency) if pace.auto else pace.concurrency for pace in paces
+        )
+        self.open_at = self.answered_at = -math.inf
+        # Rates are kept by even spacing, which is within the limit however the server slices its minute.
+        self._request_s = _spacing_s([pace.requests_per_minute for pace in paces])
+        self._token_s = _spacing_s([pace.tokens_per_minute for pace in paces])
+        self._next_request_at = self._next_token_at = -math.inf
         # A slot is held from the request until its answer is committed, and then through the cooldown.
         self._held = 0
         self._cooling: list[float] = []
         self._on_wire = 0
-        self._cut_at = -math.inf
-        self._halved = self._accepted = self._known = ceiling
+        self._cut_at = self._creep_at = -math.inf
+        self._halved = self._accepted = self._known = self.ceiling
         self._strikes = 0
-        self._creep_at = -math.inf
         self._step, self._clean = 1, 0
+        self._quickest_s = math.inf
+
+    def _ready_at(self) -> float:
+        return max(self.open_at, self._next_request_at, self._next_token_at)
 
     def has_room(self, now: float) -> bool:
         while self._cooling and self._cooling[0] <= now:
             heapq.heappop(self._cooling)
-        return now >= self.open_at and self._held + len(self._cooling) < self.window
+        return self._held + len(self._cooling) < self.window and now >= self._ready_at()
 
     def wake_at(self, now: float) -> float | None:
-        if now < self.open_at:
-            return self.open_at
+        if now < self._ready_at():
+            return self._ready_at()
         return self._cooling[0] if self._cooling else None
 
-    def take(self) -> None:
+    def take(self, now: float, likely_tokens: int) -> None:
         self._held += 1
         self._on_wire += 1
+        self._next_request_at = now + self._request_s
+        self._next_token_at = now + likely_tokens * self._token_s
 
-    def land(self) -> None:
+    def land(self, more_tokens: int = 0) -> None:
+        """`more_tokens` is how far the request's use was from what seemed likely."""
         self._on_wire -= 1
+        self._next_token_at += more_tokens * self._token_s
 
     def release(self, cool_until: float | None = None) -> None:
         self._held -= 1
@@ -57,7 +81,7 @@ class Limit:
         if self.is_news(asked_at):
             self._cut_at = now
             self._halved, self._accepted = max(1, self.window // 2), self._on_wire
-            # The step has doubled at most once where the very first try for more was refused.
+            # The step has doubled just once where the very first try for more was refused.
             self._strikes = min(self._strikes + 1, _MOST_STRIKES) if self._step == 2 else 0
             self._step, self._clean = 1, 0
         else:
@@ -68,8 +92,13 @@ class Limit:
         self.open_at = max(self.open_at, now + wait_s)
         self._creep_at = self.open_at + wait_s * _STREAK_PER_PAUSE * 2**self._strikes
 
-    def answered(self, now: float, asked_at: float) -> None:
-        if self.window >= self.ceiling or not self.is_news(asked_at):
+    def answered(self, now: float, asked_at: float, first_token_s: float) -> None:
+        self.answered_at = now
+        if self.window >= self.ceiling or not self.is_news(asked_at) or self._held * 2 < self.window:
+            return
+        # A server that queues instead of refusing shows it by the wait for the first token.
+        self._quickest_s = min(self._quickest_s, first_token_s)
+        if self._auto and first_token_s > 2 * self._quickest_s + 1:
             return
         if self.window < self._known:
             self.window += 1

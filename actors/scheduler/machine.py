@@ -9,29 +9,31 @@ and a crash repeats at most the requests in flight. Everything that happens is a
 time; a new machine that is built from any committed prefix carries on where the old one was.
 """
 
-from collections import deque
-from collections.abc import Iterable, Iterator
+from collections import defaultdict, deque
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from random import Random
 from typing import Protocol
 
 from msgspec import structs
 
+from actors.scheduler.aftercare import Counting, Hosting
 from actors.scheduler.backlog import Backlog, Job
 from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit
+from actors.scheduler.spending import Spending
 from actors.store.ledger import CaseIndex, Totals
 from protocol import records
+from protocol.addresses import origin
 from protocol.answers import Response
-from protocol.messages import Append, Ask, Committed, Count, Gauge, Grade, Hello, Order, Report
-from protocol.plan import Plan
+from protocol.messages import Append, Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
+from protocol.plan import Pace, Plan, Target
 from protocol.questions import Question
 
 _CASES_PER_GRADER = 64
 # Asking pauses while this many stored answers wait for a grader.
 _MOST_UNGRADED = 1024
-_COUNTS_AT_ONCE = 4
 # After a cancel, answers that are about to land get this long, and their graders as long again.
 _CANCEL_GRACE_S = 1.0
 
@@ -42,6 +44,18 @@ class Source(Protocol):
     def question(self, number: int) -> Question: ...
     def response(self, case: int) -> Response: ...
     def estimated(self, target: int) -> Iterator[tuple[int, Response]]: ...
+
+
+def _sharing(target: Target, url: str) -> Hashable:
+    return origin(url), target.key_number
+
+
+def _limits(targets: Sequence[Target]) -> dict[Hashable, Limit]:
+    paces: defaultdict[Hashable, list[Pace]] = defaultdict(list)
+    for target in targets:
+        for url in target.urls:
+            paces[_sharing(target, url)].append(target.pace)
+    return {sharing: Limit(shared) for sharing, shared in paces.items()}
 
 
 class Scheduler:
@@ -72,10 +86,6 @@ class Scheduler:
         self._grader_deaths: dict[int, int] = {}
         self._resolved = sum(tally.passed + tally.failed for tally in totals.tallies.values())
 
-        self._uncounted: deque[Count] = deque()
-        self._counting: dict[int, Count] = {}
-        self._estimates: dict[int, Iterator[tuple[int, Response]]] | None = None
-
         self._offline = totals.head.offline
         self._cancelled_at: float | None = None
         self._finished = totals.head.finished is not None
@@ -88,19 +98,33 @@ class Scheduler:
                     reopened[plan.place(case).target].append(case)
                 else:
                     self._ungraded.append((case, None))
-        self._lanes = [self._lane(number, totals, cases, random) for number, cases in enumerate(reopened)]
+        self._spending = Spending(plan.budget, plan.targets, totals.targets)
+        limits = _limits(plan.targets)
+        self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
+        self._counting = Counting(self._lanes, source.estimated, self._workers)
+        self._hosting = Hosting(self._lanes, plan.servers_at_once)
 
-    def _lane(self, number: int, totals: Totals, reopened: list[int], random: Random) -> Lane:
+    def _lane(
+        self, number: int, totals: Totals, reopened: list[int], limits: dict[Hashable, Limit], random: Random
+    ) -> Lane:
         plan, target, past = self._plan, self._plan.targets[number], totals.targets[number]
         first = plan.case(number, past.taken_from_front)
         end = plan.case(number, plan.cases_per_target - past.taken_from_back)
         backlog = Backlog(range(first, end, len(plan.targets)), reopened)
-        endpoint = Endpoint(Limit(target.pace.concurrency), reached=past.reached, answered=past.answered)
-        lane = Lane(number, target, endpoint, backlog, self._log, random)
-        lane.stopped = past.stopped is not None or totals.head.offline
+        most = target.pace.concurrency
+        # A server that we started has been reached, even if it dies before its first answer.
+        reached = past.reached or target.server is not None
+        endpoints = [
+            Endpoint(url, limits[_sharing(target, url)], most, reached=reached, answered=past.answered)
+            for url in target.urls
+        ]
+        lane = Lane(number, target, endpoints, backlog, self._spending.meters[number], past, self._log, random)
+        lane.recovery.stopped |= self._offline
         if throttle := past.throttle:
             # Bounded by the pause itself, in case the clock has been set back since.
-            lane.carry_pause(self._now, min(past.throttled_until - self._wall, throttle.wait_s), throttle.cause)
+            lane.recovery.carry_pause(
+                self._now, min(past.throttled_until - self._wall, throttle.wait_s), throttle.cause
+            )
         return lane
 
     @property
@@ -134,7 +158,8 @@ class Scheduler:
             self._grade()
             if self._cancelled_at is None:
                 self._ask()
-                self._count()
+                self._orders += self._counting.orders()
+                self._orders += self._hosting.orders(self._counting.is_done)
             self._finish()
         if self._batch and self._store and not self._outstanding:
             self._outstanding, self._batch = Append(self.committed, self._batch), []
@@ -160,6 +185,16 @@ class Scheduler:
                 pass
             case Hello(role="worker"):
                 self._worker_joined(name)
+            case Hello(role="keeper"):
+                self._hosting.keeper_joined(name)
+            case records.Serving():
+                self._lanes[report.target].served = True
+                self._log(report)
+            case records.Stopped():
+                if (lane := self._lanes[report.target]).asking:
+                    lane.recovery.stop(report.code, report.cause, report.advice)
+            case Released():
+                self._hosting.released(report.target)
             case Hello():
                 self._grader_joined(name)
             case records.Answered() if report.case in self._jobs and self._workers.take_back(name, report.case):
@@ -171,7 +206,7 @@ class Scheduler:
                 del self._grading[report.case]
                 self._resolved += isinstance(report, records.Graded)
                 self._log(report)
-            case records.Counted() if report.case in self._counting and self._workers.take_back(name, report.case):
+            case records.Counted() if report.case in self._counting.held and self._workers.take_back(name, report.case):
                 self._counted(report)
         # The children of a restarted scheduler begin again at generation 0.
         if isinstance(report, Hello) and report.generation:
@@ -183,7 +218,7 @@ class Scheduler:
             response = structs.replace(report.response, stream_fallback_reason=job.stream_failure.cause)
             report = records.Answered(report.case, response)
         self._log(report)
-        self._lane_of(report.case).answered(job, self._now)
+        self._lane_of(report.case).answered(job, report.response, self._now)
 
     def _commit(self, sequence: int) -> None:
         batch = self._outstanding
@@ -192,13 +227,13 @@ class Scheduler:
         self.committed, self._outstanding = sequence, None
         for entry in batch.entries:
             if isinstance(record := entry.record, records.Answered):
-                self._lane_of(record.case).committed(self._now)
+                self._lane_of(record.case).committed(record.case, self._now)
                 self._ungraded.append((record.case, record.response))
 
     def _worker_joined(self, name: str) -> None:
         for case in reversed(self._workers.join(name)):
-            if case in self._counting:
-                self._uncounted.append(self._counting.pop(case))
+            if case in self._counting.held:
+                self._counting.orphaned(case)
             else:
                 self._lane_of(case).orphaned(self._jobs.pop(case))
 
@@ -212,14 +247,21 @@ class Scheduler:
                 self._ungraded.appendleft((case, response))
 
     def _ask(self) -> None:
-        # One request from each lane in turn, so that none starves another of what they share.
-        lanes = self._lanes if len(self._ungraded) < _MOST_UNGRADED else []
+        # One request from each lane in turn, the idlest first, so that none starves another of what they share.
+        # Where there is a single slot the first keeps it, which spares a local server from swapping models.
+        lanes = (
+            sorted(self._lanes, key=lambda lane: lane.meter.in_flight) if len(self._ungraded) < _MOST_UNGRADED else []
+        )
         while lanes:
             lanes = [lane for lane in lanes if self._ask_one(lane)]
         if self._workers.end_round():
             self._ask()
 
     def _ask_one(self, lane: Lane) -> bool:
+        if (spent := self._spending.spent(lane.number)) and (lane.backlog or lane.backlog.deferred):
+            lane.recovery.stop("budget", *spent)
+        if not self._spending.allows(lane.number):
+            return False
         worker = self._workers.free_member()
         # A fresh case is taken only when it is sure to be asked: the log counts on their order.
         job = lane.next_job(self._now, only_alone=worker is None)
@@ -230,12 +272,13 @@ class Scheduler:
         if worker is None:
             lane.backlog.put_first(job)
             return False
-        lane.start(job, self._now)
-        self._jobs[job.case] = job
-        self._workers.hand(worker, job.case, alone=job.alone)
         question, repetition, target = self._plan.place(job.case)
         prompt = self._source.question(question).prompt
-        self._orders.append((worker, Ask(job.case, target, prompt, job.streamed, repetition)))
+        lane.start(job, prompt, self._now)
+        self._jobs[job.case] = job
+        self._workers.hand(worker, job.case, alone=job.alone)
+        order = Ask(job.case, target, prompt, job.streamed, repetition, job.replica, not job.had_temperature)
+        self._orders.append((worker, order))
         return True
 
     def _grade(self) -> None:
@@ -251,46 +294,25 @@ class Scheduler:
             question = self._source.question(self._plan.place(case).question)
             self._orders.append((grader, Grade(case, question.grader, response)))
 
-    def _count(self) -> None:
-        """Tokenizers are asked only after the last timed request, which they can then neither delay nor distort."""
-        if self._estimates is None:
-            if any(lane.asking or lane.uncommitted for lane in self._lanes):
-                return
-            self._estimates = {
-                lane.number: self._source.estimated(lane.number) for lane in self._lanes if not lane.stopped
-            }
-        while len(self._counting) < _COUNTS_AT_ONCE and (self._uncounted or self._estimates):
-            if not self._uncounted:
-                target, estimates = next(iter(self._estimates.items()))
-                if estimate := next(estimates, None):
-                    self._uncounted.append(Count(estimate[0], target, estimate[1]))
-                else:
-                    del self._estimates[target]
-            elif worker := self._workers.free_member():
-                order = self._uncounted.popleft()
-                self._counting[order.case] = order
-                self._workers.hand(worker, order.case)
-                self._orders.append((worker, order))
-            else:
-                return
-
     def _counted(self, report: records.Counted) -> None:
-        order = self._counting.pop(report.case)
-        if report.reasoning_tokens is not None:
+        del self._counting.held[report.case]
+        if report.reasoning_tokens is None:
+            self._counting.no_tokenizer(self._lane_of(report.case))
+        else:
             self._log(report)
-        elif self._estimates:
-            self._estimates.pop(order.target, None)
 
     def _finish(self) -> None:
-        grading = bool(self._ungraded or self._grading) or any(lane.uncommitted for lane in self._lanes)
         if self._cancelled_at is None:
-            if grading or self._estimates != {} or self._uncounted or self._counting:
+            if (
+                self._ungraded
+                or self._grading
+                or not self._hosting.is_done
+                or not all(map(self._counting.is_done, self._lanes))
+            ):
                 return
-        else:
-            graces = (self._now >= self._cancelled_at + _CANCEL_GRACE_S) + (
-                self._now >= self._cancelled_at + 2 * _CANCEL_GRACE_S
-            )
-            if (self._jobs and graces < 1) or (grading and graces < 2):
+        elif self._now < self._cancelled_at + 2 * _CANCEL_GRACE_S:
+            landing = self._jobs and self._now < self._cancelled_at + _CANCEL_GRACE_S
+            if landing or self._ungraded or self._grading or any(lane.uncommitted for lane in self._lanes):
                 return
         self._log(records.Finished(self._outcome()))
         self._finished = True

@@ -12,13 +12,14 @@ from msgspec import Struct, field, structs
 
 from protocol import records
 from protocol.answers import Response
-from protocol.plan import Plan, Target
+from protocol.plan import Budget, Plan, Target
 from protocol.questions import Question
 from protocol.records import Entry
 
-# Partial scores are summed in billionths.
-PARTIAL_UNIT = 10**9
-_MOST_REASONS = 16
+# Partial scores and costs are summed in billionths.
+BILLION = 10**9
+# The totals are written at every commit, so no list in them may grow with the run.
+MOST_NAMES = 64
 
 
 class CaseIndex(Struct, omit_defaults=True, gc=False):
@@ -90,6 +91,13 @@ class TargetTotals(Struct, omit_defaults=True):
     cached_prompt_tokens: int = 0
     completion_tokens: int = 0
     reasoning_tokens: int = 0
+    # The answers whose cost is known, and its sum in billionths of a dollar.
+    priced: int = 0
+    cost: int = 0
+    # Answers by the base URL that gave them, where there are several, and by the model that the server named.
+    replicas: dict[str, int] = {}
+    served_models: dict[str, int] = {}
+    notes: list[records.Noted] = []
     first_token_ms: Spread = field(default_factory=Spread)
     latency_ms: Spread = field(default_factory=Spread)
     tokens_per_second: Spread = field(default_factory=Spread)
@@ -117,6 +125,7 @@ class Head(Struct, omit_defaults=True):
     # The latest `Opened`, with the settings that it brought.
     opened: int = 0
     targets: tuple[Target, ...] = ()
+    budget: Budget = field(default_factory=Budget)
     offline: bool = False
     finished: records.Finished | None = None
     saved: bool = False
@@ -170,6 +179,11 @@ def stored_response(tables: Tables, index: CaseIndex) -> Response | None:
     return structs.replace(response, reasoning_tokens=reasoning, output_tokens=visible, token_split_source="tokenizer")
 
 
+def _count(counts: dict[str, int], name: str | None) -> None:
+    if name and (name in counts or len(counts) < MOST_NAMES):
+        counts[name] = counts.get(name, 0) + 1
+
+
 class Ledger:
     """Folds one batch of entries into `totals`, and notes what the batch changed."""
 
@@ -185,6 +199,8 @@ class Ledger:
             case records.Asked():
                 self._reopen(self._case(record.case)).attempts += 1
                 self._target_of(record.case).requests += 1
+            case records.Skipped():
+                self._case(record.case)
             case records.Answered():
                 self._answered(record)
             case records.Graded():
@@ -213,6 +229,10 @@ class Ledger:
                     target.throttled_until, target.throttle = until, record
             case records.Stopped():
                 self._target(record.target).stopped = record
+            case records.Noted():
+                notes = self._target(record.target).notes
+                if record not in notes and len(notes) < MOST_NAMES:
+                    notes.append(record)
             case records.Restarted():
                 head.restarts[record.actor] = head.restarts.get(record.actor, 0) + 1
             case records.Opened():
@@ -231,10 +251,10 @@ class Ledger:
         for number, (before, after) in enumerate(zip(head.targets or record.targets, record.targets, strict=True)):
             target = self._target(number)
             target.reached, target.answered, target.stopped = False, False, None
-            if record.new_key or before.base_url != after.base_url:
+            if record.new_key or before.urls != after.urls:
                 target.throttled_until = 0.0
         head.opened, head.targets, head.offline = head.sequence, record.targets, record.offline
-        head.finished, head.saved = None, False
+        head.budget, head.finished, head.saved = record.budget, None, False
 
     def _answered(self, record: records.Answered) -> None:
         index, target, response = self._case(record.case), self._target_of(record.case), record.response
@@ -250,6 +270,10 @@ class Ledger:
         target.cached_prompt_tokens += response.cached_prompt_tokens or 0
         target.completion_tokens += response.completion_tokens or 0
         target.reasoning_tokens += response.reasoning_tokens or 0
+        target.priced += response.cost_usd is not None
+        target.cost += round((response.cost_usd or 0) * BILLION)
+        _count(target.replicas, response.replica)
+        _count(target.served_models, response.served_model)
         target.first_token_ms.add(response.time_to_first_token_ms)
         target.latency_ms.add(response.latency_ms)
         target.tokens_per_second.add(response.tokens_per_second)
@@ -264,11 +288,9 @@ class Ledger:
         tally.failed += not score.passed
         tally.unparsed += score.unparsed
         if score.unparsed:
-            reasons = self._target_of(record.case).unparsed
-            if score.detail in reasons or len(reasons) < _MOST_REASONS:
-                reasons[score.detail] = reasons.get(score.detail, 0) + 1
+            _count(self._target_of(record.case).unparsed, score.detail)
         tally.truncated += index.truncated
-        tally.partial += round(score.partial_score * PARTIAL_UNIT)
+        tally.partial += round(score.partial_score * BILLION)
 
     def _counted(self, record: records.Counted) -> None:
         index = self._case(record.case)

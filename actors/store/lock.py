@@ -20,6 +20,7 @@ _GRACE_S = 2.0
 class Address(Struct, frozen=True):
     supervisor_pid: int
     socket_folder: str
+    host: str = os.uname().nodename
 
 
 def _try_lock(descriptor: int, mode: int) -> bool:

@@ -47,8 +47,9 @@ class LogReader:
         self.folder = folder
         with self.snapshot() as snapshot:
             plan = snapshot.plan()
-            # With the pace and addresses that the latest `resume` chose.
-            self.plan = structs.replace(plan, targets=snapshot.head().targets or plan.targets)
+            head = snapshot.head()
+        # With the pace, addresses and budget that the latest `resume` chose.
+        self.plan = structs.replace(plan, targets=head.targets, budget=head.budget) if head.targets else plan
         self.groups = Groups(plan)
         self._blocks: list[tuple[int, list[Question]]] = []
 

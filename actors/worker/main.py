@@ -5,6 +5,7 @@ import resource
 from functools import cache
 
 import uvloop
+from msgspec import structs
 
 from actors.child import Lifeline
 from actors.worker.client import Client
@@ -15,8 +16,8 @@ from protocol.records import Answered, Counted, Failed
 
 class _Worker:
     def __init__(self, lifeline: Lifeline, tasks: asyncio.TaskGroup) -> None:
-        briefing = lifeline.briefing
-        self._client = cache(lambda target: Client(briefing.targets[target], briefing.credentials[target]))
+        self._briefing = lifeline.briefing
+        self._client = cache(self._connect)
         self._tasks = tasks
         self._outbox: list[Report] = []
         self._loop = asyncio.get_running_loop()
@@ -25,6 +26,10 @@ class _Worker:
         self._loop.add_reader(self._spoke.fileno(), self._take_orders)
         self._take_orders()
 
+    def _connect(self, number: int, replica: int) -> Client:
+        target = self._briefing.targets[number]
+        return Client(structs.replace(target, base_url=target.urls[replica]), self._briefing.credentials[number])
+
     def _take_orders(self) -> None:
         while orders := self._spoke.receive(0):
             for order in orders:
@@ -32,7 +37,7 @@ class _Worker:
 
     async def _carry_out(self, order: Order) -> None:
         assert isinstance(order, Ask | Count)
-        client = self._client(order.target)
+        client = self._client(order.target, order.replica)
         report: Report
         if isinstance(order, Count):
             report = Counted(order.case, await client.count_reasoning(order.response))

@@ -21,8 +21,10 @@ if TYPE_CHECKING:
 _COMMANDS = {
     "Run": {
         "demo": ("synthetic", "Try it on a simulated model: no server, no key"),
+        "scenario": ("synthetic", "See how a run meets a rate limit, a bad key or Ctrl-C"),
         "run": ("run", "Benchmark a model"),
         "resume": ("run", "Finish a run that was stopped or is PARTIAL"),
+        "cancel": ("run", "Stop a run that is running"),
     },
     "Read": {
         "runs": ("read", "List stored runs"),

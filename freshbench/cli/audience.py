@@ -23,10 +23,16 @@ from protocol.records import Opened
 def _pace(target: Target) -> str:
     pace = target.pace
     if pace.concurrency == 1 and pace.delay_s == GENTLE_DELAY_S:
-        return f"one request at a time with a {pace.delay_s:g} s cooldown; go faster with --delay 0 or --concurrency N"
-    return f"{plural(pace.concurrency, 'request')} at a time" + (
-        f", {pace.delay_s:g} s cooldown" if pace.delay_s else ""
+        return f"one request at a time\nIt cools down for {pace.delay_s:g} s after each. Go faster with --delay 0 or --concurrency N."
+    limits = {
+        "s cooldown": pace.delay_s,
+        "requests a minute": pace.requests_per_minute,
+        "tokens a minute": pace.tokens_per_minute,
+    }
+    at_once = (
+        "as many requests at a time as it takes" if pace.auto else f"{plural(pace.concurrency, 'request')} at a time"
     )
+    return ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
 
 
 class TerminalAudience(Audience):
@@ -50,7 +56,7 @@ class TerminalAudience(Audience):
         title = f"{'Resuming' if resumed else 'Starting'} {'SYNTHETIC ' if plan.synthetic else ''}run {plan.run_id}"
         self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}")
         for target in () if opened.offline else plan.targets:
-            self._output.note(f"{target.name} at {target.base_url}: {_pace(target)}")
+            self._output.note(f"{target.name} at {', '.join(target.urls)}: {_pace(target)}")
         self._output.note("")
 
     def ended(self, summary: Summary, socket_folder: str) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 import click
 from msgspec import json
 
+from protocol.plan import Price
+
 Command = Callable[..., Any]
 
 
@@ -62,16 +64,65 @@ def _share(context: click.Context, parameter: click.Parameter, text: str | None)
     return share
 
 
+def _concurrency(context: click.Context, parameter: click.Parameter, text: str | None) -> int | str | None:
+    if text is None or text.lower() == "auto":
+        return text and "auto"
+    if not (text.isdecimal() and 1 <= int(text) <= 2**31):
+        raise click.BadParameter("give a number from 1, or auto.")
+    return int(text)
+
+
+def _price(context: click.Context, parameter: click.Parameter, text: str | None) -> Price | None:
+    if text is None:
+        return None
+    if text.count(",") not in (1, 2):
+        raise click.BadParameter("give dollars for a million tokens in and out, such as 0.15,0.60.")
+    return Price(*(Amount(min=0).convert(part.strip(" $"), parameter, context) for part in text.split(",")))
+
+
+_MODEL_HELP = "A model's name, perhaps after openai/, anthropic/, gemini/, openrouter/, ollama/, gguf/ or hf/"
+_URL_HELP = "Such as http://localhost:8080/v1"
+_provider_option = click.option("--provider", metavar="NAME", help="The API to speak, where no prefix says it.")
+_key_option = click.option("--api-key", metavar="KEY", help="Safer in the environment.  [env: FRESHBENCH_API_KEY]")
+
 endpoint_options = together(
-    click.option("--model", "-m", metavar="NAME", help="The model's name.  [env: FRESHBENCH_MODEL]"),
+    click.option("--model", "-m", metavar="NAME", help=f"{_MODEL_HELP}.  [env: FRESHBENCH_MODEL]"),
+    click.option(
+        "--base-url", "base_urls", multiple=True, metavar="URL", help=f"{_URL_HELP}.  [env: FRESHBENCH_BASE_URL]"
+    ),
+    _key_option,
+)
+
+target_options = together(
+    click.option(
+        "--model",
+        "-m",
+        "models",
+        multiple=True,
+        metavar="NAME",
+        help=f"{_MODEL_HELP}; may repeat.  [env: FRESHBENCH_MODEL]",
+    ),
     click.option(
         "--base-url",
         "base_urls",
         multiple=True,
         metavar="URL",
-        help="Such as http://localhost:8080/v1.  [env: FRESHBENCH_BASE_URL]",
+        help=f"{_URL_HELP}; repeat it for replicas.  [env: FRESHBENCH_BASE_URL]",
     ),
-    click.option("--api-key", metavar="KEY", help="Safer in the environment.  [env: FRESHBENCH_API_KEY]"),
+    _provider_option,
+    _key_option,
+)
+
+money_options = together(
+    click.option(
+        "--price", metavar="IN,OUT", callback=_price, help="Dollars for a million tokens; a third is for cached input."
+    ),
+    click.option(
+        "--max-cost", type=Amount(min=0, min_open=True), metavar="DOLLARS", help="Stop, resumably, at this cost."
+    ),
+    click.option(
+        "--max-total-tokens", type=click.IntRange(1, 2**62), metavar="N", help="Stop, resumably, at this many tokens."
+    ),
 )
 
 sampling_options = together(
@@ -93,7 +144,18 @@ sampling_options = together(
 )
 
 pace_options = together(
-    _count("--concurrency", "Requests at once.  [default: 1]", 1),
+    click.option(
+        "--concurrency",
+        metavar="N|auto",
+        callback=_concurrency,
+        help="Most requests at once.  [default: 1; auto for a provider]",
+    ),
+    click.option(
+        "--requests-per-minute", "--rpm", type=Amount(min=0, min_open=True), metavar="N", help="[default: no limit]"
+    ),
+    click.option(
+        "--tokens-per-minute", "--tpm", type=Amount(min=0, min_open=True), metavar="N", help="[default: no limit]"
+    ),
     _seconds("--delay", "Cooldown after each answer.  [default: 2.5, or 0 with --concurrency above 1]"),
     _count("--retries", "More tries after a failure.  [default: 2]", 0),
     _seconds("--retry-backoff", "Wait before the first retry; it doubles.  [default: 1]"),
@@ -120,6 +182,8 @@ gate_option = click.option(
 result_file_option = click.option(
     "--output", "-o", "result_file", type=click.Path(), help="The result file, or a folder for them."
 )
+
+force_option = click.option("--force", is_flag=True, help="Replace the file if it exists.")
 
 run_argument = click.argument("name", metavar="[RUN]", default="latest")
 

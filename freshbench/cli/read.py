@@ -8,10 +8,10 @@ import click
 from msgspec import UNSET, structs
 from rich.console import RenderableType
 
-from freshbench.cli.options import gate_option, include_private_option, run_argument
+from freshbench.cli.options import force_option, gate_option, include_private_option, run_argument
 from freshbench.cli.output import EXIT_GATE, Output, json_option
 from freshbench.export import FORMATS
-from freshbench.files import write_private
+from freshbench.files import refuse_to_replace, write_private
 from freshbench.gates import accuracy_gate
 from freshbench.history import History
 from freshbench.rows import question_named, rows
@@ -85,10 +85,11 @@ def inspect(output: Output, name: str, question_id: str | None, expected: bool) 
 @run_argument
 @click.option("--format", "form", type=click.Choice(list(FORMATS)), help="[default: by the file's name, else json]")
 @click.option("--output", "-o", "path", type=click.Path(dir_okay=False, path_type=Path), help="[default: print it]")
+@force_option
 @include_private_option
 @json_option
 @click.pass_obj
-def export(output: Output, name: str, form: str | None, path: Path | None, include_private: bool) -> None:
+def export(output: Output, name: str, form: str | None, path: Path | None, force: bool, include_private: bool) -> None:
     """Write out every case of RUN, with its reply and verdict."""
     log = History(Settings()).find(name)
     summary = summarise(log)
@@ -96,6 +97,7 @@ def export(output: Output, name: str, form: str | None, path: Path | None, inclu
     suffix = path.suffix.lower().removeprefix(".") if path else ""
     write = FORMATS[form or (suffix if suffix in FORMATS else "junit" if suffix == "xml" else "json")]
     if path:
+        refuse_to_replace(path, force)
         write_private(path, write(summary, cases))
         output.report({"run_id": summary.run_id, "path": str(path)}, lambda: plain(f"Wrote {path}"))
     elif output.mode == "json":

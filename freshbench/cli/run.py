@@ -1,72 +1,134 @@
-"""`run` and `resume`."""
+"""`run`, `resume` and `cancel`."""
 
+import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import click
+from msgspec import Struct, structs
 
+from actors.store.lock import is_live
 from actors.store.reader import LogReader
+from freshbench.cli import options as flags_for
 from freshbench.cli.audience import TerminalAudience
-from freshbench.cli.options import (
-    endpoint_options,
-    gate_option,
-    include_private_option,
-    pace_options,
-    result_file_option,
-    sampling_options,
-    selection_options,
-    together,
-)
 from freshbench.cli.output import Output, events_option, json_option
 from freshbench.cli.suite_choice import chosen_suites, examples_option
 from freshbench.history import History
 from freshbench.launch import RunOptions, resume_run, start_run
 from freshbench.settings import Settings
 from freshbench.summary import summarise
-from freshbench.targets import TargetOptions
+from freshbench.targets import TargetOptions, new_targets, overlay
 from protocol.errors import FreshBenchError
-from protocol.questions import Selection
 
-_common_options = together(
-    endpoint_options,
-    selection_options,
-    sampling_options,
-    pace_options,
-    gate_option,
-    result_file_option,
+_S = TypeVar("_S", bound=Struct)
+_common_options = flags_for.together(
+    flags_for.target_options,
+    click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="Suites and targets from a file."),
+    click.option("--allow-remote", is_flag=True, help="Let private questions go to a provider."),
+    flags_for.selection_options,
+    flags_for.sampling_options,
+    flags_for.pace_options,
+    flags_for.money_options,
+    flags_for.gate_option,
+    flags_for.result_file_option,
+    click.option("--detach", is_flag=True, help="Print the run's id and leave it running."),
     json_option,
     events_option,
     click.pass_obj,
 )
 
 
-def _options(suites: list[Path], flags: dict[str, Any]) -> RunOptions:
-    return RunOptions(
-        suites=suites,
-        selection=Selection(**{name: flags.pop(name) for name in Selection.__struct_fields__}),
-        output=flags.pop("result_file"),
-        include_private=flags.pop("include_private", False),
-        min_accuracy=flags.pop("min_accuracy"),
-        targets=[TargetOptions(**flags)],
+def _laid_over(base: _S, flags: dict[str, Any]) -> _S:
+    """`base` with each of its fields that a flag gives."""
+    given = {name: flags[name] for name in base.__struct_fields__ if flags.get(name) not in (None, ())}
+    return structs.replace(base, **given)
+
+
+def _options(flags: dict[str, Any]) -> RunOptions:
+    """Flags beat the config file. With one, --model picks among its targets by name, or adds another."""
+    options = RunOptions()
+    if flags["config"]:
+        from freshbench.config_file import read_config
+
+        options = read_config(flags["config"])
+    targets = list(options.targets)
+    if flags["models"]:
+        named = {target.name or target.model: target for target in targets}
+        unnamed = targets[0] if list(named) == [None] else TargetOptions()
+        targets = [named.get(model) or structs.replace(unnamed, model=model) for model in flags["models"]]
+    over = _laid_over(TargetOptions(), flags)
+    switches = {name: True for name in ("allow_remote", "include_private") if flags.get(name)}
+    return structs.replace(
+        _laid_over(options, {"min_accuracy": flags["min_accuracy"], "output": flags["result_file"], **switches}),
+        selection=_laid_over(options.selection, flags),
+        budget=_laid_over(options.budget, flags),
+        targets=[overlay(target, over) for target in targets],
     )
+
+
+def _with_consent(output: Output, options: RunOptions, go: Callable[[RunOptions], int]) -> int:
+    try:
+        return go(options)
+    except FreshBenchError as error:
+        if error.code != "remote_not_allowed" or output.mode != "text" or not (os.isatty(0) and os.isatty(2)):
+            raise
+        output.note(str(error).rpartition(" Add ")[0])
+        click.confirm("Send them?", abort=True, err=True)
+    return go(structs.replace(options, allow_remote=True))
+
+
+def _carry_out(output: Output, options: RunOptions, resumed: LogReader | None, *, detached: bool) -> int:
+    def here(options: RunOptions) -> int:
+        settings, audience = Settings(), TerminalAudience(output, options.min_accuracy)
+        summary = (
+            resume_run(resumed, options, settings, audience) if resumed else start_run(options, settings, audience)
+        )
+        return audience.conclude(summary)
+
+    def apart(options: RunOptions) -> int:
+        from freshbench.detach import detach
+
+        summary = summarise(detach(options, resumed))
+        output.report(summary, lambda: summary.run_id)
+        output.note(
+            f"Watch it with `freshbench show {summary.run_id}`; stop it with `freshbench cancel {summary.run_id}`."
+        )
+        return 0
+
+    if detached and output.mode == "events":
+        raise FreshBenchError("A detached run prints no events. Leave out --detach or --events.", code="usage")
+    return _with_consent(output, options, apart if detached else here)
 
 
 @click.command()
 @click.argument("suites", nargs=-1, metavar="[SUITE]...", type=click.Path(readable=False))
 @examples_option
 @click.option("--resume", "resumed", metavar="RUN", help="Finish this run, as `freshbench resume` does.")
-@include_private_option
+@click.option("--dry-run", is_flag=True, help="Show the requests, hosts and likely cost, and send nothing.")
+@flags_for.include_private_option
 @_common_options
 def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed: str | None, **flags: Any) -> int:
-    """Ask a model the questions of each SUITE, and grade its answers.
+    """Ask one or more models the questions of each SUITE, and grade their answers.
 
     A SUITE is a file or a folder. With none, the suites in benchmarks/private/ are used, or else the examples.
     """
-    options = _options(chosen_suites(output, suites, examples) if suites or not resumed else [], flags)
-    settings, audience = Settings(), TerminalAudience(output, options.min_accuracy)
+    options, settings = _options(flags), Settings()
+    if (names := suites or options.suites) or not resumed:
+        options = structs.replace(options, suites=[str(path) for path in chosen_suites(output, names, examples)])
+    if not flags["dry_run"]:
+        return _carry_out(
+            output, options, History(settings).find(resumed) if resumed else None, detached=flags["detach"]
+        )
     if resumed:
-        return audience.conclude(resume_run(History(settings).find(resumed), options, settings, audience))
-    return audience.conclude(start_run(options, settings, audience))
+        raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
+    from freshbench.costs import estimate
+    from freshbench.views.estimate import estimate_view
+
+    targets = [target for target, _ in new_targets(options.targets, settings)]
+    result = estimate(options.suites, options.selection, targets, settings)
+    output.report(result, lambda: estimate_view(result))
+    return 0
 
 
 @click.command()
@@ -75,17 +137,27 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
 def resume(output: Output, name: str | None, **flags: Any) -> int:
     """Finish RUN, by default the newest unfinished one. No stored answer is asked for again.
 
-    It needs no flags. Pace, key and address may change; questions, model and sampling may not.
+    It needs no flags. Pace, budget, key and address may change; questions, models and sampling may not.
     """
-    settings, audience = Settings(), TerminalAudience(output, flags["min_accuracy"])
-    history = History(settings)
-    log = history.find(name) if name else _newest_unfinished(history)
-    return audience.conclude(resume_run(log, _options([], flags), settings, audience))
+    history = History(Settings())
+    log = history.find(name) if name else history.newest_unfinished()
+    return _carry_out(output, structs.replace(_options(flags), suites=()), log, detached=flags["detach"])
 
 
-def _newest_unfinished(history: History) -> LogReader:
-    for log in history.logs():
-        status = summarise(log).status
-        if not log.plan.synthetic and status != "running" and not (status == "completed" and log.totals().head.saved):
-            return log
-    raise FreshBenchError(f"There is no unfinished run in {history.folder} to resume.", code="run_not_found")
+@click.command()
+@click.argument("name", metavar="[RUN]", required=False)
+@json_option
+@click.pass_obj
+def cancel(output: Output, name: str | None) -> None:
+    """Stop RUN, by default the one that is running. It keeps its answers and can be resumed."""
+    from freshbench import detach
+
+    history = History(Settings())
+    live = [history.find(name)] if name else [log for log in history.logs() if is_live(log.folder)]
+    if len(live) != 1:
+        ids = ", ".join(log.plan.run_id for log in live)
+        message = f"Several runs are running: {ids}. Name one." if live else "No run is running."
+        raise FreshBenchError(message, code="usage" if live else "run_not_live")
+    detach.cancel(live[0])
+    summary = summarise(live[0])
+    output.report(summary, lambda: f"Run {summary.run_id} is {summary.status}.")

@@ -23,10 +23,15 @@ _DRAW_EVERY_S = 0.2
 def _state(target: TargetSummary, gauge: Gauge | None) -> RenderableType:
     if target.stopped:
         return plain(f"stopped: {target.stopped.cause}", "red")
+    if not target.overall.pending:
+        return ""
+    if gauge and not gauge.served:
+        return plain("waiting for its server", "dim")
     if gauge and gauge.wait_s:
         return plain(f"waiting {duration(gauge.wait_s)}: {target.last_failure}", "yellow")
     retries = f", {target.usage.retries} retried" if target.usage.retries else ""
-    return plain(f"{gauge.in_flight} of {gauge.concurrency} in flight{retries}" if gauge else "", "dim")
+    limited = f", {target.usage.rate_limited} rate limited" if target.usage.rate_limited else ""
+    return plain(f"{gauge.in_flight} of {gauge.concurrency} in flight{retries}{limited}" if gauge else "", "dim")
 
 
 def _picture(summary: Summary, gauges: Sequence[Gauge], first: Summary) -> RenderableType:
@@ -47,7 +52,7 @@ def _picture(summary: Summary, gauges: Sequence[Gauge], first: Summary) -> Rende
         detail = Table.grid(padding=(0, 2))
         score = plain(f"  {percent(figures.accuracy)}  {counts(figures)}")
         detail.add_row(score, _state(target, gauges[number] if gauges else None))
-        parts += [bar, detail]
+        parts += [bar, detail, *(plain(f"  {note}", "yellow") for note in target.notes[-2:])]
     if summary.restarts:
         parts.append(plain(f"Restarted: {', '.join(summary.restarts)}", "yellow"))
     return Group(*parts)

@@ -2,34 +2,55 @@
 
 import sys
 import time
+from collections.abc import Hashable
 from pathlib import Path
 
 from actors.child import Lifeline
 from actors.store.reader import LogReader
 from freshbench.display.follow import wakes
 from freshbench.summary import summarise
-from freshbench.wording import counts, duration, printable
+from freshbench.wording import counts, duration, plural, printable
+from protocol import records
 
 _PROGRESS_EVERY_S = 15.0
 _LOOK_EVERY_S = 1.0
 
 
+def _news(log: LogReader, record: records.Record) -> tuple[Hashable, str] | None:
+    """A line, under a topic of which only the latest in each second is printed."""
+    match record:
+        case records.Paused(target, wait_s, cause):
+            text = f"waiting {duration(wait_s)} ({cause})"
+        case records.Throttled(target, concurrency, cause):
+            text = f"now {plural(concurrency, 'request')} at a time ({cause})"
+        case records.RetryScheduled(case, _, cause):
+            target, text = log.plan.place(case).target, f"retrying ({cause})"
+        case records.Noted(target, _, text):
+            pass
+        case records.Serving(target):
+            text = "its server is ready"
+        case records.Restarted(actor):
+            return actor, f"Restarted {actor}."
+        case _:
+            return None
+    return (target, type(record)), f"{log.plan.targets[target].name}: {text}"
+
+
 def main(lifeline: Lifeline) -> None:
     log = LogReader(Path(lifeline.briefing.run_folder))
-    totals = log.totals()
-    restarts, pauses = totals.head.restarts, [target.paused_until for target in totals.targets]
+    head = log.totals().head
+    position = head.sequence if lifeline.briefing.generation else head.opened
     looked = reported = time.monotonic()
     for tick in wakes(lifeline):
         now = time.monotonic()
         if tick is None or now < looked + _LOOK_EVERY_S:
             continue
-        looked, totals, lines = now, log.totals(), []
-        lines += [f"Restarted {name}." for name, count in totals.head.restarts.items() if count != restarts.get(name)]
-        restarts = totals.head.restarts
-        for number, (own, gauge) in enumerate(zip(totals.targets, tick.gauges, strict=True)):
-            if own.pause and own.paused_until != pauses[number] and gauge.wait_s and not own.stopped:
-                pauses[number] = own.paused_until
-                lines.append(f"{log.plan.targets[number].name}: waiting {duration(gauge.wait_s)} ({own.pause.cause})")
+        looked, news = now, {}
+        for sequence, entry in log.entries(position):
+            position = sequence + 1
+            if item := _news(log, entry.record):
+                news[item[0]] = item[1]
+        lines = list(news.values())
         if now > reported + _PROGRESS_EVERY_S:
             reported = now
             for target in summarise(log).targets:

@@ -12,7 +12,7 @@ from rich.text import Text
 from freshbench.rows import Row
 from freshbench.summary import Summary
 from freshbench.views.terminal import facts, labels, plain, table
-from freshbench.wording import duration, percent, plural
+from freshbench.wording import dollars, duration, percent, plural
 
 if TYPE_CHECKING:
     from freshbench.regrade import Replay
@@ -109,7 +109,8 @@ def _telemetry(response: dict[str, Any]) -> dict[str, str]:
         "Time": ", ".join(
             f"{word} {duration(response[name] / 1000)}" for name, word in times.items() if response[name]
         ),
-        "Served": response["served_model"] or "",
+        "Served": " at ".join(filter(None, (response["served_model"], response["replica"]))),
+        "Cost": "" if response["cost_usd"] is None else dollars(response["cost_usd"]),
     }
 
 
@@ -126,7 +127,7 @@ def answer_view(row: Row) -> Iterator[RenderableType]:
         {
             "Verdict": Text.assemble(verdict(row.verdict), plain(f": {row.reason}" if row.reason else "")),
             "Extracted": row.extracted or "",
-            "Partial": "" if row.partial_score is None else percent(row.partial_score) + parts,
+            "Credit": "" if row.partial_score is None else percent(row.partial_score) + parts,
             **(_telemetry(response) if response else {}),
             "Requests": "\n".join([str(row.attempts), *history]),
         }

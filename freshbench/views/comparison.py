@@ -9,13 +9,14 @@ from rich.text import Text
 from freshbench.comparison import Comparison, Mean, Pair, Side
 from freshbench.summary import Usage
 from freshbench.views.terminal import facts, labels, plain, table
-from freshbench.wording import duration, percent, plural, points
+from freshbench.wording import dollars, duration, percent, plural, points
 
 _IDS_SHOWN = 12
 _SPEEDS: dict[str, Callable[[Usage], str]] = {
     "First token": lambda usage: duration(usage.time_to_first_token_ms / 1000) if usage.time_to_first_token_ms else "-",
     "Whole answer": lambda usage: duration(usage.latency_ms / 1000) if usage.latency_ms else "-",
     "Tokens a second": lambda usage: f"{usage.tokens_per_second:,.1f}" if usage.tokens_per_second else "-",
+    "Cost": lambda usage: dollars(usage.cost_usd),
     "Tokens generated": lambda usage: "-" if usage.completion_tokens is None else f"{usage.completion_tokens:,}",
 }
 
@@ -27,9 +28,11 @@ def _score(mean: Mean | None) -> Text:
 
 
 def _figures(sides: Sequence[Side]) -> Table:
-    figures = table("Score (partial)")
+    figures = table("Score (credit)")
     for side in sides:
-        heading = Text("\n").join([plain(side.name, "not dim bold cyan"), *map(labels, ([one] for one in side.labels))])
+        heading = Text("\n").join(
+            [plain(side.name.replace(" (", "\n("), "not dim bold cyan"), *map(labels, ([one] for one in side.labels))]
+        )
         figures.add_column(heading, justify="right", overflow="fold")
     figures.add_row("Overall", *(_score(side.overall) for side in sides), style="bold")
     for category in dict.fromkeys(category for side in sides for category in side.categories):
@@ -63,7 +66,8 @@ def _pair(pair: Pair) -> Iterator[RenderableType]:
 
 @group()
 def comparison_view(comparison: Comparison) -> Iterator[RenderableType]:
-    suites = ", ".join(dict.fromkeys(suite for side in comparison.sides for suite in side.suites))
+    spellings = (", ".join(side.suites).replace(" + ", ", ") for side in comparison.sides)
+    suites = " against ".join(dict.fromkeys(spellings))
     yield plain(f"{suites}: {plural(comparison.questions, 'question')}\n", "bold")
     yield _figures(comparison.sides)
     for pair in comparison.pairs:

@@ -8,13 +8,15 @@ from rich.text import Text
 
 from freshbench.summary import Figures, SuiteScore, Summary, TargetSummary, Usage
 from freshbench.views.terminal import facts, labels, plain, short_path, table
-from freshbench.wording import duration, percent, percent_range, plural
+from freshbench.wording import dollars, duration, percent, percent_range, plural
 
 _STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
 
 
 def _status(summary: Summary) -> Text:
-    return plain(summary.status, _STATUS_STYLES.get(summary.status, "yellow"))
+    # The label beside it says PARTIAL.
+    word = "ended" if summary.status == "partial" else summary.status
+    return plain(word, _STATUS_STYLES.get(summary.status, "yellow"))
 
 
 def _add_figures(scores: Table, name: str, figures: Figures, style: str = "") -> None:
@@ -30,7 +32,7 @@ def _add_figures(scores: Table, name: str, figures: Figures, style: str = "") ->
 
 
 def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
-    scores = table("", ">Score", ">95% interval", ">Partial", ">Pass", ">Fail", ">Unresolved")
+    scores = table("", ">Score", ">95% interval", ">Credit", ">Pass", ">Fail", ">Unresolved")
     for suite in suites:
         _add_figures(scores, suite.label, suite, "bold")
         if len(suite.categories) > 1 or suite.categories[0].category != suite.suite:
@@ -60,6 +62,12 @@ def _tokens(usage: Usage) -> str:
     return f"{usage.prompt_tokens:,} prompt{cached}, {usage.completion_tokens:,} generated" + (
         split if usage.reasoning_tokens else ""
     )
+
+
+def _cost(usage: Usage) -> str:
+    if usage.cost_usd is None and usage.known_cost_usd is not None:
+        return f"at least {dollars(usage.known_cost_usd)}; that of some answers is unknown"
+    return "" if usage.cost_usd is None else dollars(usage.cost_usd)
 
 
 def _trouble(usage: Usage) -> str:
@@ -93,10 +101,31 @@ def _facts(target: TargetSummary) -> Table:
         else "",
         "Speed": _speed(target.usage),
         "Tokens": _tokens(target.usage),
+        "Cost": _cost(target.usage),
+        "Replicas": ", ".join(f"{count:,} from {url}" for url, count in target.replicas.items()),
+        "Note": "\n".join(target.notes),
         "Retried": _trouble(target.usage),
         "Saved": short_path(target.result_file) if target.result_file else "",
     }
     return facts(lines)
+
+
+def _standings(targets: Sequence[TargetSummary]) -> Table:
+    standings = table("All targets", ">Score", ">95% interval", ">First token", ">Tokens/s", ">Cost", "")
+    for target in sorted(
+        targets, key=lambda one: -1 if one.overall.accuracy is None else one.overall.accuracy, reverse=True
+    ):
+        figures, usage = target.overall, target.usage
+        standings.add_row(
+            plain(target.target, "bold cyan"),
+            plain(percent(figures.accuracy), "bold"),
+            plain(percent_range(figures.interval), "dim"),
+            duration(usage.time_to_first_token_ms / 1000) if usage.time_to_first_token_ms else "-",
+            f"{usage.tokens_per_second:,.1f}" if usage.tokens_per_second else "-",
+            dollars(usage.cost_usd),
+            labels([label for label in target.labels if label == "PARTIAL"]),
+        )
+    return standings
 
 
 @group()
@@ -112,12 +141,16 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
             yield _scores(target, summary.scores_of(target.target))
             yield ""
         yield _facts(target)
+    if len(summary.targets) > 1 and summary.resolved:
+        yield ""
+        yield _standings(summary.targets)
     if summary.restarts:
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")
     yield from details
     if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
-        yield plain(f"\nAsk what is unresolved again with: freshbench resume {summary.run_id}")
+        first = f"freshbench regrade {summary.imported_from} SUITE, then " if summary.imported_from else ""
+        yield plain(f"\nAsk what is unresolved again with: {first}freshbench resume {'' if first else summary.run_id}")
 
 
 def runs_view(summaries: Sequence[Summary]) -> RenderableType:

@@ -146,6 +146,7 @@ def test_csv_cells_stay_text_and_junit_is_well_formed(project):
     assert [row["content"] for row in rows[:3]] == ["'=1+1", "' @SUM(A1)", 'a,"b"\nc']
     assert rows[0]["suite"].startswith("'-")
     project("export", "-o", "report.xml")
+    assert project("export", "-o", "suite.yaml", "--json").error["code"] == "output_exists"
     root = ElementTree.parse(project.folder / "report.xml").getroot()
     assert (root.get("failures"), len(root.findall("*/testcase/failure"))) == ("4", 4)
     assert "SUM" not in (project.folder / "report.xml").read_text()

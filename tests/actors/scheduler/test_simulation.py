@@ -6,7 +6,8 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, pr
 
 from protocol import records
 from protocol.answers import Failure, Response
-from protocol.messages import Append, Ask, Count, Grade
+from protocol.messages import Append, Ask, Count, Grade, Release, Serve
+from protocol.plan import Budget, Server
 from tests.actors.scheduler.world import NAMES, World, target
 
 OUTCOMES = st.sampled_from(
@@ -23,11 +24,17 @@ OUTCOMES = st.sampled_from(
         Failure("throttled", "HTTP 429", retry_after_s=2.0),
         Failure("throttled", "HTTP 429", retry_after_s=45.0),
         Failure("fatal", "HTTP 401"),
+        Failure("fatal", "HTTP 400", refuses_temperature=True),
     ]
 )
 PACES = st.fixed_dictionaries(
     {
         "concurrency": st.integers(1, 5),
+        "auto": st.booleans(),
+        "replicas": st.sampled_from([0, 0, 1]),
+        "host": st.sampled_from([None, "shared"]),
+        "server": st.sampled_from([None, None, Server(("serve",), ".")]),
+        "requests_per_minute": st.sampled_from([None, 30.0]),
         "retries": st.integers(0, 2),
         "delay_s": st.sampled_from([0.0, 1.0]),
         "patience_s": st.sampled_from([50.0, 600.0]),
@@ -46,6 +53,12 @@ class Storm(RuleBasedStateMachine):
         self.checked = 0
         self.last_report = None
 
+    @rule(tokens=st.sampled_from([None, 5, 40]))
+    def the_budget_changes(self, tokens):
+        self.world.settle()
+        self.last_report = None
+        self.world.resume(budget=Budget(max_total_tokens=tokens))
+
     def pick(self, kind, choice):
         held = self.world.holding(kind)
         return held[choice % len(held)]
@@ -59,13 +72,14 @@ class Storm(RuleBasedStateMachine):
                 self.no_request_comes_early()
                 if isinstance(outcome, Failure) and outcome.retry_after_s and not self.world.scheduler.done:
                     until = self.world.now + outcome.retry_after_s
-                    self.not_before[order.target] = max(until, self.not_before.get(order.target, 0))
+                    where = order.target, order.replica
+                    self.not_before[where] = max(until, self.not_before.get(where, 0))
                 self.world.carry_out(name, order, outcome)
 
-    @precondition(lambda self: self.world.holding(Append | Grade | Count))
+    @precondition(lambda self: self.world.holding(Append | Grade | Count | Serve | Release))
     @rule(choice=st.integers(0, 9))
     def an_actor_works(self, choice):
-        name, order = self.pick(Append | Grade | Count, choice)
+        name, order = self.pick(Append | Grade | Count | Serve | Release, choice)
         self.last_report = (name, self.world.carry_out(name, order))
 
     @rule()
@@ -103,18 +117,18 @@ class Storm(RuleBasedStateMachine):
     def no_limit_is_exceeded(self):
         for number, one in enumerate(self.world.plan.targets):
             cases = [order.case for _, order in self.world.holding(Ask) if order.target == number]
-            assert len(set(cases)) == len(cases) <= one.pace.concurrency
+            assert len(set(cases)) == len(cases) <= one.pace.concurrency * len(one.urls)
 
     @invariant()
     def no_request_comes_early(self):
         for at, order in self.world.asked[self.checked :]:
-            assert at >= self.not_before.get(order.target, 0)
+            assert at >= self.not_before.get((order.target, order.replica), 0)
         self.checked = len(self.world.asked)
 
     def teardown(self):
         if world := self.world:
             if world.play() != "completed":
-                world.resume()
+                world.resume(budget=Budget())
                 assert world.play() == "completed"
             assert world.verdicts == world.calm_verdicts
             for kind in (records.Answered, records.Graded):

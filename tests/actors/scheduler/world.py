@@ -4,23 +4,27 @@ from collections import Counter
 from copy import deepcopy
 from random import Random
 
+from msgspec import structs
+
 from actors.scheduler.machine import Scheduler
 from actors.store.ledger import Groups, Head, Ledger, TargetTotals, Totals, stored_response
 from protocol import records
 from protocol.answers import Failure, Response, Score
-from protocol.messages import Append, Ask, Committed, Count, Grade, Hello
+from protocol.messages import Append, Ask, Committed, Count, Grade, Hello, Release, Released, Serve
 from protocol.plan import Pace, Plan, Target
 from protocol.questions import Question, SuiteInfo
 
-NAMES = {"store": "store", "worker-1": "worker", "worker-2": "worker", "grader-1": "grader"}
+NAMES = {"store": "store", "worker-1": "worker", "worker-2": "worker", "grader-1": "grader", "keeper": "keeper"}
 
 
 def passes(case):
     return case % 3 != 0
 
 
-def target(name="m", **pace):
-    return Target(name, name, f"http://{name}/v1", pace=Pace(**pace))
+def target(name="m", host=None, replicas=0, server=None, given=False, **pace):
+    others = tuple(f"http://{name}-{number}/v1" for number in range(replicas))
+    url = f"http://{host or name}/v1"
+    return Target(name, name, url, pace=Pace(**pace), replicas=others, server=server, temperature_given=given)
 
 
 class Store:
@@ -68,8 +72,10 @@ class World:
         self.asked = []
         self.resume()
 
-    def resume(self):
-        self.store.append(len(self.store.log), [records.Entry(self.now, records.Opened(self.plan.targets, False))])
+    def resume(self, **changes):
+        self.plan = structs.replace(self.plan, **changes)
+        opened = records.Opened(self.plan.targets, False, budget=self.plan.budget)
+        self.store.append(len(self.store.log), [records.Entry(self.now, opened)])
         self.restart()
 
     def restart(self):
@@ -108,6 +114,10 @@ class World:
                 report = Committed(order.sequence + len(order.entries))
             case Grade():
                 report = records.Graded(order.case, Score(passes(order.case), float(passes(order.case))))
+            case Serve():
+                report = outcome or records.Serving(order.target)
+            case Release():
+                report = Released(order.target)
             case Count():
                 report = records.Counted(order.case, 7)
             case Ask() if isinstance(outcome, Failure):
@@ -119,7 +129,7 @@ class World:
 
     def settle(self):
         """Lets the store and the graders catch up."""
-        while ready := self.holding(Append | Grade | Count):
+        while ready := self.holding(Append | Grade | Count | Serve | Release):
             self.carry_out(*ready[0])
 
     def wait(self, seconds):
@@ -136,8 +146,9 @@ class World:
             for name, order in self.holding(Ask):
                 if (name, order) not in due:
                     outcome = endpoint(order)
+                    took_s = latency_s(order) if callable(latency_s) else latency_s
                     due[name, order] = (
-                        self.now + (latency_s / 100 if isinstance(outcome, Failure) else latency_s),
+                        self.now + (took_s / 100 if isinstance(outcome, Failure) else took_s),
                         outcome,
                     )
             times = [at for at, _ in due.values()] + [self.scheduler.wake_at() or float("inf")]

@@ -1,0 +1,83 @@
+"""What a run would cost, before it begins."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from msgspec import Struct
+
+from actors.scheduler.spending import rough_tokens
+from actors.worker.providers import PROVIDERS
+from freshbench.settings import Settings
+from freshbench.summary import suite_label
+from protocol.errors import FreshBenchError
+from protocol.plan import Budget, Target
+from protocol.questions import Question, Selection
+from suites.files import read_suites
+
+# How long a reply will be cannot be known. This stands in where nothing caps it.
+ASSUMED_REPLY_TOKENS = 500
+
+
+def check_budget(budget: Budget, targets: Sequence[Target]) -> None:
+    for target in targets if budget.max_cost is not None else ():
+        provider = PROVIDERS[target.provider]
+        if provider.hosted and not provider.reports_cost and not target.price:
+            message = f"--max-cost cannot be kept for {target.name}, whose provider reports no cost."
+            raise FreshBenchError(f"{message} Give --price IN,OUT, or use --max-total-tokens.", code="usage")
+
+
+class TargetEstimate(Struct, frozen=True):
+    target: str
+    model: str
+    provider: str
+    hosts: list[str]
+    # The server that would be started.
+    command: list[str] | None
+    # Private questions would go there only with --allow-remote.
+    needs_consent: bool
+    requests: int
+    prompt_tokens: int
+    completion_tokens: int
+    cost_usd: float | None
+
+
+class Estimate(Struct, frozen=True):
+    suites: list[str]
+    questions: int
+    requests: int
+    cost_usd: float | None
+    targets: list[TargetEstimate]
+
+
+def estimate(names: Sequence[str], selection: Selection, targets: Sequence[Target], settings: Settings) -> Estimate:
+    from freshbench.catalogue import known_price
+
+    prompt_tokens = 0
+
+    def measure(question: Question) -> None:
+        nonlocal prompt_tokens
+        prompt_tokens += rough_tokens(question.prompt)
+
+    suites = read_suites(list(map(Path, names)), selection, measure)
+    questions = sum(suite.selected for suite in suites)
+    estimates = []
+    for target in targets:
+        completion_tokens = questions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
+        price = target.price or known_price(target.provider, target.model, settings)
+        estimates.append(
+            TargetEstimate(
+                target=target.name,
+                model=target.model,
+                provider=target.provider,
+                hosts=list(target.urls),
+                command=list(target.server.command) if target.server else None,
+                needs_consent=target.needs_consent and any(suite.private for suite in suites),
+                requests=questions,
+                prompt_tokens=prompt_tokens,
+                completion_tokens=completion_tokens,
+                cost_usd=price.of(prompt_tokens, completion_tokens) if price else None,
+            )
+        )
+    costs = [one.cost_usd for one in estimates if one.cost_usd is not None]
+    total = sum(costs) if len(costs) == len(estimates) else None
+    return Estimate(list(map(suite_label, suites)), questions, sum(one.requests for one in estimates), total, estimates)

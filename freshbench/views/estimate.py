@@ -1,0 +1,26 @@
+"""What `--dry-run` prints."""
+
+import shlex
+from collections.abc import Iterator
+
+from rich.console import RenderableType, group
+
+from freshbench.costs import ASSUMED_REPLY_TOKENS, Estimate
+from freshbench.views.terminal import plain, table
+from freshbench.wording import dollars, plural
+
+
+@group()
+def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
+    yield plain(f"{', '.join(estimate.suites)}: {plural(estimate.requests, 'request')}. Nothing was sent.\n", "bold")
+    targets = table("Target", "Host", ">Requests", ">Tokens in", ">Tokens out", ">Cost")
+    for one in estimate.targets:
+        where = shlex.join(one.command) if one.command else "\n".join(one.hosts)
+        cost = dollars(one.cost_usd) if one.cost_usd is None else f"~{dollars(one.cost_usd)}"
+        tokens = (f"~{one.prompt_tokens:,}", f"~{one.completion_tokens:,}")
+        targets.add_row(plain(one.target), plain(where), f"{one.requests:,}", *tokens, cost)
+    yield targets
+    reply = f"a reply as --max-tokens, or else {ASSUMED_REPLY_TOKENS} tokens; a reasoning model may use many more"
+    yield plain(f"\nA token is taken as four characters, and {reply}.", "dim")
+    if remote := [one.target for one in estimate.targets if one.needs_consent]:
+        yield plain(f"Private questions would go to {', '.join(remote)}, which needs --allow-remote.", "yellow")
