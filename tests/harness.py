@@ -78,7 +78,7 @@ class Started:
 
     def finish(self):
         out, err = self.process.communicate(timeout=2 * PATIENCE_S)
-        assert "Traceback" not in err, err
+        assert "Traceback" not in err, err[-1500:]
         return Ended(self.process.returncode, out, err)
 
 

@@ -93,6 +93,6 @@ class Spending:
         if not self.meters[target].answers:
             return not self.meters[target].in_flight
         shares = [(meter, 1 + meter.in_flight / meter.answers) for meter in self.meters if meter.answers]
-        return (most_tokens is None or sum(meter.tokens * share for meter, share in shares) < most_tokens) and (
+        return (most_tokens is None or sum(meter.tokens * share for meter, share in shares) < most_tokens - 0.5) and (
             most_cost is None or sum(meter.cost * share for meter, share in shares) < most_cost - 1 / BILLION
         )

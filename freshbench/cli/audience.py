@@ -23,7 +23,8 @@ from protocol.records import Opened
 def _pace(target: Target) -> str:
     pace = target.pace
     if pace.concurrency == 1 and pace.delay_s == GENTLE_DELAY_S:
-        return f"one request at a time\nIt cools down for {pace.delay_s:g} s after each. Go faster with --delay 0 or --concurrency N."
+        faster = "Go faster with --delay 0 or --concurrency N."
+        return f"one request at a time\nIt cools down for {pace.delay_s:g} s after each. {faster}"
     limits = {
         "s cooldown": pace.delay_s,
         "requests a minute": pace.requests_per_minute,
