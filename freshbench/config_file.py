@@ -3,7 +3,7 @@
 Every problem is reported at once, by line, and no message quotes a value, which might be a key.
 """
 
-import os
+import os.path
 import re
 import shlex
 from decimal import Decimal
@@ -20,7 +20,7 @@ from protocol.plan import Budget, Price, Server
 from protocol.questions import Selection
 from suites.fields import Reader, Record, is_null, read_text, reader, to_json, within
 from suites.graders.base import JsonObject
-from suites.nodes import Invalid, Mapping, Plain, Problem, line_of, refusal
+from suites.nodes import Invalid, Mapping, Problem, line_of, refusal
 from suites.yaml_nodes import _compose, _decode
 
 MAX_FILE_MB = 1
@@ -34,7 +34,7 @@ _SHELL_OPERATOR = re.compile(r"[|&;]+|[0-9&]?(?:>>?|<)(?:&[0-9]|[\w./~-]*)")
 _KEY_ADVICE = "may not be written in a file. Put the key in an environment variable, and name that in `key_variable`."
 
 
-def _amount(node: Any, most: float = _MOST, *, above_zero: bool = False) -> float:
+def _amount(node: Any, most: int = _MOST, *, above_zero: bool = False) -> float:
     amount = float(reader(Decimal)(node).value)
     if not 0 <= amount <= most or (above_zero and not amount):
         raise refusal(f"must be {'above 0 and at most' if above_zero else 'from 0 to'} {most:,}.")
@@ -72,6 +72,11 @@ def _word(node: Any) -> str:
     if not text or "\0" in text:
         raise refusal("is empty or holds a NUL character. Give it a text, or leave it out.")
     return text
+
+
+def _at_home(text: str) -> str:
+    """Expands `~` as a shell would. Path would also drop a final slash, which marks a folder."""
+    return os.path.expanduser(text)  # noqa: PTH111
 
 
 def _words(node: Any) -> tuple[str, ...]:
@@ -113,7 +118,7 @@ def _command(node: Any) -> tuple[str, ...]:
         raise refusal("must be a command, such as `llama-server -m model.gguf --port {port}`.")
     if re.match(r"\w+=", words[0]):
         raise refusal("is not run by a shell. To set a variable, start it with `env NAME=value`.")
-    return tuple(map(os.path.expanduser, words))
+    return tuple(map(_at_home, words))
 
 
 def _record(readers: dict[str, Reader]) -> Record:
@@ -170,13 +175,13 @@ _OWN: dict[str, Reader] = {
 _SELECTION = {name: _selection_reader(name, kind) for name, kind in get_type_hints(Selection).items()}
 _BUDGET: dict[str, Reader] = {
     "max_cost": partial(_dollars, above_zero=True),
-    "max_total_tokens": partial(_count, most=2**53),
+    "max_total_tokens": partial(_count, most=2**62),
 }
 _RUN: dict[str, Reader] = {
     "min_accuracy": _share,
     "servers_at_once": _count,
     "allow_remote": reader(bool),
-    "output": lambda node: os.path.expanduser(_word(node)),
+    "output": lambda node: _at_home(_word(node)),
 }
 _TOP = _record({"suites": _words, "targets": lambda node: node} | _SELECTION | _BUDGET | _RUN | _SHARED)
 _TARGET = _record(_OWN | _SHARED)
@@ -204,7 +209,7 @@ def _tree(path: Path, problems: list[Problem]) -> Mapping:
     if len(data) > MAX_FILE_MB * 10**6:
         raise refusal(f"the file is past the limit of {MAX_FILE_MB} MB for a config. Is it a suite?")
     text = _decode(data)
-    is_blank = all(line.lstrip()[:1] in ("", "#") for line in text.split("\n"))
+    is_blank = all(line.lstrip()[:1] in ("", "#") for line in text.splitlines())
     root = None if is_blank else _compose(text, problems)
     if not isinstance(root, Mapping):
         raise refusal("a config must be a mapping. Start it with `targets:`.")
@@ -255,8 +260,8 @@ def _options(root: Mapping, folder: Path, problems: list[Problem]) -> RunOptions
 
 def _suite(name: str, folder: Path) -> str:
     """A name that is a path from neither folder is left as typed: it may be a benchmark's."""
-    name = os.path.expanduser(name)
-    return str(folder / name) if not os.path.exists(name) and os.path.exists(folder / name) else name
+    name = _at_home(name)
+    return str(folder / name) if not os.path.lexists(name) and os.path.lexists(folder / name) else name
 
 
 def _targets(node: Any, defaults: dict[str, Any], problems: list[Problem]) -> list[TargetOptions]:
@@ -275,10 +280,10 @@ def _targets(node: Any, defaults: dict[str, Any], problems: list[Problem]) -> li
     targets, names = [], set()
     for name, entry in entries:
         if not isinstance(entry, Mapping):
-            # Plain, so that a blank item is refused below instead of becoming a model named "".
-            entry = Mapping.on_line({"model": entry or Plain("")}, line_of(node, name) or 0)
+            entry = Mapping.on_line({"model": entry}, line_of(node, name) or 0)
+        earlier = len(problems)
         targets.append(target := _target(name, entry, defaults, problems))
-        if not (target.model or target.base_urls or target.server or problems):
+        if not (target.model or entry.keys() & {"base_url", "serve"} or len(problems) > earlier):
             problems.append(Problem("has an item with no `model`. Add it.", entry.line))
         if target.name and target.name in names:
             problems.append(Problem("is that of an earlier target. Rename either.", line_of(entry, "name"), ("name",)))
@@ -301,7 +306,7 @@ def _target(name: str | None, node: Mapping, defaults: dict[str, Any], problems:
     if urls == ():
         refuse("base_url", "is an empty list. Give it a URL, or leave it out.")
     if command:
-        own["server"] = Server(command, os.getcwd(), *([timeout] if timeout else []))
+        own["server"] = Server(command, str(Path.cwd()), *([timeout] if timeout else []))
         if not urls and not any("{port}" in word for word in command):
             refuse("serve", "does not say where it listens. Put {port} in it, or give the target a `base_url`.")
         if urls and len(urls) > 1:
