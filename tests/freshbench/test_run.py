@@ -175,7 +175,12 @@ def test_names_reach_the_terminal_as_text(project):
 def test_the_demo_is_labelled_synthetic_everywhere(project):
     ended = project("demo")
     assert ended.code == 0
-    (result,) = project.folder.glob("results/*.json")
+    results = [path.read_text() for path in project.folder.glob("results/*.json")]
+    assert len(results) == 3
     outputs = [ended.out, project("runs").out, project("export").out, project("export", "--format", "jsonl").out]
-    assert all("SYNTHETIC" in text for text in [*outputs, result.read_text()])
-    assert len(project("show", "--json").score["categories"]) == 6
+    assert all("SYNTHETIC" in text for text in [*outputs, *results])
+    shown = project("show", "--json").data
+    assert [len(score["categories"]) for score in shown["scores"]] == [6, 6, 6]
+    small, medium, hosted = (score["passed"] for score in shown["scores"])
+    assert small < medium < hosted
+    assert [bool(target["usage"]["rate_limited"]) for target in shown["targets"]] == [False, False, True]
