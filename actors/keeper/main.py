@@ -48,8 +48,6 @@ class _Keeping(threading.Thread):
         self._asked = briefing.generation > 0
 
     def run(self) -> None:
-        # A dead keeper's server may still hold the port, and the memory.
-        await_end(self._log)
         while True:
             try:
                 if isinstance(self.orders.get(), Release):
@@ -137,6 +135,9 @@ def _without_secrets(targets: Sequence[Target]) -> dict[str, str]:
 
 def main(lifeline: Lifeline) -> None:
     spoke = lifeline.join("keeper")
+    # A dead keeper's servers may still hold their ports, and the memory that the next one needs.
+    for number in range(len(lifeline.briefing.targets)):
+        await_end(log_of(Path(lifeline.briefing.run_folder), number))
     reports: SimpleQueue[Report] = SimpleQueue()
     keepings: dict[int, _Keeping] = {}
     while all(keeping.is_alive() for keeping in keepings.values()):

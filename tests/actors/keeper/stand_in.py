@@ -58,7 +58,9 @@ signal.signal(signal.SIGTERM, leave)
 sessions = (False, True) if "children" in quirks else ()
 children = [subprocess.Popen(["sleep", "120"], start_new_session=apart) for apart in sessions]
 print("some output", flush=True)
-note("started", pids=[os.getpid(), *(child.pid for child in children)], environment=sorted(os.environ))
+pids = [os.getpid(), *(child.pid for child in children)]
+descriptors = [number for number in range(64) if Path(f"/dev/fd/{number}").exists()]
+note("started", pids=pids, environment=sorted(os.environ), descriptors=descriptors)
 if Path("broken").exists():
     sys.exit("\x1b[31mout of memory")
 ThreadingHTTPServer(("127.0.0.1", int(port)), Handler).serve_forever()
