@@ -14,6 +14,8 @@ from urllib.parse import urljoin
 from msgspec import Struct, structs
 
 from actors.worker.client import Client
+from actors.worker.providers import PROVIDERS
+from freshbench.settings import Settings
 from freshbench.wording import duration, plural
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
@@ -40,8 +42,34 @@ _TOOL_PROMPT = json.dumps(
 
 class Check(Struct, frozen=True):
     name: str
-    status: Literal["PASS", "WARN", "FAIL"]
+    status: Literal["PASS", "WARN", "FAIL", "UNVERIFIED"]
     detail: str
+
+
+def unverified(settings: Settings, chosen: Target | None) -> list[Check]:
+    """The providers that are set up, and that of the chosen model. A request may cost money, so none is made."""
+    models = dict.fromkeys(settings.configured_providers(), "MODEL")
+    if chosen:
+        models[chosen.provider] = chosen.model
+    return [
+        Check(name, "UNVERIFIED", f"{_set_up(name, settings)} Try it: freshbench doctor --probe --model {name}/{model}")
+        for name, model in models.items()
+    ]
+
+
+def _set_up(name: str, settings: Settings) -> str:
+    variables = filter(settings.is_set, (PROVIDERS[name].key_variable, PROVIDERS[name].url_variable))
+    return f"Set up by {' and '.join(variables) or 'flags'}, and not contacted."
+
+
+async def probe(target: Target, credentials: Credentials, timeout_s: float) -> Check:
+    """Exactly one request, and so without the temperature, which some models refuse."""
+    target = structs.replace(target, pace=structs.replace(target.pace, timeout_s=timeout_s))
+    async with _client(target, credentials, _CHAT_TOKENS) as client:
+        outcome = await client.ask_once(Ask(0, 0, _GREETING, stream=False, omit_temperature=True))
+    if isinstance(outcome, Failure):
+        return Check("probe", "FAIL", _advice(outcome, target))
+    return Check("probe", "PASS", f"{target.name} answered in {_time(outcome.latency_ms)}.")
 
 
 async def examine(target: Target, credentials: Credentials, timeout_s: float) -> AsyncIterator[Check]:
@@ -78,7 +106,11 @@ async def _client(target: Target, credentials: Credentials, max_tokens: int) -> 
 
 
 async def _ask(client: Client, prompt: str, *, stream: bool) -> Response | Failure:
-    return await client.ask(Ask(case=0, target=0, prompt=prompt, stream=stream))
+    order = Ask(case=0, target=0, prompt=prompt, stream=stream)
+    outcome = await client.ask(order)
+    if isinstance(outcome, Failure) and outcome.refuses_temperature:
+        return await client.ask(structs.replace(order, omit_temperature=True))
+    return outcome
 
 
 def _time(milliseconds: float | None) -> str:
@@ -96,6 +128,10 @@ async def _likely_cause(failure: Failure, target: Target, credentials: Credentia
     wrong_path = failure.kind in ("not_found", "foreign") or failure.cause in ("HTTP 405", "HTTP 501")
     if wrong_path and (others := _other_urls(target.base_url)):
         return await _try_other_urls(others, failure, target, credentials)
+    return _advice(failure, target)
+
+
+def _advice(failure: Failure, target: Target) -> str:
     if failure.cause == "connection timed out" and target.base_url.startswith("https:"):
         # llama.cpp meets a TLS handshake with silence. Trying http:// ourselves would send the key in the clear.
         return f"{failure.advice} If it speaks plain HTTP, begin --base-url with http://."

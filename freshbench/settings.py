@@ -11,6 +11,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+from actors.worker.providers import PROVIDERS
 from protocol.errors import FreshBenchError
 from suites.encodings import unicode_encoding
 
@@ -20,7 +21,10 @@ DEFAULTS = {
     "FRESHBENCH_MODEL": "local-model",
     "FRESHBENCH_RESULTS": "results",
 }
-_NAMES = ("FRESHBENCH_BASE_URL", "FRESHBENCH_MODEL", "FRESHBENCH_API_KEY", "FRESHBENCH_RESULTS")
+_PROVIDERS = [provider for provider in PROVIDERS.values() if provider.name != "compatible"]
+_OUR_NAMES = ("FRESHBENCH_BASE_URL", "FRESHBENCH_MODEL", "FRESHBENCH_API_KEY", "FRESHBENCH_RESULTS", "FRESHBENCH_CACHE")
+_NAMES = (*_OUR_NAMES, *(provider.key_variable for provider in _PROVIDERS))
+_ADDRESSES = tuple(provider.url_variable for provider in _PROVIDERS)
 _MASK = "***"
 _FORM = "Write one NAME=value a line, in UTF-8, with any quotes straight and closed, and single around a backslash."
 _STRAY = re.compile(r"[\x00-\x1f\ufffd]|FRESHBENCH_\w+\s*=|_API_KEY\s*=|^[\u2018\u2019\u201c-\u201e]")
@@ -62,7 +66,8 @@ class Settings:
         lines = []
         for name, value, (text, number), error in parse_stream(io.StringIO(self._text, newline=None)):
             if name or error:
-                malformed = not name or value is None or ("FRESHBENCH_" in text and _mistyped(name, value))
+                read_by_us = any(word in text for word in ("FRESHBENCH_", *_NAMES, *_ADDRESSES))
+                malformed = not name or value is None or (read_by_us and _mistyped(name, value))
                 # dotenv counts from the blank lines before.
                 lines.append(_Line(number + text.removesuffix(text.lstrip()).count("\n"), name, text, malformed))
         return lines
@@ -92,9 +97,29 @@ class Settings:
         """For the names that have a default."""
         return self.get(name) or DEFAULTS[name]
 
+    def is_set(self, name: str) -> bool:
+        return self.lookup(name).source != "default"
+
+    def configured_providers(self) -> list[str]:
+        """Those that have a key and, of those that need none, those that have an address."""
+        return [
+            provider.name
+            for provider in _PROVIDERS
+            if self.is_set(provider.key_variable) or (not provider.hosted and self.is_set(provider.url_variable))
+        ]
+
+    @property
+    def cache_folder(self) -> Path:
+        if folder := self.get("FRESHBENCH_CACHE"):
+            return Path(folder).expanduser()
+        from platformdirs import user_cache_path
+
+        return user_cache_path("freshbench")
+
     def masked(self) -> dict[str, Setting]:
-        """Every setting, fit to be shown."""
-        found = {name: self.lookup(name) for name in _NAMES}
+        """Every setting, fit to be shown. A provider's address is there only if it is not the usual one."""
+        found = {name: self.lookup(name) for name in (*_NAMES, *filter(self.is_set, _ADDRESSES))}
+        found["FRESHBENCH_CACHE"] = found["FRESHBENCH_CACHE"]._replace(value=str(self.cache_folder))
         return {name: Setting(value and _masked(name, value), source) for name, (value, source) in found.items()}
 
     def notes(self) -> list[str]:
@@ -116,7 +141,9 @@ def _mistyped(name: str, value: str) -> bool:
 def _masked(name: str, value: str) -> str:
     if name.endswith("_KEY"):
         return _MASK
-    return _masked_url(value) if name.endswith("_URL") else value
+    if name == "OLLAMA_HOST" and "://" not in value:
+        return _masked_url(f"http://{value}").removeprefix("http://")
+    return _masked_url(value) if name.endswith(("_URL", "_HOST")) else value
 
 
 def _masked_url(url: str) -> str:

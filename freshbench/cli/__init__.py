@@ -41,6 +41,7 @@ _COMMANDS = {
         "list": ("setup", "List the suites that are found, with fingerprints"),
         "validate": ("validate", "Check suites, and report every problem"),
         "schema": ("validate", "Print the JSON Schema of a suite, for editors"),
+        "models": ("models", "List the models on offer, with prices"),
         "doctor": ("doctor", "Check what an endpoint can do"),
         "config": ("setup", "`config show`: each setting and its source"),
     },

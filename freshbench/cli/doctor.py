@@ -1,16 +1,19 @@
 """`doctor`."""
 
 import asyncio
+from typing import Any
 
 import click
 
+from actors.worker.providers import PROVIDERS
 from freshbench.cli.options import Amount, endpoint_options
 from freshbench.cli.output import EXIT_ERROR, Output, json_option
-from freshbench.doctor import Check, examine
+from freshbench.doctor import Check, examine, probe, unverified
 from freshbench.settings import Settings
 from freshbench.targets import TargetOptions, new_target
 from freshbench.views.setup import checks_view
 from protocol.errors import FreshBenchError
+from protocol.plan import Credentials, Target
 
 
 @click.command()
@@ -22,24 +25,44 @@ from protocol.errors import FreshBenchError
     metavar="SECONDS",
     help="Longest request.  [default: 30]",
 )
+@click.option("--provider", type=click.Choice(list(PROVIDERS)), help="The API to speak, where no prefix says it.")
+@click.option("--probe", "probing", is_flag=True, help="Make exactly one small request, even to a hosted provider.")
 @json_option
 @click.pass_obj
-def doctor(output: Output, model: str | None, base_urls: tuple[str, ...], api_key: str | None, timeout: float) -> int:
+def doctor(output: Output, /, timeout: float, probing: bool, **given: Any) -> int:
     """Check what an endpoint can do, with a few short requests.
 
-    A missing optional feature is a warning. Only a failed chat request is a failure.
+    A missing optional feature is a warning. Only a failed chat request is a failure. Hosted providers are listed, and
+    not contacted without --probe.
     """
     settings = Settings()
-    target, credentials = new_target(TargetOptions(model=model, base_urls=base_urls, api_key=api_key), settings)
     for note in settings.notes():
         output.note(note)
-    output.note(f"Checking {target.model} at {target.base_url}")
+    if probing and not (given["model"] or settings.is_set("FRESHBENCH_MODEL")):
+        raise FreshBenchError("--probe needs a model: add --model, such as openai/MODEL.", code="usage")
+    said = any(given.values()) or any(map(settings.is_set, ("FRESHBENCH_BASE_URL", "FRESHBENCH_MODEL")))
+    target = None
+    if said or not settings.configured_providers():
+        target, credentials = new_target(TargetOptions(**given), settings)
+        if target.server:
+            raise FreshBenchError(f"Only a run starts the server of {target.name}. Try `run --limit 1`.", code="usage")
 
-    async def collect() -> list[Check]:
-        return [check async for check in examine(target, credentials, timeout)]
-
-    checks = asyncio.run(collect())
+    if target is None:
+        output.note("No endpoint is set. To check a server of your own, give --base-url.")
+        checks = unverified(settings, None)
+    elif PROVIDERS[target.provider].hosted and not probing:
+        checks = unverified(settings, target)
+    else:
+        output.note(f"Checking {target.model} at {target.base_url}")
+        checks = asyncio.run(_contact(target, credentials, timeout, probing))
+        checks += [check for check in unverified(settings, None) if check.name != target.provider]
     error = next((FreshBenchError(c.detail, code="doctor_failed") for c in checks if c.status == "FAIL"), None)
-    data = {"model": target.model, "base_url": target.base_url, "checks": checks}
+    data = {"model": target and target.model, "base_url": target and target.base_url, "checks": checks}
     output.report(data, lambda: checks_view(checks), error)
     return EXIT_ERROR if error else 0
+
+
+async def _contact(target: Target, credentials: Credentials, timeout_s: float, probing: bool) -> list[Check]:
+    if probing:
+        return [await probe(target, credentials, timeout_s)]
+    return [check async for check in examine(target, credentials, timeout_s)]

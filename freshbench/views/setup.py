@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from freshbench.project import SetUp
     from freshbench.settings import Setting
 
-_STATUS_STYLES = {"PASS": "green", "WARN": "yellow", "FAIL": "bold red"}
+_STATUS_STYLES = {"PASS": "green", "WARN": "yellow", "FAIL": "bold red", "UNVERIFIED": "dim"}
 
 
 def set_up_view(done: "SetUp") -> RenderableType:
@@ -56,6 +56,7 @@ def checks_view(checks: "list[Check]") -> RenderableType:
     rows = table("Check", "Result", "Detail")
     for check in checks:
         # The cause of a failure follows as the command's error.
-        detail = "The other checks need it, and were not made." if check.status == "FAIL" else check.detail
+        failed = "The other checks need it, and were not made." if check.name == "chat" else "No answer came."
+        detail = failed if check.status == "FAIL" else check.detail
         rows.add_row(check.name, plain(check.status, _STATUS_STYLES[check.status]), plain(detail))
     return rows

@@ -101,12 +101,20 @@ def test_a_broken_suite_hides_no_other(project):
 def test_config_show_gives_sources_and_no_secret(project):
     project.write(".env", f"FRESHBENCH_MODEL=a\nFRESHBENCH_API_KEY={KEY}\n\n{KEY}\nfreshbench_base_url={KEY}\n")
     env = {"FRESHBENCH_BASE_URL": f"http://me:a/{KEY}@127.0.0.1:1/v1?key={KEY}"}
+    env |= {"OPENAI_API_KEY": KEY, "OLLAMA_HOST": f"me:{KEY}@127.0.0.1:1"}
     ended, shown = project("config", "show", "--json", env=env), project("config", "show", env=env)
     assert ended.data["settings"] == {
         "FRESHBENCH_BASE_URL": {"value": "http://***@127.0.0.1:1/v1?***", "source": "environment"},
         "FRESHBENCH_MODEL": {"value": "a", "source": ".env"},
         "FRESHBENCH_API_KEY": {"value": "***", "source": ".env"},
         "FRESHBENCH_RESULTS": {"value": "results", "source": "default"},
+        "FRESHBENCH_CACHE": {"value": str(project.folder / ".cache"), "source": "environment"},
+        "OPENAI_API_KEY": {"value": "***", "source": "environment"},
+        **{
+            f"{name}_API_KEY": {"value": None, "source": "default"}
+            for name in ("ANTHROPIC", "GEMINI", "OPENROUTER", "OLLAMA")
+        },
+        "OLLAMA_HOST": {"value": "***@127.0.0.1:1", "source": "environment"},
     }
     assert "line 4 cannot be read" in ended.err
     assert "Did you mean FRESHBENCH_BASE_URL?" in ended.err
