@@ -97,7 +97,7 @@ class _Keeping(threading.Thread):
             ready = is_ready(url)
             # Looked at second: if ours has died, it was not ours that answered.
             if death := server.death():
-                advice = f"The server {death} before it was ready. Its command must stay in the foreground."
+                advice = f"The server {death} before it was ready."
                 raise _GivingUp(f"the server {death}", f"{advice} {self._output(offset)}")
             if ready:
                 return
@@ -119,7 +119,7 @@ class _Keeping(threading.Thread):
         lines = ["".join(filter(str.isprintable, line)) for line in text.splitlines() if line.strip()]
         if self._asked or not lines:
             return f"Its output is in {self._log}."
-        return "\n  ".join([f"Its output is in {self._log}, and ends:", *lines[-_QUOTED_LINES:]])
+        return f"Its output is in {self._log}, and ends:\n" + "".join(f"  {line}\n" for line in lines[-_QUOTED_LINES:])
 
 
 def _without_secrets(targets: Sequence[Target]) -> dict[str, str]:

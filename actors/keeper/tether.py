@@ -110,7 +110,9 @@ class Tethered:
     def death(self) -> str | None:
         """How the server ended, or None while it lives. One without a watchdog may not go on."""
         if (status := self._server.poll()) is not None:
-            return f"exited with status {status}" if status >= 0 else f"was killed by signal {-status}"
+            if status == 0:
+                return "exited or went into the background"
+            return f"exited with status {status}" if status > 0 else f"was killed by signal {-status}"
         return None if self._watchdog.poll() is None else "lost its watchdog"
 
 

@@ -5,7 +5,7 @@ import socket
 import subprocess
 import sys
 import tempfile
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
 import pytest
@@ -16,7 +16,7 @@ from protocol.plan import Server, Target
 from protocol.records import Serving
 from protocol.sockets import Hub
 from tests.actors.keeper.records import events, stand_in, survivors
-from tests.harness import wait_for
+from tests.harness import is_running, wait_for
 
 
 class Keeper:
@@ -130,8 +130,15 @@ def test_a_server_that_exits_while_loading_is_quoted_from_this_start_only(keeper
     keeper.start(stand_in())
     stopped = keeper.order(Serve(0))
     assert stopped.cause == "the server exited with status 1"
-    assert stopped.advice.endswith("server-1.log, and ends:\n  some output\n  [31mout of memory")
+    assert stopped.advice.endswith("server-1.log, and ends:\n  some output\n  [31mout of memory\n")
     assert not survivors(tmp_path)
+
+
+def test_a_server_that_goes_into_the_background_is_stopped(keeper, tmp_path):
+    keeper.start(("sh", "-c", "sleep 120 & echo $! > pid"))
+    assert "background" in keeper.order(Serve(0)).cause
+    with suppress(psutil.NoSuchProcess):
+        assert not is_running(psutil.Process(int((tmp_path / "pid").read_text())))
 
 
 def test_a_server_that_is_not_ready_in_time_is_stopped(keeper, tmp_path):
