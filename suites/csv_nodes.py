@@ -36,7 +36,9 @@ _Rows = Iterator[tuple[list[str], int]]
 def read_csv(data: bytes, problems: list[Problem]) -> Document:
     text = decode_text(data)
     if text is None or "\0" in text:
-        raise refusal("this is not text. In the spreadsheet, save it as CSV UTF-8.")
+        raise refusal(
+            "this is not text, or its encoding cannot be told for sure. In the spreadsheet, save it as CSV UTF-8."
+        )
     text = text.replace("\r\n", "\n").replace("\r", "\n")
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     declared = _SEPARATOR_LINE.match(text)

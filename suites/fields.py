@@ -6,7 +6,7 @@
 
 import functools
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from decimal import Decimal
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_type_hints
@@ -14,9 +14,9 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin, get_typ
 import msgspec
 
 from suites.fingerprint import Reading, yaml_1_1
-from suites.graders.base import JsonObject, JsonValue, Schema
+from suites.graders.base import BACKSPACE, JsonObject, JsonValue, Letter, Schema
 from suites.graders.decimals import EXACT, to_decimal
-from suites.nodes import JSON_NULL, Invalid, Plain, Problem, line_of, refusal
+from suites.nodes import JSON_NULL, SPLIT_NUMBER, BracedKey, Invalid, Plain, Problem, SplitNumbers, line_of, refusal
 
 Reader = Callable[[Any], Any]
 
@@ -31,6 +31,11 @@ _NUMBER = re.compile(r"[-+]?(?:(?:[0-9]++|[0-9]{1,3}(?:_[0-9]{3})++)(?:\.[0-9]*+
 _LEADING_ZERO = re.compile(r"[-+]?0[0-9_]")
 _SCHEMA_SWITCHES = {"additionalProperties", "additionalItems", "unevaluatedProperties", "unevaluatedItems"}
 _SCHEMA_SWITCHES |= {"uniqueItems", "deprecated", "readOnly", "writeOnly"}
+_WORD = re.compile(r"[A-Za-z_][A-Za-z0-9_-]{0,23}")
+# What other tools and data sets call our keys.
+_OTHER_NAMES = dict.fromkeys(("question", "input", "query", "problem"), "prompt")
+_OTHER_NAMES |= dict.fromkeys(("answer", "expected_answer", "target", "ideal", "output", "solution"), "expected")
+_OTHER_NAMES |= {"system_prompt": "system", "type": "grader", "grader_type": "grader"}
 
 _encoder = msgspec.json.Encoder(
     decimal_format="number", enc_hook=lambda value: value.value if isinstance(value, Reading) else str(value)
@@ -87,11 +92,22 @@ def read_text(node: Any) -> str:
 
 def did_you_mean(typed: str, known: Iterable[str]) -> str:
     """A sentence to add to a message, or nothing. It names the closest known word, never what was typed."""
+    word = _closest(typed, known)
+    return f" Did you mean `{word}`?" if word else ""
+
+
+def meant_key(key: str, known: Collection[str]) -> str | None:
+    """The known key that an unknown one most likely stands for."""
+    name = _OTHER_NAMES.get(key.casefold())
+    return name if name in known else _closest(key, known)
+
+
+def _closest(typed: str, known: Iterable[str]) -> str | None:
     import difflib
 
     by_folded = {word.casefold(): word for word in known}
     close = difflib.get_close_matches(typed[:100].casefold(), by_folded, n=1)
-    return f" Did you mean `{by_folded[close[0]]}`?" if close else ""
+    return by_folded[close[0]] if close else None
 
 
 def read_choice(choices: tuple[str, ...], node: Any) -> str:
@@ -99,6 +115,10 @@ def read_choice(choices: tuple[str, ...], node: Any) -> str:
         hint = did_you_mean(node, choices) if isinstance(node, str) else ""
         raise refusal(f"must be {'one of ' if choices[1:] else ''}{', '.join(choices)}.{hint}")
     return str(node)
+
+
+def _read_letter(node: Any) -> str:
+    return read_choice(get_args(Letter), node.upper() if isinstance(node, str) and node.isascii() else node)
 
 
 def _read_switch(node: Any) -> bool:
@@ -168,14 +188,25 @@ def _read_schema(node: Any) -> Reading:
     if not isinstance(node, dict):
         raise refusal("must be a JSON Schema written as a mapping, such as {type: object}.")
     schema = _json(node, _SCHEMA_SWITCHES)
+    if _has_backspace_pattern(schema):
+        raise refusal(f"has a `pattern` that {BACKSPACE}")
     if fault := schema_fault(to_json(schema)):
         raise refusal(fault)
     return Reading(schema, yaml_1_1(node))
 
 
+def _has_backspace_pattern(schema: Any) -> bool:
+    if not isinstance(schema, dict):
+        return isinstance(schema, list) and any(map(_has_backspace_pattern, schema))
+    pattern = schema.get("pattern")
+    return (isinstance(pattern, str) and "\b" in pattern) or any(map(_has_backspace_pattern, schema.values()))
+
+
 def _read_list(read: Reader, node: Any) -> list[Any]:
     if not isinstance(node, list):
         raise refusal("must be a list. Put its items in [brackets], or each on a line after `- `.")
+    if type(node) is SplitNumbers and read is read_text:
+        raise refusal(f"is ambiguous: {SPLIT_NUMBER}")
     items: list[Any] = []
     problems: list[Problem] = []
     for item in node:
@@ -221,7 +252,7 @@ class Record:
             return fields
         for key, value in node.items():
             if (read := self.readers.get(key)) is None:
-                problems.append(Problem(unknown_key(key, self.readers), line_of(node, key)))
+                problems.append(Problem(unknown_key(key, value, self.readers), line_of(node, key)))
                 continue
             try:
                 if type(value) is Invalid:
@@ -230,20 +261,26 @@ class Record:
             except Invalid as invalid:
                 problems += within(node, key, invalid.problems)
         if not node.keys() >= self._required:
-            missing = (key for key in self.required if key not in node)
+            meant = {meant_key(key, self.readers) for key in node if key not in self.readers}
+            missing = (key for key in self.required if key not in node and key not in meant)
             problems += [Problem("is missing. Add it.", line_of(node), (key,)) for key in missing]
         return fields
 
 
-def unknown_key(key: str, known: Iterable[str]) -> str:
-    # The key is not quoted: after an unquoted comma in {braces}, the rest of a prompt becomes a key.
-    hint = did_you_mean(key, known) or f" Use only {', '.join(known)}; inside {{braces}}, quote text with a comma."
-    return f"has an unknown key.{hint}"
+def unknown_key(key: str, value: Any, known: Collection[str]) -> str:
+    # After an unquoted comma in {braces}, the rest of a prompt becomes a key, most often one with no value.
+    fragment = type(key) is BracedKey or (type(value) is Plain and not value)
+    named = f", `{key}`" if not fragment and _WORD.fullmatch(key) else ""
+    if meant := meant_key(key, known):
+        return f"has an unknown key{named}. Did you mean `{meant}`?"
+    braces = "; inside {braces}, quote text with a comma" if fragment else ""
+    return f"has an unknown key{named}. Use only {', '.join(known)}{braces}."
 
 
 _READERS: dict[Any, Reader] = {
     str: read_text,
     bool: _read_switch,
+    Letter: _read_letter,
     Decimal: _read_number,
     JsonValue: _read_json,
     JsonObject: _read_object,

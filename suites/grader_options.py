@@ -55,7 +55,7 @@ def check_defaults(grader: dict[str, Any], problems: list[Problem]) -> dict[str,
             if option in OPTIONS:
                 record(GRADERS[OPTIONS[option][0]]).readers[option](value)
             elif option != "type":
-                problems.append(Problem(unknown_key(option, ["type", *OPTIONS]), line_of(grader, option)))
+                problems.append(Problem(unknown_key(option, value, ["type", *OPTIONS]), line_of(grader, option)))
             sound[option] = value
         except Invalid as invalid:
             problems += within(grader, option, invalid.problems)

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Union, get_args, get_origin
 from suites.fields import SWITCHES, record
 from suites.grader_options import OPTIONS, TYPES
 from suites.graders import GRADERS
-from suites.graders.base import Grader, JsonObject, JsonValue, Schema
+from suites.graders.base import Grader, JsonObject, JsonValue, Letter, Schema
 from suites.questions import ID, Header, Id, WrittenQuestion
 
 # An editor takes an unquoted 42 or true for a number or a boolean, where the loader takes what was typed.
@@ -15,6 +15,7 @@ _SIMPLE: dict[Any, dict[str, Any]] = {
     str: {"type": ["string", "number", "boolean"]},
     Id: {"type": ["string", "number"], "pattern": f"^{ID.pattern}$"},
     bool: {"enum": [True, False, *SWITCHES]},
+    Letter: {"enum": [*get_args(Letter), *map(str.lower, get_args(Letter))]},
     Decimal: {"type": ["number", "string"]},
     NoneType: {"type": "null"},
     Any: {},

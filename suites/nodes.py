@@ -14,6 +14,20 @@ class Plain(str):
     __slots__ = ()
 
 
+class BracedKey(Plain):
+    """An unquoted key in {braces}. It may be the rest of a prompt after a comma, so no message quotes it."""
+
+    __slots__ = ()
+
+
+class SplitNumbers(list[Any]):
+    """A list in [brackets] in which a comma stands between two digits, and may have been meant as part of a number."""
+
+    __slots__ = ()
+
+
+SPLIT_NUMBER = "an unquoted comma splits a number in two. Put the number in quotes, or a space after the comma."
+
 # A `null` in JSON, which unlike one in YAML was never meant as text.
 JSON_NULL = Plain("null")
 

@@ -1,5 +1,6 @@
 """What a suite and a question may hold, and the one form that every spelling of a question comes to."""
 
+import copy
 import hashlib
 import re
 from typing import Annotated, Any, Literal
@@ -9,8 +10,8 @@ from msgspec import Struct
 from protocol.questions import Question
 from suites.conversation import Content, Message, Tool, prompt_text
 from suites.doubts import doubts
-from suites.fields import read_text, record, within
-from suites.grader_options import check_defaults, read_grader, read_spelling
+from suites.fields import meant_key, read_text, record, within
+from suites.grader_options import OPTIONS, answer_option, check_defaults, read_grader, read_spelling
 from suites.graders import GRADERS
 from suites.graders.base import Grader, JsonValue
 from suites.nodes import Invalid, Problem, line_of, refusal
@@ -61,6 +62,7 @@ class Header(Struct):
 
 
 _written = record(WrittenQuestion)
+_ANSWER_OPTIONS = {answer_option(kind) for kind in GRADERS}
 
 
 def read_header(node: dict[str, Any], problems: list[Problem]) -> dict[str, Any]:
@@ -81,10 +83,13 @@ def read_question(
     node: Any, defaults: dict[str, Any], problems: list[Problem], *, strict: bool
 ) -> tuple[Question, dict[str, Any]] | None:
     """The question, and its fields as the fingerprint takes them. `problems` starts empty; `strict` adds doubts."""
+    meant: set[str | None] = set()
+    if isinstance(node, dict) and not node.keys() <= _written.readers.keys():
+        node, meant = _sort_unknown_keys(node, problems)
     written = _written.salvage(node, problems)
     if not isinstance(node, dict):
         return None
-    faulty = {problem.path[0] for problem in problems if problem.path} if problems else ()
+    faulty = meant | {problem.path[0] for problem in problems if problem.path} if problems else ()
     options, grader = None, ""
     if "grader" not in faulty and "expected" not in faulty:
         try:
@@ -114,6 +119,19 @@ def read_question(
         # It survives new rows, a new order and a corrected answer, as a number would not.
         fields["id"] = f"q-{hashlib.sha256(prompt.encode()).hexdigest()[:16]}"
     return Question(fields["id"], fields["category"], prompt, grader, tuple(fields["tags"])), fields
+
+
+def _sort_unknown_keys(node: dict[str, Any], problems: list[Problem]) -> tuple[dict[str, Any], set[str | None]]:
+    """The question less any grader's options, and the keys that are absent only because they were misnamed."""
+    rest = copy.copy(node)
+    meant: set[str | None] = set()
+    for key in [key for key in node if key not in _written.readers]:
+        if key in OPTIONS:
+            advice = f"is an option of {' and '.join(OPTIONS[key])}. Move it into `grader`."
+            problems.append(Problem(advice, line_of(node, key), (str(key),)))
+            del rest[key]
+        meant.add("expected" if key in _ANSWER_OPTIONS else meant_key(key, _written.readers))
+    return rest, meant - node.keys()
 
 
 def _first_given(own: str | None, default: str | None) -> str:

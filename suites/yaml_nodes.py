@@ -11,7 +11,19 @@ import yaml
 
 from suites.encodings import NOT_UNICODE, unicode_encoding
 from suites.graders.json_values import MAX_DEPTH
-from suites.nodes import TOO_DEEP, Document, Invalid, Mapping, Plain, Problem, line_of, refusal
+from suites.nodes import (
+    SPLIT_NUMBER,
+    TOO_DEEP,
+    BracedKey,
+    Document,
+    Invalid,
+    Mapping,
+    Plain,
+    Problem,
+    SplitNumbers,
+    line_of,
+    refusal,
+)
 
 MAX_ANCHORED_MB = 4
 MAX_ALIASED_MB = 128
@@ -24,6 +36,11 @@ _QUOTE = "put it in quotes, or in a block after `|`"
 _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
 
+_HASH_IN_TEXT = re.compile(r" #++\S")
+_NOT_TEXT = re.compile(r"[-+]?[\d.]++|true|false")
+_COMMA_IN_DIGITS = re.compile(r"(?<=\d),\d")
+_THOUSANDS = re.compile(r"(?<=\d)(?<!\d{4}),(\d{3})(?!\d)")
+
 
 class _Anchored(NamedTuple):
     node: Any
@@ -34,7 +51,7 @@ class _Anchored(NamedTuple):
 
 def read_yaml(data: bytes, problems: list[Problem]) -> Document:
     """Faults that leave the rest readable are added to `problems`; what stops the reading raises Invalid."""
-    root = _compose(_decode(data), problems)
+    root = compose(decode(data), problems)
     if not isinstance(root, dict):
         raise refusal("the suite must be a mapping. Start it with `questions:`.")
     questions, line = root.pop("questions", None), line_of(root, "questions")
@@ -53,7 +70,7 @@ def _drain(nodes: list[Any], line: int | None) -> Iterator[tuple[Any, int | None
         yield node, line_of(node, "id") or line
 
 
-def _compose(text: str, problems: list[Problem]) -> Any:
+def compose(text: str, problems: list[Problem]) -> Any:
     try:
         text = _join_surrogates(text)
         return _Composer(text, problems).document()
@@ -65,7 +82,7 @@ def _compose(text: str, problems: list[Problem]) -> Any:
         raise Invalid(Problem(advice, line)) from None
 
 
-def _decode(data: bytes) -> str:
+def decode(data: bytes) -> str:
     try:
         return data.decode(unicode_encoding(data))
     except UnicodeDecodeError as error:
@@ -115,6 +132,7 @@ def _syntax_problem(error: yaml.MarkedYAMLError, text: str) -> Problem:
 class _Composer:
     def __init__(self, text: str, problems: list[Problem]) -> None:
         self._next: Any = yaml.CBaseLoader(text).get_event
+        self._text = text
         self._problems = problems
         self._anchored: dict[str, _Anchored] = {}
         self._aliased_characters = 0
@@ -140,18 +158,38 @@ class _Composer:
             raise _refusal(event, f"YAML tags are not supported. If this is text that starts with `!`, {_QUOTE}.")
         if kind is yaml.ScalarEvent:
             quoted = event.style if event.tag is None else event.tag in _TEXT_TAGS
+            if not event.style and _HASH_IN_TEXT.match(self._text, event.end_mark.index):
+                self._cut_by_hash(event)
             return event.value if quoted else Plain(event.value)
         depth += 1
         if depth > self._deepest:
             self._reach(event, depth)
         return self._mapping(event, depth) if kind is yaml.MappingStartEvent else self._sequence(depth)
 
+    def _cut_by_hash(self, event: Any) -> None:
+        if not _NOT_TEXT.fullmatch(event.value):
+            advice = f"` #` starts a comment, which cuts this text short. To keep all the text, {_QUOTE}."
+            self._problems.append(Problem(f"{advice} For a comment, put a space after `#`.", event.end_mark.line + 1))
+
     def _sequence(self, depth: int) -> list[Any]:
         items = []
+        scalar_ends: list[Any] = []
         while type(event := self._next()) is not yaml.SequenceEndEvent:
             items.append(self._node(event, depth))
+            if type(event) is yaml.ScalarEvent:
+                scalar_ends.append(event.end_mark)
         self._last_end = event
-        return items
+        tight = [end for end in scalar_ends if _COMMA_IN_DIGITS.match(self._text, end.index)]
+        if not tight:
+            return items
+        # [100,200] may well be two numbers. [1,000] is not, nor is a list whose other commas have a space.
+        spaced = any(self._text.startswith(", ", end.index) for end in scalar_ends)
+        groups = [(group[1], end) for end in tight if (group := _THOUSANDS.match(self._text, end.index))]
+        for digits, end in groups:
+            if spaced or digits.startswith("0"):
+                self._problems.append(Problem(SPLIT_NUMBER, end.line + 1))
+                return items
+        return SplitNumbers(items) if groups or spaced else items
 
     def _mapping(self, start: Any, depth: int) -> Mapping:
         mapping = Mapping()
@@ -171,6 +209,7 @@ class _Composer:
             elif key in lines:
                 self._problems.append(Problem(f"a key here repeats one on line {lines[key]}. Remove either.", line))
             else:
+                key = BracedKey(key) if start.flow_style and type(key) is Plain else key
                 mapping[key], lines[key] = value, line
         self._last_end = event
         for source in merged:

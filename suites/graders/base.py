@@ -1,7 +1,7 @@
 """What all graders share: their interface, and the one form in which text is compared."""
 
 import unicodedata
-from typing import Annotated, ClassVar
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Raw, Struct
 
@@ -11,6 +11,9 @@ from protocol.answers import Response, Score
 JsonValue = Annotated[Raw, "any JSON value"]
 JsonObject = Annotated[Raw, "a JSON object"]
 Schema = Annotated[Raw, "a JSON Schema"]
+Letter = Literal["A", "B", "C", "D", "E", "F", "G", "H", "I", "J"]
+
+BACKSPACE = r"holds a backspace, which is what \b means in double quotes. Use single quotes, or in JSON write \\b."
 
 _EXCERPT_CHARACTERS = 200
 

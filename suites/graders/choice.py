@@ -1,10 +1,9 @@
 """The choice grader: the reply must settle on one option's letter. An article, a pronoun or a symbol is not one."""
 
 import re
-from typing import Literal
 
 from protocol.answers import Response, Score
-from suites.graders.base import Grader
+from suites.graders.base import Grader, Letter
 from suites.graders.extraction import Found, Kind, final_answer, no_final_answer, plain
 
 # Every pattern that finds a letter holds it in the last group that matched.
@@ -42,11 +41,15 @@ _ENDORSED = re.compile(
 _CLOSING = re.compile(
     r"(?:^|\b(?:[Ii]t's|[Ii]t is|[Ss]o|Therefore|Thus|Hence|be|with|choose),? |: )\(?([A-J])\)?[.!]?\Z"
 )
+_WRONG = re.compile(r"\b(?:[Ii]ncorrect|[Ww]rong)\b")
+# A verdict on the line's own option, where "because A is wrong" is one on another.
+_MARKED_WRONG = re.compile(r"[-–—.:()] ?(?:(?:this|that|it)(?: is|'s) |is )?(?:incorrect|wrong)\b", re.IGNORECASE)
+_OTHER_LABEL = re.compile(r"(?<= )\(?[A-J]\)")
 _REJECTION = re.compile(r"\b(?:not|no|none|neither|cannot|wrong|incorrect|eliminate|out)\b|n't|\?", re.IGNORECASE)
 
 
 class Choice(Grader, frozen=True, tag="choice"):
-    expected: Literal["A", "B", "C", "D", "E", "F", "G", "H", "I", "J"]
+    expected: Letter
 
     def grade(self, response: Response) -> Score:
         letter = final_answer(response, LETTERS)
@@ -76,14 +79,19 @@ def _implied(reply: str) -> str | None:
     listed = list(_OPTION_LINE.finditer(text))
     if endorsed := {_letter(match) for match in _ENDORSED.finditer(text)}:
         return _only(endorsed)
+    leads = len(listed) == 1 and listed[0].start() == 0
     if closing := _CLOSING.search(last):
-        return None if _REJECTION.search(last) else _letter(closing)
+        if not _REJECTION.search(last):
+            return _letter(closing)
+        if not leads or _letter(closing) == _letter(listed[0]):
+            return None
     # One option is quoted, or one is repeated after the list of all.
     *earlier, chosen = [_letter(line) for line in listed] or [""]
     if chosen and (not earlier or (chosen in earlier and earlier == sorted(set(earlier)))):
         line = text[listed[-1].start() :].partition("\n")[0]
         found = _stated(line.lstrip("-# "), "")
-        return found.value if found and not re.search(r"\b(?:[Ii]ncorrect|[Ww]rong)\b", line) else None
+        rejected = _MARKED_WRONG.search(_OTHER_LABEL.sub("", line)) if leads else _WRONG.search(line)
+        return found.value if found and not rejected else None
     if _REJECTION.search(last) or _OPTION_LINE.match(last):
         return None
     bold = re.findall(r"\*\*\(?([A-J])(?:\*\*|[.):])", reply)

@@ -1,7 +1,7 @@
 """Graders of a reply that is one JSON value, bare or in a code fence."""
 
 from protocol.answers import Response, Score
-from suites.graders.base import Grader, JsonValue, Schema, excerpt, unparsed
+from suites.graders.base import BadOption, Grader, JsonValue, Schema, excerpt, unparsed
 from suites.graders.json_values import NotJson, equal, read_json, similarity, unfence
 
 _ADVICE = "ask for JSON alone, bare or in one code fence"
@@ -9,6 +9,17 @@ _ADVICE = "ask for JSON alone, bare or in one code fence"
 
 class Json(Grader, frozen=True, tag="json"):
     expected: JsonValue
+
+    def check(self) -> None:
+        expected = read_json(self.expected)
+        if not isinstance(expected, str) or not expected.lstrip().startswith(("{", "[")):
+            return
+        try:
+            read_json(expected)
+        except NotJson:
+            return
+        advice = "is JSON inside a text, so a reply of that very JSON would fail. Remove the quotes or `|` around it."
+        raise BadOption("expected", advice)
 
     def grade(self, response: Response) -> Score:
         expected, answer = read_json(self.expected), unfence(response.content)

@@ -6,7 +6,12 @@ import unicodedata
 from typing import Literal
 
 from protocol.answers import Response, Score
-from suites.graders.base import BadOption, Grader, excerpt, normalize, unfinished, unparsed
+from suites.graders.base import BACKSPACE, BadOption, Grader, excerpt, normalize, unfinished, unparsed
+
+# Every escape and class is matched, so that `\\r` and `[\r\n]` are passed over whole.
+_RETURN = re.compile(
+    r"(?P<ending>\\r\\n(?![*{])\??)|(?P<alone>\\r(?![?*{)]))|\\.|\[\^?\]?(?:\\.|[^\]\\])*+\]?", re.DOTALL
+)
 
 
 class Exact(Grader, frozen=True, tag="exact"):
@@ -59,6 +64,10 @@ class Regex(Grader, frozen=True, tag="regex"):
     flags: tuple[Literal["IGNORECASE", "MULTILINE", "DOTALL"], ...] = ()
 
     def check(self) -> None:
+        if "\b" in self.pattern:
+            raise BadOption("pattern", BACKSPACE)
+        if "|" not in self.pattern and any(part["alone"] for part in _RETURN.finditer(self.pattern)):
+            raise BadOption("pattern", r"needs a carriage return, but every line of a reply ends in \n. Write \n.")
         try:
             _compile(self)
         except (re.error, OverflowError, RecursionError, ValueError) as error:
@@ -85,4 +94,5 @@ def _comparable(text: str, case_sensitive: bool) -> str:
 
 @functools.lru_cache(maxsize=1024)
 def _compile(grader: Regex) -> re.Pattern[str]:
-    return re.compile(normalize(grader.pattern), sum(re.RegexFlag[name] for name in set(grader.flags)))
+    pattern = _RETURN.sub(lambda part: r"\n" if part["ending"] else part[0], normalize(grader.pattern))
+    return re.compile(pattern, sum(re.RegexFlag[name] for name in set(grader.flags)))

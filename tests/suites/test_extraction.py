@@ -183,6 +183,14 @@ Answer: B✂ → unparsed
 Answer: B⏎Because✂ → B
 The answer is (B).✂ → unparsed
 A. Oak is✂ → unparsed
+B. Because A is wrong → B
+B) Pine, since (A) is incorrect. → B
+A. The others are wrong. → A
+B. It cannot be A. → B
+B. Pine - incorrect → unparsed
+B. This is wrong. → unparsed
+B. Pine⏎No, it cannot be B. → unparsed
+A. Oak is wrong⏎B. Pine is wrong → unparsed
 """
 
 
