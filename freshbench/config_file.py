@@ -21,7 +21,7 @@ from protocol.questions import Selection
 from suites.fields import Reader, Record, is_null, read_text, reader, to_json, within
 from suites.graders.base import JsonObject
 from suites.nodes import Invalid, Mapping, Problem, line_of, refusal
-from suites.yaml_nodes import _compose, _decode
+from suites.yaml_nodes import compose, decode
 
 MAX_FILE_MB = 1
 MAX_TARGETS = 1000
@@ -208,9 +208,9 @@ def _tree(path: Path, problems: list[Problem]) -> Mapping:
         raise refusal(f"the file cannot be read ({error.strerror}). Check the path and its permissions.") from None
     if len(data) > MAX_FILE_MB * 10**6:
         raise refusal(f"the file is past the limit of {MAX_FILE_MB} MB for a config. Is it a suite?")
-    text = _decode(data)
+    text = decode(data)
     is_blank = all(line.lstrip()[:1] in ("", "#") for line in text.splitlines())
-    root = None if is_blank else _compose(text, problems)
+    root = None if is_blank else compose(text, problems)
     if not isinstance(root, Mapping):
         raise refusal("a config must be a mapping. Start it with `targets:`.")
     if isinstance(root.get("questions"), list):
@@ -253,6 +253,7 @@ def _options(root: Mapping, folder: Path, problems: list[Problem]) -> RunOptions
         suites=[_suite(name, folder) for name in given.get("suites", ())],
         selection=Selection(**among(_SELECTION)),
         targets=targets,
+        defaults=TargetOptions(**among(_SHARED)),
         budget=Budget(**among(_BUDGET)),
         **among(_RUN),
     )

@@ -33,6 +33,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     suites: Sequence[str] = ()
     selection: Selection = Selection()
     targets: Sequence[TargetOptions] = (TargetOptions(),)
+    # What a config file gives all its targets, and so also one that --model adds.
+    defaults: TargetOptions = TargetOptions()
     budget: Budget = Budget()
     servers_at_once: int = 1
     allow_remote: bool = False

@@ -19,6 +19,7 @@ from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Server, Target
 
 OUR_KEY = "FRESHBENCH_API_KEY"
+_OLLAMA_PORT = 11434
 # Below the range from which the system takes ports for outgoing connections.
 _SERVER_PORTS = range(20_000, 32_000)
 
@@ -114,6 +115,13 @@ def route(said: Whereabouts, settings: Settings) -> tuple[Target, Credentials]:
     else:
         urls, variable = [settings["FRESHBENCH_BASE_URL"]], OUR_KEY if configured else ""
     target, credentials = _at(target, urls, said.key_variable or variable, said.api_key, settings)
+    if (
+        not (said.provider or target.server)
+        and target.provider == "compatible"
+        and urlsplit(target.base_url).port == _OLLAMA_PORT
+    ):
+        # Through its compatible API, Ollama cuts a long prompt without a word.
+        target = structs.replace(target, provider="ollama")
     if said.key_variable or (provider.hosted and not said.base_urls):
         _need_key(target, credentials)
     remote = provider.hosted or not on_this_machine(target.base_url)

@@ -83,6 +83,9 @@ class Paused(Tagged, frozen=True):
     throttled: bool
 
 
+GREW = "answers came without a 429"
+
+
 class Throttled(Tagged, frozen=True):
     """The number of requests allowed at once changed."""
 

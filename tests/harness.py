@@ -111,7 +111,9 @@ class Project:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.started = []
-        unwanted = re.compile(r"FRESHBENCH_|.*_API_KEY$|.*_PROXY$|FORCE_COLOR|COLUMNS", re.IGNORECASE)
+        unwanted = re.compile(
+            r"FRESHBENCH_|.*_API_KEY$|.*_BASE_URL$|OLLAMA_HOST|HF_ENDPOINT|.*_PROXY$|FORCE_COLOR|COLUMNS", re.IGNORECASE
+        )
         self.env = {name: value for name, value in os.environ.items() if not unwanted.match(name)}
         self.env["XDG_CONFIG_HOME"] = str(self.folder / ".config")
         self.env["FRESHBENCH_CACHE"] = str(self.folder / ".cache")

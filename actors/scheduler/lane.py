@@ -122,7 +122,7 @@ class Lane:
         endpoint.limit.answered(now, job.asked_at, (response.time_to_first_token_ms or 0) / 1000)
         self._pass_answered = True
         self.recovery.answered()
-        self._note_window("answers came without a 429")
+        self._note_window(records.GREW)
         self._note_model(response.served_model, endpoint)
 
     def committed(self, case: int, now: float) -> None:

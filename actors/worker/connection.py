@@ -5,7 +5,6 @@ which is wanted, and their cost.
 """
 
 import asyncio
-import ipaddress
 import os
 import sys
 from collections.abc import Iterator
@@ -14,6 +13,7 @@ from typing import Self
 from urllib.request import getproxies, proxy_bypass
 
 from actors.worker.failures import Diagnoser
+from protocol.addresses import is_loopback
 from protocol.answers import Failure, StreamFault
 
 
@@ -100,17 +100,9 @@ def proxy_for(url: Url) -> str | None:
     """The proxy that the environment names for this URL. This machine is never reached through one."""
     proxies = getproxies()
     proxy = proxies.get(url.scheme) or proxies.get("all")
-    if not proxy or _is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
+    if not proxy or is_loopback(url.host) or proxy_bypass(url.netloc.decode()):
         return None
     return proxy if "://" in proxy else f"http://{proxy}"
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
 
 
 async def read_body(incoming: Incoming, limit: int) -> bytes:

@@ -1,6 +1,5 @@
 """`replay` and `regrade`."""
 
-
 import click
 
 from freshbench import regrade as regrading

@@ -55,7 +55,7 @@ def _options(flags: dict[str, Any]) -> RunOptions:
     targets = list(options.targets)
     if flags["models"]:
         named = {target.name or target.model: target for target in targets}
-        unnamed = targets[0] if list(named) == [None] else TargetOptions()
+        unnamed = targets[0] if list(named) == [None] else options.defaults
         targets = [named.get(model) or structs.replace(unnamed, model=model) for model in flags["models"]]
     over = _laid_over(TargetOptions(), flags)
     switches = {name: True for name in ("allow_remote", "include_private") if flags.get(name)}

@@ -11,6 +11,7 @@ from freshbench.display.follow import wakes
 from freshbench.summary import summarise
 from freshbench.wording import counts, duration, plural, printable
 from protocol import records
+from protocol.records import GREW
 
 _PROGRESS_EVERY_S = 15.0
 _LOOK_EVERY_S = 1.0
@@ -19,9 +20,12 @@ _LOOK_EVERY_S = 1.0
 def _news(log: LogReader, record: records.Record) -> tuple[Hashable, str] | None:
     """A line, under a topic of which only the latest in each second is printed."""
     match record:
+        # Growth is told only as it doubles.
         case records.Paused(target, wait_s, cause):
             text = f"waiting {duration(wait_s)} ({cause})"
         case records.Throttled(target, concurrency, cause):
+            if cause == GREW and concurrency & (concurrency - 1):
+                return None
             text = f"now {plural(concurrency, 'request')} at a time ({cause})"
         case records.RetryScheduled(case, _, cause):
             target, text = log.plan.place(case).target, f"retrying ({cause})"
