@@ -25,6 +25,10 @@ class Selection(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
+    # Chooses the sample that a limit takes of a benchmark.
+    seed: int | None = None
+    # Worked examples before each question of a benchmark.
+    shots: int | None = None
 
 
 class SuiteInfo(Struct, frozen=True):
@@ -32,15 +36,24 @@ class SuiteInfo(Struct, frozen=True):
 
     name: str
     fingerprint: str
-    kind: Literal["private", "example"]
+    # "public" is a published benchmark on its real, pinned data. "open" is any other that its author calls no secret.
+    kind: Literal["private", "example", "public", "open"]
     # Selected questions by category, in order of first appearance.
     categories: dict[str, int]
     # How many questions the whole suite holds.
     available: int
+    # Whatever else decided the questions, such as the prompt's version, the data's hash and the seed.
+    provenance: dict[str, str] = {}
+    # The mean over categories is a headline figure too.
+    macro: bool = False
 
     @property
     def selected(self) -> int:
         return sum(self.categories.values())
+
+    @property
+    def canonical(self) -> bool:
+        return self.kind == "public"
 
     @property
     def private(self) -> bool:

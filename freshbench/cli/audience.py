@@ -89,5 +89,5 @@ def _error(summary: Summary) -> FreshBenchError | None:
         causes.append(f"{target.target}: {cause}" if len(summary.targets) > 1 else cause)
     stops = [target.stopped.code for target in summary.targets if target.stopped]
     resume = "" if "SYNTHETIC" in summary.labels else f" `freshbench resume {summary.run_id}` tries again."
-    message = f"{' '.join(causes)} There is no score.{resume}"
+    message = f"{' '.join(causes).rstrip()} There is no score.{resume}"
     return FreshBenchError(message, code=stops[0] if stops else "nothing_resolved", retryable="refused" not in stops)
