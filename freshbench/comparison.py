@@ -198,6 +198,7 @@ def _settings(entrant: _Entrant) -> dict[str, object]:
         **{f"--{name.replace('_', '-')}": value for name, value in flags.items()},
         "--stream": target.pace.stream,
         "--header": ", ".join(name for name, _ in target.headers) or None,
+        "--shots": plan.selection.shots,
         "The grader version": plan.graders,
     }
 

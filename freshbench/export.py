@@ -17,6 +17,7 @@ from freshbench.wording import printable
 _CSV_CASE = (
     "target",
     "suite",
+    "suite_label",
     "question_id",
     "category",
     "repetition",

@@ -121,6 +121,8 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
                 "question_count": suite.selected,
                 "available": suite.available,
                 "kind": suite.kind,
+                "macro": suite.macro,
+                "provenance": suite.provenance,
             }
             for suite in plan.suites
         ],

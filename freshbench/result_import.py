@@ -38,6 +38,8 @@ class _Suite(Struct):
     question_count: _Count
     available: int | None = None
     kind: str = "private"
+    macro: bool = False
+    provenance: dict[str, str] = {}
 
 
 class _Result(Struct):

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 
 from actors.store.reader import Case, LogReader
-from freshbench.summary import Summary
+from freshbench.summary import NON_CANONICAL, Summary, suite_label
 from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
 
@@ -30,7 +30,8 @@ class Row(Struct, frozen=True):
     attempts: int
     retry_errors: list[str]
     response: dict[str, Any] | None
-    # The run's, since a row may be read on its own.
+    # Its suite's, such as GSM8K [30/1319], and the run's, since a row may be read on its own.
+    suite_label: str
     labels: list[str]
     # Absent for a private suite, unless the user asked for them.
     prompt: Raw | UnsetType = UNSET
@@ -108,7 +109,8 @@ def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_pri
             attempts=case.attempts,
             retry_errors=_history(case.failures, reveal),
             response=_response(case.response) if case.response else None,
-            labels=summary.labels,
+            suite_label=suite_label(suite),
+            labels=[label for label in summary.labels if label != NON_CANONICAL or not suite.canonical],
             prompt=Raw(question.prompt) if reveal and question.prompt else UNSET,
             grader=Raw(question.grader) if reveal and question.grader else UNSET,
         )

@@ -15,6 +15,7 @@ from protocol.questions import SuiteInfo
 from protocol.records import Outcome, Stopped
 
 Status = Outcome | Literal["running", "interrupted"]
+NON_CANONICAL = "non-canonical"
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -50,6 +51,11 @@ class SuiteScore(Figures, frozen=True, kw_only=True):
     fingerprint: str
     selected: int
     available: int
+    # A published benchmark on its real, pinned data. No other score is comparable with published ones.
+    canonical: bool
+    provenance: dict[str, str]
+    # The mean over the categories that have a score, where the benchmark reports one.
+    macro_accuracy: float | None
     categories: list[CategoryScore]
 
 
@@ -124,8 +130,15 @@ def suite_label(suite: SuiteInfo) -> str:
     return suite.name if suite.selected == suite.available else f"{suite.name} [{suite.selected}/{suite.available}]"
 
 
-def _labels(plan: Plan, *, partial: bool) -> list[str]:
-    return [label for label, applies in {"SYNTHETIC": plan.synthetic, "PARTIAL": partial}.items() if applies]
+def labels_of(plan: Plan, *, partial: bool = False) -> list[str]:
+    canonical = all(suite.canonical for suite in plan.suites)
+    labels = {"SYNTHETIC": plan.synthetic, "PARTIAL": partial, NON_CANONICAL: not canonical}
+    return [label for label, applies in labels.items() if applies]
+
+
+def _macro(categories: Iterable[CategoryScore]) -> float | None:
+    scores = [category.accuracy for category in categories if category.accuracy is not None]
+    return sum(scores) / len(scores) if scores else None
 
 
 def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
@@ -200,6 +213,9 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
                 fingerprint=suite.fingerprint,
                 selected=suite.selected,
                 available=suite.available,
+                canonical=suite.canonical,
+                provenance=suite.provenance,
+                macro_accuracy=_macro(categories) if suite.macro else None,
                 categories=categories,
                 **_figures(tallies.values(), suite.selected * plan.repetitions, running),
             )
@@ -210,7 +226,7 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         target=target.name,
         model=target.model,
         base_url=target.base_url,
-        labels=_labels(plan, partial=overall.unresolved > 0),
+        labels=labels_of(plan, partial=overall.unresolved > 0),
         overall=overall,
         usage=_usage(own),
         replicas={url: 0 for url in target.urls if target.replicas} | own.replicas,
@@ -236,7 +252,7 @@ def summarise(log: LogReader, *, ended: bool = False) -> Summary:
     return Summary(
         run_id=log.plan.run_id,
         status=status,
-        labels=_labels(log.plan, partial=any(target.overall.unresolved for target, _ in parts)),
+        labels=labels_of(log.plan, partial=any(target.overall.unresolved for target, _ in parts)),
         message=(finished.message or None) if finished else None,
         started_at=datetime.fromtimestamp(log.plan.created_at, UTC),
         elapsed_s=round(totals.head.elapsed_s, 3),

@@ -12,7 +12,7 @@ from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, EXIT_PA
 from freshbench.events import EventStream
 from freshbench.gates import accuracy_gate
 from freshbench.launch import Audience
-from freshbench.summary import Summary, suite_label
+from freshbench.summary import Summary, labels_of, suite_label
 from freshbench.targets import GENTLE_DELAY_S
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
@@ -52,7 +52,7 @@ class TerminalAudience(Audience):
             targets = [target.name for target in plan.targets]
             fields = {"targets": targets, "suites": suites, "cases": plan.cases_per_target * len(targets)}
             with closing(EventStream(plan.run_id, socket_folder)) as events, suppress(BrokenPipeError):
-                events.print("run.resumed" if resumed else "run.started", {**fields, "synthetic": plan.synthetic})
+                events.print("run.resumed" if resumed else "run.started", {**fields, "labels": labels_of(plan)})
             return
         title = f"{'Resuming' if resumed else 'Starting'} {'SYNTHETIC ' if plan.synthetic else ''}run {plan.run_id}"
         self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}")

@@ -43,7 +43,8 @@ def _list(summary: Summary, rows: Sequence[Row]) -> Table:
 
 @group()
 def cases_view(summary: Summary, rows: Sequence[Row]) -> Iterator[RenderableType]:
-    yield Text("  ").join([plain(f"Run {summary.run_id}", "bold"), labels(summary.labels)])
+    suites = plain(", ".join(dict.fromkeys(score.label for score in summary.scores)))
+    yield Text("  ").join([plain(f"Run {summary.run_id}", "bold"), suites, labels(summary.labels)])
     yield _list(summary, rows)
 
 
@@ -137,7 +138,7 @@ def answer_view(row: Row) -> Iterator[RenderableType]:
 @group()
 def case_view(rows: Sequence[Row]) -> Iterator[RenderableType]:
     first = rows[0]
-    where = plain(f"{first.suite}, {first.category}", "dim")
+    where = plain(f"{first.suite_label}, {first.category}", "dim")
     yield Text("  ").join([plain(first.question_id, "bold"), where, labels(first.labels)])
     yield question_view(first)
     for row in rows:

@@ -6,7 +6,7 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.summary import Figures, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.summary import NON_CANONICAL, Figures, SuiteScore, Summary, TargetSummary, Usage
 from freshbench.views.terminal import facts, labels, plain, short_path, table
 from freshbench.wording import dollars, duration, percent, percent_range, plural
 
@@ -33,9 +33,17 @@ def _add_figures(scores: Table, name: str, figures: Figures, style: str = "") ->
 
 def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
     scores = table("", ">Score", ">95% interval", ">Credit", ">Pass", ">Fail", ">Unresolved")
+    mixed = len({suite.canonical for suite in suites}) > 1
     for suite in suites:
-        _add_figures(scores, suite.label, suite, "bold")
-        if len(suite.categories) > 1 or suite.categories[0].category != suite.suite:
+        _add_figures(
+            scores, f"{suite.label} ({NON_CANONICAL})" if mixed and not suite.canonical else suite.label, suite, "bold"
+        )
+        if suite.macro_accuracy is not None:
+            scored = sum(category.accuracy is not None for category in suite.categories)
+            scores.add_row(
+                f"  mean of {plural(scored, 'subject')} (macro)", percent(suite.macro_accuracy), style="bold"
+            )
+        if len(suite.categories) > 1:
             for category in suite.categories:
                 _add_figures(scores, f"  {category.category}", category)
     if len(suites) > 1:

@@ -13,6 +13,7 @@ from freshbench.wording import printable
 
 # A pipe or a file has no width, and a table is of more use there whole than folded.
 _PIPE_WIDTH = 160
+_LABEL_STYLES = {"PARTIAL": "bold reverse yellow", "SYNTHETIC": "bold magenta"}
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -49,7 +50,7 @@ def facts(lines: Mapping[str, str | Text]) -> Table:
 
 
 def labels(names: list[str]) -> Text:
-    return Text(" ").join(plain(name, "bold reverse yellow" if name == "PARTIAL" else "bold magenta") for name in names)
+    return Text(" ").join(plain(name, _LABEL_STYLES.get(name, "not bold dim")) for name in names)
 
 
 def short_path(path: str | Path) -> str:

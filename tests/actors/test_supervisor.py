@@ -65,7 +65,7 @@ def test_a_killed_supervisor_leaves_nothing_and_resume_finishes(project):
         wait_for(lambda: not any(map(is_running, children)))
         assert not Path(address["socket_folder"]).exists()
         shown = project("show", "--json").data
-        assert (shown["status"], shown["labels"]) == ("interrupted", ["PARTIAL"])
+        assert (shown["status"], shown["labels"]) == ("interrupted", ["PARTIAL", "non-canonical"])
         (project.folder / "sums.yaml").unlink()
         gate.set()
         assert_undisturbed(project("resume", "--json"), simulator)

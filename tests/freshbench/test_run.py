@@ -52,7 +52,7 @@ def test_unresolved_cases_make_a_run_partial_and_resume_asks_only_them(project):
 
     with Simulator(overflowing) as simulator:
         ended = project.run(simulator.url, project.sums(10))
-        assert (ended.code, ended.data["status"], ended.data["labels"]) == (2, "partial", ["PARTIAL"])
+        assert (ended.code, ended.data["status"], ended.data["labels"]) == (2, "partial", ["PARTIAL", "non-canonical"])
         assert (ended.score["accuracy"], ended.score["bounds"]) == (0.75, [0.6, 0.8])
         shown = project("show").out
         assert "PARTIAL" in shown
