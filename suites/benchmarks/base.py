@@ -1,0 +1,69 @@
+"""What a benchmark is: a class that yields cases. Built-in benchmarks and users' own are written the same way."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+from suites.pins import Pin
+
+# A grader's type, or a mapping of its options, as in a suite file.
+GraderOptions = str | Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Case:
+    """One question. Each field means what it does in a suite file, and is checked in the same way."""
+
+    # One user message, or a list of messages in Chat Completions form.
+    prompt: str | Sequence[Mapping[str, Any]]
+    expected: Any = None
+    _: KW_ONLY
+    # By default a hash of the prompt.
+    id: str | None = None
+    category: str | None = None
+    tags: Sequence[str] = ()
+    system: str | None = None
+    tools: Sequence[Mapping[str, Any]] = ()
+    # Laid over the benchmark's own.
+    grader: GraderOptions | None = None
+
+
+class Benchmark:
+    """Give a subclass a `name` and a `cases` method. All else is optional."""
+
+    # What `freshbench run` calls it. A subclass with no name of its own is only a base for others.
+    name: ClassVar[str] = ""
+    # What results call it; by default its name.
+    title: ClassVar[str] = ""
+    # Raise it when the prompts change.
+    version: ClassVar[str] = "1"
+    licence: ClassVar[str] = ""
+    credit: ClassVar[str] = ""
+    grader: ClassVar[GraderOptions] = "exact"
+    # Private questions go to no provider unasked, and into no result file.
+    private: ClassVar[bool] = True
+    # The mean over categories is a headline figure too.
+    macro: ClassVar[bool] = False
+    # The files that `cases` reads through `rows`. They are downloaded when missing.
+    data: ClassVar[Sequence[Pin]] = ()
+    # The most worked examples that it can put before a question, and the files that only those need.
+    max_shots: ClassVar[int] = 0
+    shot_data: ClassVar[Sequence[Pin]] = ()
+
+    def __init__(self, *, seed: int = 0, shots: int = 0, cache: Path = Path()) -> None:
+        self.seed = seed
+        self.shots = shots
+        self._cache = cache
+
+    def cases(self) -> Iterable[Case]:
+        """The same cases in the same order whenever the seed and shots are the same."""
+        raise NotImplementedError
+
+    def rows(self, pin: Pin) -> list[dict[str, Any]]:
+        """The rows of a data file, verified by hash, schema and count."""
+        return pin.read(self._cache)
+
+    @classmethod
+    def pins(cls, shots: int | None) -> tuple[Pin, ...]:
+        return (*cls.data, *(cls.shot_data if shots else ()))

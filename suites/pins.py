@@ -1,0 +1,89 @@
+"""Data files pinned by their content. No row is given out before its file's hash, schema and row count are verified."""
+
+import hashlib
+import io
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from protocol.errors import FreshBenchError
+
+HUGGING_FACE = "https://huggingface.co"
+
+
+class Unavailable(Exception):
+    """Why a data file cannot be used, as a clause."""
+
+
+def unavailable(title: str, cause: object, advice: str) -> FreshBenchError:
+    return FreshBenchError(f"{title} is UNAVAILABLE: {cause}. {advice}", code="unavailable")
+
+
+@dataclass(frozen=True)
+class Pin:
+    """A file of rows: .jsonl, .jsonl.gz or .parquet."""
+
+    url: str
+    _: KW_ONLY
+    sha256: str
+    size_bytes: int
+    rows: int
+    # The fields that every row has, with their types, such as {"choices": list[str]}.
+    schema: Mapping[str, Any]
+
+    @property
+    def file_name(self) -> str:
+        return self.url.partition("?")[0].rpartition("/")[2]
+
+    def path(self, cache: Path) -> Path:
+        return cache / "benchmarks" / f"{self.sha256[:16]}-{self.file_name}"
+
+    def verify(self, content: bytes, origin: object) -> list[dict[str, Any]]:
+        """The rows of `content`, which came from `origin`."""
+        if (found := hashlib.sha256(content).hexdigest()) != self.sha256:
+            raise Unavailable(f"{origin} {self._mismatch(content, found)}")
+        try:
+            rows = self._decode(content)
+            for field, kind in self.schema.items():
+                msgspec.convert([row[field] for row in rows], list[kind])  # type: ignore[valid-type]
+        except KeyError as error:
+            raise Unavailable(f"{origin} does not fit its schema: a row lacks the field {error}") from None
+        except (ValueError, OSError) as error:
+            raise Unavailable(f"{origin} does not fit its schema ({error})") from None
+        if len(rows) != self.rows:
+            raise Unavailable(f"{origin} has {len(rows):,} rows, not {self.rows:,}")
+        return rows
+
+    def read(self, cache: Path) -> list[dict[str, Any]]:
+        path = self.path(cache)
+        try:
+            with path.open("rb") as file:
+                content = file.read(self.size_bytes + 1)
+        except FileNotFoundError:
+            raise Unavailable(f"{self.file_name} has not been downloaded") from None
+        except OSError as error:
+            raise Unavailable(f"{path} cannot be read ({error.strerror})") from None
+        return self.verify(content, path)
+
+    def _mismatch(self, content: bytes, found: str) -> str:
+        if content[:100].lstrip().lower().startswith((b"<!doctype", b"<html")):
+            return "is an HTML page, not the data"
+        if len(content) < self.size_bytes:
+            return f"is cut short, at {len(content):,} of {self.size_bytes:,} bytes"
+        if len(content) > self.size_bytes:
+            return f"is longer than the pinned {self.size_bytes:,} bytes"
+        return f"has the SHA-256 {found[:16]}…, not the pinned {self.sha256[:16]}…"
+
+    def _decode(self, content: bytes) -> list[dict[str, Any]]:
+        if self.file_name.endswith(".parquet"):
+            from arro3.io import read_parquet
+
+            return [row for batch in read_parquet(io.BytesIO(content)) for row in batch.to_struct_array().to_pylist()]
+        if self.file_name.endswith(".gz"):
+            import gzip
+
+            content = gzip.decompress(content)
+        return msgspec.json.Decoder(dict[str, Any]).decode_lines(content)
