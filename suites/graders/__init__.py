@@ -12,15 +12,16 @@ from protocol.answers import Response, Score
 from suites.graders.base import Grader
 from suites.graders.choice import Choice
 from suites.graders.numeric import Numeric
+from suites.graders.python_tests import PythonTests
 from suites.graders.structured import Json, JsonSchema
 from suites.graders.text import ContainsAll, Exact, OneOf, Regex
 from suites.graders.tool_calls import ToolCalls
 
-__all__ = ["GRADERS", "grade", "load_grader"]
+__all__ = ["GRADERS", "grade", "load_grader", "needs_sandbox"]
 
 GRADERS: dict[str, type[Grader]] = {
     str(grader.__struct_config__.tag): grader
-    for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Choice, Json, JsonSchema, ToolCalls)
+    for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Choice, Json, JsonSchema, ToolCalls, PythonTests)
 }
 
 _decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(functools.reduce(operator.or_, GRADERS.values()))
@@ -34,3 +35,8 @@ def load_grader(grader: str) -> Grader:
 def grade(grader: str, response: Response) -> Score:
     """Scores a response by the text of `Question.grader`."""
     return load_grader(grader).grade(response)
+
+
+def needs_sandbox(grader: str) -> bool:
+    """Such a grader has no `grade`: it gives a program to run."""
+    return "python_tests" in grader and isinstance(load_grader(grader), PythonTests)

@@ -1,0 +1,74 @@
+"""The python_tests grader. It builds a program from a reply and reads how that ended; running it is the sandbox's job.
+
+The parser is imported only when there is code to read.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from protocol.answers import Response, Score
+from suites.graders.base import BadOption, Grader, excerpt, unparsed
+
+Ending = Literal["passed", "assertion", "exception", "syntax", "exited", "time", "memory"]
+
+_FAILURES: dict[Ending, str] = {
+    "assertion": "a test failed",
+    "exception": "the code raised an exception",
+    "syntax": "the code is not valid Python",
+    "exited": "the code ended its process before the tests were over",
+    "time": "the code ran out of time",
+    "memory": "the code ran out of memory",
+}
+_LONGEST_REPLY = 200_000
+
+
+class Program(Struct, frozen=True):
+    """The three sources run in this order. With an entry point, the tests' `check` is then called with it."""
+
+    prelude: str
+    code: str
+    tests: str
+    entry_point: str | None
+
+    def score(self, ending: Ending) -> Score:
+        passed = ending == "passed"
+        return Score(passed, float(passed), _FAILURES.get(ending, ""), excerpt(self.code))
+
+
+class PythonTests(Grader, frozen=True, tag="python_tests"):
+    tests: str
+    entry_point: str | None = None
+    prelude: str | None = None
+
+    def check(self) -> None:
+        from suites.graders import python_source as source
+
+        if source.parse_prelude(self.prelude or "") is None:
+            raise BadOption("prelude", "is not valid Python.")
+        if (tests := source.parse(self.tests)) is None:
+            raise BadOption("tests", "is not valid Python. In YAML, write it as a block that begins with `|`.")
+        if self.entry_point is None:
+            if not source.does_something(tests):
+                advice = "runs no test. Write plain asserts, or define `check(candidate)` and give `entry_point`."
+                raise BadOption("tests", advice)
+        elif not self.entry_point.isidentifier():
+            raise BadOption("entry_point", "must be the bare name of a function.")
+        elif not any("check" in source.bound(statement) for statement in tests):
+            raise BadOption("tests", "must define `check(candidate)`. For plain asserts, remove `entry_point`.")
+
+    def program(self, response: Response) -> Program | Score:
+        """What to run, or the score of a reply that holds nothing to run."""
+        from suites.graders import python_source as source
+        from suites.graders.python_solution import NotPython, solution
+
+        if len(response.content) > _LONGEST_REPLY:
+            return unparsed(response, f"the reply is longer than {_LONGEST_REPLY:,} characters")
+        prelude = source.parse_prelude(self.prelude or "") or []
+        try:
+            code = solution(response, prelude, source.parse(self.tests) or [], self.entry_point)
+        except NotPython:
+            return Score(False, 0.0, _FAILURES["syntax"])
+        if not code:
+            return unparsed(response, "the reply holds no code that answers the question")
+        return Program(source.unparse(prelude), code, self.tests, self.entry_point)
