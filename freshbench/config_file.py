@@ -9,7 +9,7 @@ import shlex
 from decimal import Decimal
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, get_origin, get_type_hints
+from typing import Annotated, Any, Literal, get_origin, get_type_hints
 
 from msgspec import defstruct, json
 
@@ -18,6 +18,7 @@ from freshbench.targets import TargetOptions
 from protocol.errors import FreshBenchError
 from protocol.plan import Budget, Price, Server
 from protocol.questions import Selection
+from suites.discovery import benchmark_named, suites_below
 from suites.fields import Reader, Record, is_null, read_text, reader, to_json, within
 from suites.graders.base import JsonObject
 from suites.nodes import Invalid, Mapping, Problem, line_of, refusal
@@ -178,6 +179,7 @@ _BUDGET: dict[str, Reader] = {
     "max_total_tokens": partial(_count, most=2**62),
 }
 _RUN: dict[str, Reader] = {
+    "protocol": reader(Literal["chat", "paper"]),
     "min_accuracy": _share,
     "servers_at_once": _count,
     "allow_remote": reader(bool),
@@ -262,6 +264,8 @@ def _options(root: Mapping, folder: Path, problems: list[Problem]) -> RunOptions
 def _suite(name: str, folder: Path) -> str:
     """A name that is a path from neither folder is left as typed: it may be a benchmark's."""
     name = _at_home(name)
+    if benchmark_named(name) and not suites_below(folder / name):
+        return name
     return str(folder / name) if not os.path.lexists(name) and os.path.lexists(folder / name) else name
 
 

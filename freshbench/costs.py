@@ -1,7 +1,6 @@
 """What a run would cost, before it begins."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec import Struct
 
@@ -12,7 +11,7 @@ from freshbench.summary import suite_label
 from protocol.errors import FreshBenchError
 from protocol.plan import Budget, Target
 from protocol.questions import Question, Selection
-from suites.files import read_suites
+from suites.sources import read_suites
 
 # How long a reply will be cannot be known. This stands in where nothing caps it.
 ASSUMED_REPLY_TOKENS = 500
@@ -58,7 +57,7 @@ def estimate(names: Sequence[str], selection: Selection, targets: Sequence[Targe
         nonlocal prompt_tokens
         prompt_tokens += rough_tokens(question.prompt)
 
-    suites = read_suites(list(map(Path, names)), selection, measure)
+    suites = read_suites(names, selection, measure, settings.cache_folder)
     questions = sum(suite.selected for suite in suites)
     estimates = []
     for target in targets:

@@ -25,13 +25,14 @@ from protocol.errors import FreshBenchError
 from protocol.plan import Budget, Credentials, Plan, Target
 from protocol.questions import Selection, SuiteInfo
 from protocol.records import Finished, Opened, Record, Saved
-from suites.files import read_suites
 from suites.identity import graders_fingerprint
+from suites.sources import benchmarks_among, check_method, read_suites
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
     suites: Sequence[str] = ()
     selection: Selection = Selection()
+    protocol: str = "chat"
     targets: Sequence[TargetOptions] = (TargetOptions(),)
     # What a config file gives all its targets, and so also one that --model adds.
     defaults: TargetOptions = TargetOptions()
@@ -111,9 +112,14 @@ def launch(
 def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
     asking = new_targets(options.targets, settings)
     check_budget(options.budget, [target for target, _ in asking])
+    check_method(options.suites, options.selection.shots, options.protocol)
+    if benchmarks := benchmarks_among(options.suites):
+        from freshbench.download import Downloader
+
+        Downloader(settings).fetch_missing(benchmarks, options.selection.shots)
 
     def write(draft: Draft) -> None:
-        suites = read_suites(list(map(Path, options.suites)), options.selection, draft.writer.add_question)
+        suites = read_suites(options.suites, options.selection, draft.writer.add_question, settings.cache_folder)
         plan = Plan(
             suites=suites,
             targets=_consented([target for target, _ in asking], suites, options.allow_remote),
@@ -133,7 +139,8 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
 def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience: Audience) -> Summary:
     plan = log.plan
     _check_resumable(plan)
-    _check_same_questions(plan, options)
+    check_method((), None, options.protocol)
+    _check_same_questions(plan, options, settings.cache_folder)
     asking = resumed_targets(plan.targets, options.targets, settings, own=History(settings).holds(log))
     targets = list(_consented([target for target, _ in asking], plan.suites, options.allow_remote))
     given = {name: value for name, value in structs.asdict(options.budget).items() if value is not None}
@@ -180,18 +187,19 @@ def _check_resumable(plan: Plan) -> None:
     raise FreshBenchError(problem, code="resume_refused")
 
 
-def _check_same_questions(plan: Plan, options: RunOptions) -> None:
+def _check_same_questions(plan: Plan, options: RunOptions, cache: Path) -> None:
     """A run holds its questions, so suites need not be named again. Those that are must not have changed."""
     problem = None
     if options.selection not in (Selection(), plan.selection):
         before, after = structs.asdict(plan.selection), structs.asdict(options.selection)
         name = next(name for name in before if before[name] != after[name])
-        problem = f"the selection's {name} was {before[name] or 'not set'}, now {after[name] or 'not set'}"
+        was, now = ("not set" if each[name] in (None, ()) else each[name] for each in (before, after))
+        problem = f"the selection's {name} was {was}, now {now}"
     elif options.suites:
         stored = {suite.name: suite.fingerprint for suite in plan.suites}
         named = {
             suite.name: suite.fingerprint
-            for suite in read_suites(list(map(Path, options.suites)), plan.selection, lambda _: None)
+            for suite in read_suites(options.suites, plan.selection, lambda _: None, cache)
         }
         for name in stored | named:
             if stored.get(name) != named.get(name):

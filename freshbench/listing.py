@@ -1,13 +1,18 @@
-"""Describes suite files. One that cannot be read is described by its problem."""
+"""Describes suite files and benchmarks. One that cannot be read is described by its problem."""
 
 from pathlib import Path
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from freshbench.wording import printable
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
+from suites.benchmarks.base import Benchmark
+from suites.cases import kind_of, title_of
 from suites.files import read_suite
+from suites.pins import Unavailable, unavailable
+from suites.registry import registry
 
 
 class Listed(Struct, frozen=True):
@@ -27,3 +32,49 @@ def describe(path: Path) -> Listed:
     except FreshBenchError as error:
         return Listed(shown, problem=printable(str(error)))
     return Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint)
+
+
+class ListedBenchmark(Struct, frozen=True):
+    name: str
+    title: str
+    # A run fetches what is missing.
+    status: Literal["ready", "missing", "unavailable"]
+    kind: str = "private"
+    # Known without running it only where it has pinned data.
+    questions: int | None = None
+    size_bytes: int = 0
+    max_shots: int = 0
+    licence: str = ""
+    credit: str = ""
+    problem: str | None = None
+
+
+def describe_benchmark(benchmark: type[Benchmark], cache: Path) -> ListedBenchmark:
+    held = [pin for pin in benchmark.data if pin.path(cache).exists()]
+    listed = ListedBenchmark(
+        benchmark.name,
+        title_of(benchmark),
+        "ready" if len(held) == len(benchmark.data) else "missing",
+        kind_of(benchmark),
+        sum(pin.rows for pin in benchmark.data) or None,
+        sum(pin.size_bytes for pin in benchmark.data),
+        benchmark.max_shots,
+        benchmark.licence,
+        benchmark.credit,
+    )
+    try:
+        for pin in held:
+            pin.read(cache)
+    except Unavailable as cause:
+        error = unavailable(listed.title, cause, f"`freshbench download {benchmark.name}` fetches it.")
+        return structs.replace(listed, status="unavailable", problem=printable(str(error)))
+    return listed
+
+
+def describe_benchmarks(cache: Path) -> list[ListedBenchmark]:
+    benchmarks, broken = registry()
+    listed = [describe_benchmark(benchmark, cache) for benchmark in benchmarks.values()]
+    for name, cause in broken.items():
+        error = unavailable(name, f"its module cannot be loaded ({cause})", "Mend or remove it.")
+        listed.append(ListedBenchmark(name, name, "unavailable", problem=printable(str(error))))
+    return listed

@@ -13,12 +13,13 @@ from freshbench.history import History
 from freshbench.launch import Audience, Draft, launch
 from freshbench.result_import import UNKNOWN_QUESTION, longest_suite
 from freshbench.rows import Row, Verdict, question_named, rows
+from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
 from protocol import records
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
-from suites.files import read_suites
 from suites.identity import fingerprints, graders_fingerprint, prompt_hash
+from suites.sources import read_suites
 
 
 class _Answers:
@@ -110,7 +111,7 @@ def _read(log: LogReader, paths: Sequence[Path], add: Callable[[Question], None]
     if log.plan.imported_from:
         # A result file does not say what the limit was, but no suite in it is longer.
         selection = Selection(limit=longest_suite(Path(log.plan.imported_from)))
-    return list(read_suites(paths, selection, add)) if paths else []
+    return list(read_suites(paths, selection, add, Settings().cache_folder)) if paths else []
 
 
 def _check_match(log: LogReader, suites: Sequence[SuiteInfo], sources: Sequence[int | None]) -> None:

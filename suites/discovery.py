@@ -1,13 +1,18 @@
-"""Finds the suite files that a command line means. Each is found once, and whatever is passed over is named."""
+"""Finds the suites that a command line means. Each is found once, and whatever is passed over is named."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from protocol.errors import FreshBenchError
 from suites.examples import EXAMPLES
+from suites.fields import did_you_mean
 from suites.files import SUITE_EXTENSIONS
+
+if TYPE_CHECKING:
+    from suites.benchmarks.base import Benchmark
 
 PRIVATE_FOLDER = Path("benchmarks/private")
 EXAMPLES_FOLDER = Path("benchmarks/examples")
@@ -20,6 +25,7 @@ _DROPPINGS = re.compile(
     r"|Thumbs\.db|desktop\.ini|__MACOSX|(~\$|\._|\.#|\.~lock\.).*|.*(~|\.sw[op]|:Zone\.Identifier)|#.*#",
     re.IGNORECASE,
 )
+_BENCHMARK_NAME = re.compile(r"\w[\w.-]*(/[\w.-]+)?")
 _KINDS = ", ".join(SUITE_EXTENSIONS)
 
 
@@ -73,6 +79,37 @@ def _public(note: Note) -> list[Path]:
     return suites_below(EXAMPLES_FOLDER, note) or [EXAMPLES]
 
 
+def benchmark_named(name: str) -> "type[Benchmark] | None":
+    """In any case, and with `-` for `_`. The name of a suite file imports no benchmark."""
+    if not _may_name_benchmark(name):
+        return None
+    from suites.registry import registry
+
+    benchmarks, broken = registry()
+    for known, benchmark in benchmarks.items():
+        if _folded(known) == _folded(name):
+            return benchmark
+    if _folded(name) in broken and not os.path.lexists(name):
+        message = f"{name} is UNAVAILABLE: its module cannot be loaded ({broken[_folded(name)]}). Mend or remove it."
+        raise FreshBenchError(message, code="unavailable")
+    return None
+
+
+def _may_name_benchmark(name: str) -> bool:
+    return bool(_BENCHMARK_NAME.fullmatch(name)) and not name.lower().endswith(SUITE_EXTENSIONS)
+
+
+def _folded(name: str) -> str:
+    return name.lower().replace("-", "_")
+
+
+def _refuse_misspelt_benchmark(name: str) -> None:
+    from suites.registry import registry
+
+    if hint := did_you_mean(name, registry().benchmarks):
+        raise FreshBenchError(f"{name} is no file, folder or benchmark.{hint}", code="invalid_suite")
+
+
 def _named(name: str, note: Note) -> list[Path]:
     if not name:
         # Path("") is the current folder, and an empty name is far more often a shell variable that was not set.
@@ -80,8 +117,15 @@ def _named(name: str, note: Note) -> list[Path]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on a file called ~x.yaml.
     if path in (Path("examples"), EXAMPLES_FOLDER / EXAMPLES.name) and not os.path.lexists(path):
         return [EXAMPLES]
+    if benchmark := benchmark_named(name):
+        if not (path.is_dir() and suites_below(path)):
+            return [Path(benchmark.name)]
+        note(f"{name} is both a folder of suites and a benchmark. The folder is used; rename it to run the benchmark.")
+    elif _may_name_benchmark(name) and not os.path.lexists(path):
+        _refuse_misspelt_benchmark(name)
     if not path.is_dir():
-        return [path]
+        # Path drops the ./ that tells a file from the benchmark of the same name.
+        return [path.absolute() if benchmark_named(str(path)) else path]
     if found := suites_below(path, note):
         return found
     raise FreshBenchError(f"{path} holds no suite file ({_KINDS}).", code="invalid_suite")
@@ -95,7 +139,10 @@ def all_suites(note: Note = _unheard) -> list[Path]:
 def choose_suites(
     names: Sequence[str], examples: bool | None, ask: Callable[[], bool | None], *, note: Note = _unheard
 ) -> list[Path]:
-    """`examples` says whether they join private suites. Where it does not, `ask` may; it gives None if it cannot."""
+    """`examples` says whether they join private suites. Where it does not, `ask` may; it gives None if it cannot.
+
+    A benchmark is given as a path that is just its name.
+    """
     if names:
         named = [path for name in names for path in _named(name, note)]
         return _once_each(named)

@@ -4,15 +4,14 @@ Every problem is reported at once, by file, line and question, and no message qu
 """
 
 import contextlib
+import functools
 import gc
 import io
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
-
-from msgspec import structs
 
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
@@ -22,6 +21,7 @@ from suites.ids import IdLedger
 from suites.json_nodes import read_jsonl
 from suites.nodes import Document, Invalid, Problem, refusal
 from suites.questions import ID, read_header, read_question
+from suites.sampling import sample
 from suites.selection import Filters
 from suites.yaml_nodes import read_yaml
 
@@ -32,6 +32,10 @@ MAX_PROBLEMS = 100
 MAX_STRICT_PROBLEMS = 10_000
 
 _EXAMPLES = Path(__file__).parent / "examples"
+
+Kind = Literal["private", "example", "public", "open"]
+# A question, and its fields as the fingerprint takes them.
+_Read = tuple[Question, dict[str, Any]]
 
 
 class Checked(NamedTuple):
@@ -47,52 +51,21 @@ def read_suite(path: Path, selection: Selection, emit: Callable[[Question], None
 
     Questions may have been emitted by the time a later one proves invalid: use none before this returns.
     """
-    return _sound([_Loader(selection, emit).load(path)])[0]
+    return sound([Loader(selection, emit).load(path)])[0]
 
 
-def read_suites(paths: Sequence[Path], selection: Selection, emit: Callable[[Question], None]) -> tuple[SuiteInfo, ...]:
-    """The suites of one run, less those of which nothing is selected. Their ids are distinct, and so are their names.
-
-    A filter value that matches nothing, or a selection that is empty, is a usage error.
-    """
-    loader = _Loader(selection, emit)
-    suites = _sound([loader.load(path) for path in paths])
-    loader.filters.check_matched()
-    named = tuple(suite for suite in _named_apart(suites, paths) if suite.categories)
-    if not named:
-        raise FreshBenchError("No question matches all of --tag, --category and --id. Leave one out.", code="usage")
-    return named
-
-
-def check_suites(paths: Sequence[Path]) -> list[Checked]:
-    """All that a run of these suites would refuse, and the likely mistakes that it would let pass."""
-    loader = _Loader(Selection(), lambda _: None, strict=True)
-    return [loader.load(path) for path in paths]
-
-
-def _sound(files: list[Checked]) -> list[SuiteInfo]:
+def sound(files: list[Checked]) -> list[SuiteInfo]:
     if lines := [problem.describe(str(file.path)) for file in files for problem in file.problems]:
         raise FreshBenchError("\n".join(lines), code="invalid_suite")
     return [file.info for file in files if file.info]
 
 
-def _named_apart(suites: list[SuiteInfo], paths: Sequence[Path]) -> Iterator[SuiteInfo]:
-    """Suites that share a name gain as much of their paths as tells them apart."""
-    for suite, path in zip(suites, paths, strict=True):
-        namesakes = [other.absolute() for each, other in zip(suites, paths, strict=True) if each.name == suite.name]
-        if len(namesakes) == 1:
-            yield suite
-        else:
-            place = path.absolute().relative_to(os.path.commonpath(namesakes))
-            yield structs.replace(suite, name=f"{suite.name} ({_as_text(str(place))})")
-
-
-def _as_text(name: str) -> str:
+def as_text(name: str) -> str:
     """A file's name need not be valid Unicode, and a suite's must be."""
     return os.fsencode(name).decode(errors="replace")
 
 
-class _Loader:
+class Loader:
     """Loads the suites of one run in turn, keeping nothing of a question but a hash of its id."""
 
     def __init__(self, selection: Selection, emit: Callable[[Question], None], *, strict: bool = False) -> None:
@@ -105,12 +78,20 @@ class _Loader:
         self._paths: list[Path] = []
 
     def load(self, path: Path) -> Checked:
+        return self.load_document(path, functools.partial(_opened, path))
+
+    def load_document(
+        self,
+        path: Path,
+        opened: Callable[[list[Problem]], contextlib.AbstractContextManager[tuple[Document, Kind]]],
+        seed: int | None = None,
+    ) -> Checked:
+        """With a seed the limit takes a sample, and without one the first questions."""
         self._paths.append(path)
         problems: list[Problem] = []
         try:
-            with _open(path) as file, _collector_paused():
-                document, kind = _read_document(path, file, problems)
-                info = self._take(document, _as_text(path.stem), kind, problems)
+            with opened(problems) as (document, kind):
+                info = self._take(document, as_text(path.stem), kind, seed, problems)
         except Invalid as invalid:
             problems += invalid.problems
         if not problems:
@@ -120,32 +101,40 @@ class _Loader:
             shown.append(Problem(f"checking stopped after {self._most_problems:,} problems. Mend these first."))
         return Checked(path, None, shown)
 
-    def _take(
-        self, document: Document, stem: str, kind: Literal["example", "private"], problems: list[Problem]
-    ) -> SuiteInfo:
+    def _take(self, document: Document, stem: str, kind: Kind, seed: int | None, problems: list[Problem]) -> SuiteInfo:
         header = read_header(document.header, problems)
         name = stem if header["name"] is None else header["name"]
         fingerprint = Fingerprint(name, header["description"])
         categories: Counter[str] = Counter()
-        available = selected = 0
+        candidates: list[_Read] = []
+
+        def select(question: Question, fields: dict[str, Any]) -> None:
+            categories[question.category] += 1
+            fingerprint.add(fields)
+            self._emit(question)
+
+        available = admitted = 0
         for node, line in document.questions:
             available += 1
             read = self._check(node, line, available, header["defaults"], problems)
             if len(problems) > self._most_problems:
                 break
-            if read and not problems and self.filters.admit(read[0]) and selected != self._limit:
-                question, fields = read
-                selected += 1
-                categories[question.category] += 1
-                fingerprint.add(fields)
-                self._emit(question)
+            if read and not problems and self.filters.admit(read[0]):
+                admitted += 1
+                if self._limit and seed is not None:
+                    candidates.append(read)
+                elif not self._limit or admitted <= self._limit:
+                    select(*read)
+        if self._limit and seed is not None:
+            for place in sample([question for question, _ in candidates], self._limit, seed):
+                select(*candidates[place])
         if not available and not problems:
             raise refusal("the file is empty of questions. Add at least one.")
         return SuiteInfo(name, fingerprint.label(), kind, dict(categories), available)
 
     def _check(
         self, node: Any, line: int | None, number: int, defaults: dict[str, Any], problems: list[Problem]
-    ) -> tuple[Question, dict[str, Any]] | None:
+    ) -> _Read | None:
         found: list[Problem] = []
         read = None
         if isinstance(node, Invalid):
@@ -162,12 +151,18 @@ class _Loader:
         return read
 
     def _repeated(self, file: int, line: int, *, has_id: bool) -> Problem:
-        place = f"on line {line}"
+        place = f"on line {line}" if line else "in an earlier case"
         if file != len(self._paths):
             place = f"by another suite, {self._paths[file - 1]}, {place}"
         if has_id:
             return Problem(f"is already used {place}. Rename either.", path=("id",))
         return Problem(f"is already asked {place}. Remove either, or give this one an `id`.")
+
+
+@contextlib.contextmanager
+def _opened(path: Path, problems: list[Problem]) -> Iterator[tuple[Document, Kind]]:
+    with _open(path) as file, _collector_paused():
+        yield _read_document(path, file, problems)
 
 
 def _open(path: Path) -> io.BufferedReader:
@@ -177,9 +172,7 @@ def _open(path: Path) -> io.BufferedReader:
         raise refusal(f"the file cannot be read ({error.strerror}). Check the path and its permissions.") from None
 
 
-def _read_document(
-    path: Path, file: io.BufferedReader, problems: list[Problem]
-) -> tuple[Document, Literal["example", "private"]]:
+def _read_document(path: Path, file: io.BufferedReader, problems: list[Problem]) -> tuple[Document, Kind]:
     extension = path.suffix.lower()
     if extension == ".jsonl":
         return read_jsonl(file), "private"

@@ -38,7 +38,8 @@ _COMMANDS = {
     },
     "Set up": {
         "init": ("setup", "Make the folders and a starter suite, ignored by Git"),
-        "list": ("setup", "List the suites that are found, with fingerprints"),
+        "list": ("setup", "List your suites and the benchmarks"),
+        "download": ("download", "Fetch and verify the data of public benchmarks"),
         "validate": ("validate", "Check suites, and report every problem"),
         "schema": ("validate", "Print the JSON Schema of a suite, for editors"),
         "models": ("models", "List the models on offer, with prices"),

@@ -170,6 +170,9 @@ selection_options = together(
     click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only questions with this tag; may repeat."),
     click.option("--category", "categories", metavar="NAME", multiple=True, help="Only this category; may repeat."),
     click.option("--id", "ids", metavar="ID", multiple=True, help="Only this question; may repeat."),
+    _count("--seed", "Chooses the sample that --limit takes of a benchmark.  [default: 0]", 0),
+    _count("--shots", "Worked examples before each question of a benchmark.  [default: 0]", 0),
+    click.option("--protocol", type=click.Choice(["chat", "paper"]), help="How a benchmark is asked.  [default: chat]"),
 )
 
 gate_option = click.option(

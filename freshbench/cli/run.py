@@ -20,6 +20,7 @@ from freshbench.settings import Settings
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
 from protocol.errors import FreshBenchError
+from suites.sources import benchmarks_among, check_method
 
 _S = TypeVar("_S", bound=Struct)
 _common_options = flags_for.together(
@@ -58,13 +59,24 @@ def _options(flags: dict[str, Any]) -> RunOptions:
         unnamed = targets[0] if list(named) == [None] else options.defaults
         targets = [named.get(model) or structs.replace(unnamed, model=model) for model in flags["models"]]
     over = _laid_over(TargetOptions(), flags)
+    values = {name: flags[name] for name in ("min_accuracy", "protocol")}
     switches = {name: True for name in ("allow_remote", "include_private") if flags.get(name)}
     return structs.replace(
-        _laid_over(options, {"min_accuracy": flags["min_accuracy"], "output": flags["result_file"], **switches}),
+        _laid_over(options, {**values, "output": flags["result_file"], **switches}),
         selection=_laid_over(options.selection, flags),
         budget=_laid_over(options.budget, flags),
         targets=[overlay(target, over) for target in targets],
     )
+
+
+def _fetch_missing(output: Output, options: RunOptions, settings: Settings) -> None:
+    """The run would fetch them itself, but unseen."""
+    if benchmarks := benchmarks_among(options.suites):
+        from freshbench.cli.download import shown_progress
+        from freshbench.download import Downloader
+
+        with shown_progress(output) as progress:
+            Downloader(settings, progress=progress).fetch_missing(benchmarks, options.selection.shots)
 
 
 def _with_consent(output: Output, options: RunOptions, go: Callable[[RunOptions], int]) -> int:
@@ -111,12 +123,16 @@ def _carry_out(output: Output, options: RunOptions, resumed: LogReader | None, *
 def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed: str | None, **flags: Any) -> int:
     """Ask one or more models the questions of each SUITE, and grade their answers.
 
-    A SUITE is a file or a folder. With none, the suites in benchmarks/private/ are used, or else the examples.
+    A SUITE is a file, a folder, or a benchmark such as gsm8k (see `freshbench list`). With none, the suites in
+    benchmarks/private/ are used, or else the examples.
     """
     options, settings = _options(flags), Settings()
     if (names := suites or options.suites) or not resumed:
         options = structs.replace(options, suites=[str(path) for path in chosen_suites(output, names, examples)])
+    if not resumed:
+        check_method(options.suites, options.selection.shots, options.protocol)
     if not flags["dry_run"]:
+        _fetch_missing(output, options, settings)
         return _carry_out(
             output, options, History(settings).find(resumed) if resumed else None, detached=flags["detach"]
         )

@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from freshbench.cli.output import EXIT_ERROR, Output, json_option
-from freshbench.listing import describe
+from freshbench.listing import describe, describe_benchmarks
 from freshbench.project import set_up
 from freshbench.settings import Settings
-from freshbench.views.setup import set_up_view, settings_view, suites_view
+from freshbench.views.setup import list_view, set_up_view, settings_view
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
 from suites.discovery import all_suites
@@ -44,9 +44,10 @@ def _tracked_error(paths: list[str]) -> FreshBenchError:
 @json_option
 @click.pass_obj
 def list_suites(output: Output) -> None:
-    """List the private suites and the examples, with their fingerprints."""
+    """List the private suites and the examples, with their fingerprints, and the benchmarks."""
     suites = [describe(path) for path in all_suites(output.note)]
-    output.report({"suites": suites}, lambda: suites_view(suites))
+    benchmarks = describe_benchmarks(Settings().cache_folder)
+    output.report({"suites": suites, "benchmarks": benchmarks}, lambda: list_view(suites, benchmarks))
 
 
 @click.group(no_args_is_help=False)

@@ -7,10 +7,12 @@ import click
 
 from freshbench.cli.output import EXIT_ERROR, Output, json_option
 from freshbench.cli.suite_choice import chosen_suites, examples_option
+from freshbench.settings import Settings
 from freshbench.wording import plural, printable
 from protocol.errors import FreshBenchError
-from suites.files import Checked, check_suites
+from suites.files import Checked
 from suites.json_schema import suite_schema
+from suites.sources import check_suites
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
@@ -26,7 +28,7 @@ def validate(output: Output, suites: tuple[str, ...], examples: bool | None) -> 
 
     A SUITE is a file or a folder. With none, the suites in benchmarks/private/ are checked, or else the examples.
     """
-    files = check_suites(chosen_suites(output, suites, examples))
+    files = check_suites(chosen_suites(output, suites, examples), Settings().cache_folder)
     problems = [problem.describe(str(file.path)) for file in files for problem in file.problems]
     error = None
     if problems:

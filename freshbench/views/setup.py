@@ -1,4 +1,4 @@
-"""What `init`, `list`, `config show` and `doctor` print."""
+"""What `init`, `list`, `download`, `config show` and `doctor` print."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,10 +11,15 @@ from suites.examples import EXAMPLES
 
 if TYPE_CHECKING:
     from freshbench.doctor import Check
-    from freshbench.listing import Listed
+    from freshbench.listing import Listed, ListedBenchmark
     from freshbench.project import SetUp
     from freshbench.settings import Setting
 
+_DATA_STATUSES = {
+    "ready": ("ready", "green"),
+    "missing": ("not downloaded", "dim"),
+    "unavailable": ("UNAVAILABLE", "bold red"),
+}
 _STATUS_STYLES = {"PASS": "green", "WARN": "yellow", "FAIL": "bold red", "UNVERIFIED": "dim"}
 
 
@@ -29,7 +34,25 @@ def set_up_view(done: "SetUp") -> RenderableType:
     return plain("\n".join(lines))
 
 
-def suites_view(suites: "list[Listed]") -> RenderableType:
+def list_view(suites: "list[Listed]", benchmarks: "list[ListedBenchmark]") -> RenderableType:
+    return Group(_suites_view(suites), "", benchmarks_view(benchmarks))
+
+
+def benchmarks_view(benchmarks: "list[ListedBenchmark]", *, problems: bool = True) -> RenderableType:
+    rows = table("Benchmark", "Status", ">Questions", ">Size", "Licence", "Credit")
+    rows.columns[0].no_wrap = rows.columns[1].no_wrap = True
+    for each in benchmarks:
+        status = plain(*_DATA_STATUSES[each.status])
+        if each.kind != "public" and not each.problem:
+            status.append("\nnon-canonical", "dim")
+        questions = f"{each.questions:,}" if each.questions else "-"
+        size = f"{each.size_bytes / 10**6:.2f} MB" if each.size_bytes else "-"
+        rows.add_row(plain(each.name), status, questions, size, plain(each.licence), plain(each.credit))
+    causes = [plain(each.problem) for each in benchmarks if each.problem and problems]
+    return Group(rows, "", *causes) if causes else rows
+
+
+def _suites_view(suites: "list[Listed]") -> RenderableType:
     rows = table("Suite", "Kind", "Path", ">Questions", "Fingerprint")
     rows.columns[-1].no_wrap = True
     problems = []

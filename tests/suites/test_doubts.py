@@ -1,7 +1,8 @@
 import pytest
 
 from protocol.questions import Selection
-from suites.files import check_suites, read_suite
+from suites.files import read_suite
+from suites.sources import check_suites
 
 TOOL = "{function: {name: zanzibar, description: d, parameters: {}}}"
 CALLS = f"tools: [{TOOL}], grader: tool_calls, expected: [{{name: zanzibar, arguments: {{}}}}]"

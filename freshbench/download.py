@@ -1,0 +1,128 @@
+"""Brings benchmarks' data into the cache. A file gets there whole and verified, or not at all."""
+
+import os
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from pathlib import Path
+
+from freshbench import __version__
+from freshbench.files import write_private
+from freshbench.settings import Settings
+from protocol.errors import FreshBenchError
+from suites.benchmarks.base import Benchmark
+from suites.cases import title_of
+from suites.pins import HUGGING_FACE, Pin, Unavailable, unavailable
+from suites.registry import registry
+
+# Given a benchmark's title, and the bytes of one of its files so far and in all.
+Progress = Callable[[str, int, int], None]
+
+_SILENCE_S = 30.0
+_MOST_REDIRECTS = 10
+
+
+class Downloader:
+    """Takes files from their pinned addresses or, given a folder, from anywhere below that and nowhere else.
+
+    `cancelled` is asked before each request and after each piece of a file; an error with the code "cancelled" follows.
+    """
+
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        folder: Path | None = None,
+        progress: Progress = lambda *_: None,
+        cancelled: Callable[[], bool] = lambda: False,
+    ) -> None:
+        self._settings, self._folder = settings, folder
+        self._progress, self._cancelled = progress, cancelled
+
+    def fetch_missing(self, benchmarks: Sequence[type[Benchmark]], shots: int | None) -> None:
+        """What a run needs. A file that is there and damaged is left for the run to report."""
+        for benchmark in benchmarks:
+            cache = self._settings.cache_folder
+            self.fetch(benchmark, [pin for pin in benchmark.pins(shots) if not pin.path(cache).exists()])
+
+    def fetch(self, benchmark: type[Benchmark], pins: Sequence[Pin]) -> None:
+        """Replaces each file that is missing or damaged."""
+        title, cache = title_of(benchmark), self._settings.cache_folder
+        for pin in pins:
+            with suppress(Unavailable):
+                pin.read(cache)
+                continue
+            try:
+                content = self._find(pin, self._folder) if self._folder else self._get(pin, title)
+            except Unavailable as cause:
+                elsewhere = f"Try again, or take a copy with `freshbench download {benchmark.name} --from FOLDER`."
+                raise unavailable(title, cause, f"Put {pin.url} there." if self._folder else elsewhere) from None
+            try:
+                write_private(pin.path(cache), [content])
+            except OSError as error:
+                cause_text = f"{cache} cannot be written ({error.strerror})"
+                raise unavailable(title, cause_text, "Set FRESHBENCH_CACHE to another folder.") from None
+
+    def _check_cancelled(self) -> None:
+        if self._cancelled():
+            raise FreshBenchError("The download was cancelled.", code="cancelled")
+
+    def _get(self, pin: Pin, title: str) -> bytes:
+        import httpx
+
+        url = pin.url
+        if url.startswith(f"{HUGGING_FACE}/") and (mirror := self._settings.get("HF_ENDPOINT")):
+            if not mirror.lower().startswith(("http://", "https://")):
+                raise Unavailable("HF_ENDPOINT does not begin with http:// or https://")
+            url = mirror.rstrip("/") + url.removeprefix(HUGGING_FACE)
+        # Unpacked bytes cannot outgrow the bound on their size.
+        headers = {"Accept-Encoding": "identity", "User-Agent": f"freshbench/{__version__}"}
+        content, origin = bytearray(), pin.file_name
+        try:
+            with httpx.Client(headers=headers, timeout=_SILENCE_S) as client:
+                request = client.build_request("GET", url)
+                # httpx would read the whole body of each redirect, however long.
+                for _ in range(_MOST_REDIRECTS):
+                    self._check_cancelled()
+                    origin = f"{pin.file_name} from {request.url.netloc.decode()}"
+                    response = client.send(request, stream=True)
+                    if not response.next_request:
+                        break
+                    response.close()
+                    request = response.next_request
+                with closing(response):
+                    if response.status_code != httpx.codes.OK:
+                        raise Unavailable(f"the request for {origin} got HTTP {response.status_code}")
+                    for piece in response.iter_raw():
+                        content += piece
+                        self._progress(title, min(len(content), pin.size_bytes), pin.size_bytes)
+                        self._check_cancelled()
+                        if len(content) > pin.size_bytes:
+                            break
+        except httpx.HTTPError as error:
+            # What did arrive is judged below, which names a short file as such.
+            if not content:
+                raise Unavailable(f"{origin} could not be fetched ({str(error) or type(error).__name__})") from None
+        except (httpx.InvalidURL, ValueError, ImportError):
+            # These messages quote the address, which may hold a password.
+            raise Unavailable("HF_ENDPOINT or a proxy variable is not a usable http:// or https:// address") from None
+        pin.verify(bytes(content), origin)
+        return bytes(content)
+
+    def _find(self, pin: Pin, folder: Path) -> bytes:
+        # Several data sets give their files one name, and another's file is no damaged copy of this one.
+        known_sizes = {each.size_bytes for one in registry().benchmarks.values() for each in one.pins(one.max_shots)}
+        nearest = ""
+        for parent, _, names in os.walk(folder):
+            self._check_cancelled()
+            for path in filter(Path.is_file, (Path(parent, name) for name in sorted(names))):
+                try:
+                    size = path.stat().st_size
+                    if size == pin.size_bytes or (path.name == pin.file_name and size not in known_sizes):
+                        with path.open("rb") as file:
+                            pin.verify(content := file.read(pin.size_bytes + 1), path)
+                        return content
+                except Unavailable as fault:
+                    nearest = f" ({fault})"
+                except OSError as error:
+                    nearest = f" ({path} cannot be read: {error.strerror})"
+        raise Unavailable(f"no file below {folder} has the hash of {pin.file_name}{nearest}")

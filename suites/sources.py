@@ -1,0 +1,89 @@
+"""The one way from the names of suites to their questions.
+
+Files and benchmarks are checked, filtered and fingerprinted alike, and mix in one run. Naming only suite files imports
+no benchmark, and nothing here opens a connection: data that is not in the cache is unavailable.
+"""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeAlias
+
+from msgspec import structs
+
+from protocol.errors import FreshBenchError
+from protocol.questions import Question, Selection, SuiteInfo
+from suites.discovery import benchmark_named
+from suites.files import Checked, Loader, as_text, sound
+
+if TYPE_CHECKING:
+    from suites.benchmarks.base import Benchmark
+
+# A suite file's path or a benchmark's name, as `choose_suites` gives them.
+Name: TypeAlias = str | Path
+
+
+def read_suites(
+    names: Sequence[Name], selection: Selection, emit: Callable[[Question], None], cache: Path = Path()
+) -> tuple[SuiteInfo, ...]:
+    """The suites of one run, less those of which nothing is selected. Their ids are distinct, and so are their names.
+
+    A filter value that matches nothing, or a selection that is empty, is a usage error.
+    """
+    loader = Loader(selection, emit)
+    checked = [_load(loader, name, selection, cache) for name in names]
+    suites = sound(checked)
+    loader.filters.check_matched()
+    named = tuple(suite for suite in _named_apart(suites, [each.path for each in checked]) if suite.categories)
+    if not named:
+        raise FreshBenchError("No question matches all of --tag, --category and --id. Leave one out.", code="usage")
+    return named
+
+
+def check_suites(names: Sequence[Name], cache: Path = Path()) -> list[Checked]:
+    """All that a run of these suites would refuse, and the likely mistakes that it would let pass."""
+    loader = Loader(Selection(), lambda _: None, strict=True)
+    return [_load(loader, name, Selection(), cache) for name in names]
+
+
+def benchmarks_among(names: Sequence[Name]) -> "list[type[Benchmark]]":
+    return [benchmark for name in names if (benchmark := benchmark_named(str(name)))]
+
+
+def check_method(names: Sequence[Name], shots: int | None, protocol: str) -> None:
+    """Refuses a way of asking that a new run could not keep to, before anything is downloaded for it."""
+    if protocol != "chat":
+        raise FreshBenchError(
+            f"The {protocol} protocol is UNAVAILABLE: the papers score by token likelihoods or raw completions, which "
+            "a chat endpoint does not give. Leave out --protocol to ask by chat.",
+            code="unavailable",
+        )
+    if not shots:
+        return
+    if not (benchmarks := benchmarks_among(names)):
+        raise FreshBenchError("--shots is for benchmarks. In a suite file, put examples in `messages`.", code="usage")
+    for benchmark in benchmarks:
+        if not benchmark.max_shots:
+            message = f"{benchmark.name} has no pinned split to take examples from. Run it without --shots."
+            raise FreshBenchError(message, code="usage")
+        if shots > benchmark.max_shots:
+            raise FreshBenchError(f"{benchmark.name} takes --shots {benchmark.max_shots} at most.", code="usage")
+
+
+def _load(loader: Loader, name: Name, selection: Selection, cache: Path) -> Checked:
+    if benchmark := benchmark_named(str(name)):
+        from suites.cases import load_benchmark
+
+        return load_benchmark(loader, benchmark, selection, cache)
+    return loader.load(Path(name))
+
+
+def _named_apart(suites: list[SuiteInfo], paths: Sequence[Path]) -> Iterator[SuiteInfo]:
+    """Suites that share a name gain as much of their paths as tells them apart. A published benchmark keeps its own."""
+    for suite, path in zip(suites, paths, strict=True):
+        namesakes = [other.absolute() for each, other in zip(suites, paths, strict=True) if each.name == suite.name]
+        if len(namesakes) == 1 or suite.canonical:
+            yield suite
+        else:
+            place = path.absolute().relative_to(os.path.commonpath(namesakes))
+            yield structs.replace(suite, name=f"{suite.name} ({as_text(str(place))})")
