@@ -14,7 +14,7 @@ class _Choices(TypedDict):
 
 
 _FOLDER = f"{HUGGING_FACE}/datasets/allenai/ai2_arc/resolve/210d026faf9955653af8916fad021475a3f00453/ARC-Challenge"
-_SCHEMA = {"id": str, "question": str, "choices": _Choices, "answerKey": str}
+_SCHEMA = {"question": str, "choices": _Choices, "answerKey": str}
 TEST = Pin(
     f"{_FOLDER}/test-00000-of-00001.parquet",
     sha256="62f03257e737aed263f55c6abf87c7bb0028a44a6bdd2a26eb1279eb42c1d1e9",
@@ -45,8 +45,8 @@ class ArcChallenge(Benchmark):
 
     def cases(self) -> Iterator[Case]:
         examples = [_item(row) for row in self.rows(VALIDATION)[: self.shots]] if self.shots else []
-        for row in self.rows(TEST):
-            yield choice_case(_TASK, _item(row), id=f"arc-{row['id'].lower()}", category="science", examples=examples)
+        for number, row in enumerate(self.rows(TEST)):
+            yield choice_case(_TASK, _item(row), id=f"arc_challenge-{number}", category="science", examples=examples)
 
 
 def _item(row: dict[str, Any]) -> Item:
