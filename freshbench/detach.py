@@ -1,7 +1,7 @@
 """Runs that outlive the command that started them, and stopping a run from outside.
 
 A detached run has a supervisor of its own, in its own session. It gets its options through a pipe, so no key is in
-its arguments, and answers with one line: the run's id, or why there is no run.
+its arguments, and answers with one line: the run's id, or why there is no run. A second line says how it ended.
 """
 
 import os
@@ -10,6 +10,7 @@ import subprocess
 import sys
 import threading
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
@@ -21,6 +22,7 @@ from actors.store.reader import LogReader
 from freshbench.history import History
 from freshbench.launch import Audience, RunOptions, resume_run, start_run
 from freshbench.settings import Settings
+from freshbench.summary import Summary
 from protocol.errors import FreshBenchError
 from protocol.records import Opened
 
@@ -30,6 +32,8 @@ _CLEAN_STOP_S = 30.0
 class _Request(Struct):
     options: RunOptions
     resumed: str | None
+    # The run is cancelled when the pipe closes.
+    attended: bool = False
 
 
 class _Reply(Struct):
@@ -38,25 +42,57 @@ class _Reply(Struct):
     message: str = "The detached run ended before it began."
 
 
-def detach(options: RunOptions, resumed: LogReader | None = None) -> LogReader:
+def _start(request: _Request) -> tuple[subprocess.Popen[bytes], LogReader]:
     """Returns as soon as the run exists."""
     command = [sys.executable, "-P", "-m", __name__]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
     process = subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=nowhere, start_new_session=True)
-    assert process.stdin and process.stdout
+    assert process.stdin
     try:
-        with process.stdin:
-            process.stdin.write(json.encode(_Request(options, str(resumed.folder) if resumed else None)))
-        with process.stdout:
-            reply = json.decode(process.stdout.readline() or b"{}", type=_Reply)
+        process.stdin.write(json.encode(request) + b"\n")
+        process.stdin.flush()
+        reply = _reply_of(process)
+        if not reply.folder:
+            raise FreshBenchError(reply.message, code=reply.code)
     except BaseException:
-        process.terminate()
+        with process:
+            process.terminate()
         raise
+    return process, LogReader(Path(reply.folder))
+
+
+def _reply_of(process: subprocess.Popen[bytes]) -> _Reply:
+    assert process.stdout
+    return json.decode(process.stdout.readline() or b"{}", type=_Reply)
+
+
+def detach(options: RunOptions, resumed: LogReader | None = None) -> LogReader:
+    """Returns as soon as the run exists."""
+    process, log = _start(_Request(options, str(resumed.folder) if resumed else None))
     # Whoever stays on, such as the TUI, collects the exit status and so leaves no zombie.
-    threading.Thread(target=process.wait, daemon=True).start()
-    if not reply.folder:
-        raise FreshBenchError(reply.message, code=reply.code)
-    return LogReader(Path(reply.folder))
+    threading.Thread(target=process.communicate, daemon=True).start()
+    return log
+
+
+def attend(options: RunOptions, resumed: LogReader | None, meanwhile: Callable[[LogReader], None]) -> LogReader:
+    """Returns once the run has ended. It is cancelled if the caller is interrupted or dies."""
+    process, log = _start(_Request(options, str(resumed.folder) if resumed else None, attended=True))
+    advice = f"`freshbench.resume({log.plan.run_id!r})` finishes it."
+    # Leaving this closes the pipe, which cancels a run that is still going, and waits for the end.
+    with process:
+        try:
+            while process.poll() is None:
+                meanwhile(log)
+                time.sleep(0.02)
+        except KeyboardInterrupt:
+            process.terminate()
+            process.wait()
+            raise KeyboardInterrupt(f"The run is cancelled. {advice}") from None
+        if process.returncode:
+            raise FreshBenchError(f"The run's supervisor died. {advice}", code="run_failed", retryable=True)
+        if not (ending := _reply_of(process)).folder:
+            raise FreshBenchError(ending.message, code=ending.code, retryable=True)
+    return log
 
 
 def cancel(log: LogReader, *, wait: bool = True) -> None:
@@ -74,29 +110,45 @@ def cancel(log: LogReader, *, wait: bool = True) -> None:
         time.sleep(0.05)
 
 
-def _answer(reply: _Reply) -> None:
-    with suppress(BrokenPipeError):
-        os.write(1, json.encode(reply) + b"\n")
-
-
 class _Starter(Audience):
+    def __init__(self) -> None:
+        # Nothing that a user's benchmark writes to standard output may pass for a reply.
+        self._pipe = os.dup(1)
+        os.dup2(2, 1)
+
+    def answer(self, reply: _Reply) -> None:
+        with suppress(BrokenPipeError):
+            os.write(self._pipe, json.encode(reply) + b"\n")
+
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         setproctitle(f"freshbench supervisor {log.plan.run_id}")
-        _answer(_Reply(str(log.folder)))
+        self._folder = str(log.folder)
+        self.answer(_Reply(self._folder))
+
+    def ended(self, summary: Summary, socket_folder: str) -> None:
+        self.answer(_Reply(message=summary.message or "") if summary.status == "failed" else _Reply(self._folder))
+
+
+def _cancel_when_alone() -> None:
+    os.read(0, 1)
+    os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _supervise() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    request, settings = json.decode(sys.stdin.buffer.read(), type=_Request), Settings()
+    request, settings = json.decode(sys.stdin.buffer.readline(), type=_Request), Settings()
+    if request.attended:
+        threading.Thread(target=_cancel_when_alone, daemon=True).start()
+    starter = _Starter()
     try:
         if request.resumed:
-            resume_run(History(settings).find(request.resumed), request.options, settings, _Starter())
+            resume_run(History(settings).find(request.resumed), request.options, settings, starter)
         else:
-            start_run(request.options, settings, _Starter())
+            start_run(request.options, settings, starter)
     except FreshBenchError as error:
-        _answer(_Reply(code=error.code, message=str(error)))
+        starter.answer(_Reply(code=error.code, message=str(error)))
     except OSError as error:
-        _answer(_Reply(code="io", message=str(error)))
+        starter.answer(_Reply(code="io", message=str(error)))
 
 
 if __name__ == "__main__":

@@ -17,6 +17,7 @@ from freshbench import __version__
 from freshbench.costs import check_budget
 from freshbench.history import History
 from freshbench.result_file import claim, claim_named, write_result_file
+from freshbench.scorers import check_unchanged
 from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
 from freshbench.targets import TargetOptions, new_targets, resumed_targets
@@ -138,6 +139,7 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
 
 def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience: Audience) -> Summary:
     plan = log.plan
+    check_unchanged(log, plan.suites, History(settings), "resume_refused")
     _check_resumable(plan)
     check_method((), None, options.protocol)
     _check_same_questions(plan, options, settings.cache_folder)

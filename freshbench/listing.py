@@ -12,6 +12,7 @@ from suites.benchmarks.base import Benchmark
 from suites.cases import kind_of, title_of
 from suites.files import read_suite
 from suites.pins import Unavailable, unavailable
+from suites.plugins import installed, load_installed
 from suites.registry import registry
 
 
@@ -77,4 +78,9 @@ def describe_benchmarks(cache: Path) -> list[ListedBenchmark]:
     for name, cause in broken.items():
         error = unavailable(name, f"its module cannot be loaded ({cause})", "Mend or remove it.")
         listed.append(ListedBenchmark(name, name, "unavailable", problem=printable(str(error))))
+    for name, point in installed().items():
+        try:
+            listed.append(describe_benchmark(load_installed(point), cache))
+        except FreshBenchError as fault:
+            listed.append(ListedBenchmark(name, name, "unavailable", problem=printable(str(fault))))
     return listed

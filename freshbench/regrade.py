@@ -13,6 +13,7 @@ from freshbench.history import History
 from freshbench.launch import Audience, Draft, launch
 from freshbench.result_import import UNKNOWN_QUESTION, longest_suite
 from freshbench.rows import Row, Verdict, question_named, rows
+from freshbench.scorers import as_of_today, check_unchanged, scored_by
 from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
 from protocol import records
@@ -97,6 +98,7 @@ def regrade(log: LogReader, paths: Sequence[Path], history: History, audience: A
         names = {suite.name for suite in suites}
         for suite, numbers in _old_suites(log):
             if suite.name not in names and answers.met.isdisjoint(numbers) and not log.plan.imported_from:
+                check_unchanged(log, [suite], history, "regrade_refused")
                 suites.append(suite)
                 answers.sources.extend(numbers)
                 for number in numbers:
@@ -147,6 +149,8 @@ class Replay(Struct, frozen=True):
     current_graders: str
     changed: int
     cases: list[Replayed]
+    # The suites whose own scorers have been edited.
+    scorers_changed: list[str]
 
 
 def _replayed(old: Row, new: Row) -> Replayed:
@@ -164,18 +168,21 @@ def _replayed(old: Row, new: Row) -> Replayed:
     )
 
 
-def replay(log: LogReader, question_id: str | None) -> Replay:
+def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
     """A regrade that is compared with the original and thrown away."""
     _needs_questions(log)
     plan = log.plan
     numbers = range(plan.question_count) if question_id is None else [question_named(log, question_id)]
+    places = dict.fromkeys(map(log.groups.suite_of, numbers))
+    today = {place: as_of_today(log, plan.suites[place], history, "regrade_refused") for place in places}
 
     def write(draft: Draft) -> None:
         categories: defaultdict[int, Counter[str]] = defaultdict(Counter)
         for number in numbers:
-            draft.writer.add_question(question := log.question(number))
-            categories[log.groups.suite_of(number)][question.category] += 1
-        suites = [structs.replace(plan.suites[suite], categories=dict(found)) for suite, found in categories.items()]
+            place = log.groups.suite_of(number)
+            draft.writer.add_question(question := scored_by(today[place], log.question(number)))
+            categories[place][question.category] += 1
+        suites = [structs.replace(today[suite], categories=dict(found)) for suite, found in categories.items()]
         _freeze(draft, log, suites, numbers)
 
     with tempfile.TemporaryDirectory(prefix="freshbench-") as scratch:
@@ -188,4 +195,6 @@ def replay(log: LogReader, question_id: str | None) -> Replay:
         cases = [_replayed(old, new) for old, new in pairs if old.response]
     current = graders_fingerprint()
     changed = sum(case.changed for case in cases)
-    return Replay(plan.run_id, summary.labels, plan.graders != current, plan.graders, current, changed, cases)
+    edited = [suite.name for place, suite in today.items() if suite != plan.suites[place]]
+    differs = plan.graders != current or bool(edited)
+    return Replay(plan.run_id, summary.labels, differs, plan.graders, current, changed, cases, edited)

@@ -67,7 +67,7 @@ def _told(cause: str, detail: str, reveal: bool) -> str:
 
 def _reason(case: Case, summary: Summary, reveal: bool) -> str:
     if case.score:
-        return case.score.detail
+        return _told(case.score.detail, case.score.remark, reveal)
     if case.unresolved:
         return _told(case.unresolved.cause, case.unresolved.detail, reveal)
     if stopped := summary.targets[case.place.target].stopped:

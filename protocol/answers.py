@@ -61,6 +61,8 @@ class Score(Struct, frozen=True, omit_defaults=True, gc=False):
     # No answer could be read from the reply.
     unparsed: bool = False
     components: dict[str, float] = {}
+    # The words of a benchmark's own scorer, which may quote the question: as private as the question is.
+    remark: str = ""
 
 
 FailureKind = Literal[

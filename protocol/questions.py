@@ -31,6 +31,21 @@ class Selection(Struct, frozen=True, omit_defaults=True):
     shots: int | None = None
 
 
+class ScorerSource(Struct, frozen=True):
+    """Where the code of a benchmark's own scorer is. It is run only for a run in the user's own results folder."""
+
+    benchmark: str
+    # What names the benchmark on a command line.
+    argument: str
+    path: str
+    module: str
+    hash: str
+    # What the benchmark was made with.
+    seed: int
+    shots: int
+    cache: str
+
+
 class SuiteInfo(Struct, frozen=True):
     """The selected part of a suite, without its questions."""
 
@@ -46,6 +61,7 @@ class SuiteInfo(Struct, frozen=True):
     provenance: dict[str, str] = {}
     # The mean over categories is a headline figure too.
     macro: bool = False
+    scorer: ScorerSource | None = None
 
     @property
     def selected(self) -> int:

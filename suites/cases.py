@@ -8,12 +8,14 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
-from protocol.questions import Selection
+from protocol.questions import ScorerSource, Selection
 from suites.benchmarks.base import Benchmark, Case
 from suites.files import Checked, Kind, Loader
+from suites.graders.scorer import Scorer
 from suites.json_nodes import read_json_node
-from suites.nodes import Document, Invalid, refusal
+from suites.nodes import Document, Invalid, Scored, refusal
 from suites.pins import Unavailable, unavailable
+from suites.plugins import argument_of, file_of, running, scorer_of
 from suites.registry import is_built_in
 
 _encoder = msgspec.json.Encoder(decimal_format="number")
@@ -32,14 +34,17 @@ def kind_of(benchmark: type[Benchmark]) -> Kind:
 
 def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Selection, cache: Path) -> Checked:
     seed, shots = selection.seed or 0, selection.shots or 0
+    scorer = scorer_of(benchmark, seed=seed, shots=shots, cache=cache)
 
     def document() -> contextlib.AbstractContextManager[tuple[Document, Kind]]:
         header = _node({"name": title_of(benchmark), "defaults": {"grader": benchmark.grader}})
-        nodes = _nodes(benchmark(seed=seed, shots=shots, cache=cache))
+        with running(file_of(benchmark)):
+            cases = list(benchmark(seed=seed, shots=shots, cache=cache).cases())
+        nodes = _nodes(cases, scorer)
         return contextlib.nullcontext((Document(header, nodes), kind_of(benchmark)))
 
     try:
-        checked = loader.load_document(Path(benchmark.name), lambda _: document(), seed=seed)
+        checked = loader.load_document(Path(argument_of(benchmark)), lambda _: document(), seed=seed)
     except Unavailable as cause:
         raise unavailable(title_of(benchmark), cause, f"`freshbench download {benchmark.name}` fetches it.") from None
     if not checked.info:
@@ -48,15 +53,27 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
     if pins := benchmark.pins(shots):
         provenance["data_sha256"] = "+".join(pin.sha256 for pin in pins)
     provenance |= {"seed": str(seed), "shots": str(shots)}
-    return checked._replace(info=structs.replace(checked.info, provenance=provenance, macro=benchmark.macro))
+    if scorer:
+        provenance["scorer_hash"] = scorer.hash
+    info = structs.replace(checked.info, provenance=provenance, macro=bool(benchmark.macro), scorer=scorer)
+    return checked._replace(info=info)
 
 
-def _nodes(benchmark: Benchmark) -> Iterator[tuple[Any, None]]:
-    for case in benchmark.cases():
+def _nodes(cases: list[Case], scorer: ScorerSource | None) -> Iterator[tuple[Any, None]]:
+    for case in cases:
         try:
-            yield _node(_written(case)), None
+            node = _node(_written(case))
+            yield _scored(node, case, scorer) if scorer and case.grader is None else node, None
         except Invalid as invalid:
             yield invalid, None
+
+
+def _scored(node: dict[str, Any], case: Case, scorer: ScorerSource) -> Scored:
+    """The rest of the case is checked under a grader that finds no fault with it."""
+    scored = Scored(node, grader="exact", expected="scored")
+    fields = msgspec.Raw(_encoder.encode(vars(case)))
+    scored.grader = _encoder.encode(Scorer(scorer.benchmark, scorer.hash, fields)).decode()
+    return scored
 
 
 def _written(case: object) -> dict[str, Any]:

@@ -56,6 +56,8 @@ def suites_below(folder: Path, note: Note = _unheard) -> list[Path]:
                 note(f"Skipped {path}: it is a link to something that does not exist.")
             elif path.suffix.lower() in SUITE_EXTENSIONS and path.is_file():
                 found.append(path)
+            elif path.suffix.lower() == ".py":
+                note(f"Skipped {path}: a Python file is run only when you name it.")
             else:
                 note(f"Skipped {path}: it is not a suite file ({_KINDS}).")
         except OSError as error:
@@ -87,19 +89,21 @@ def benchmark_named(name: str) -> "type[Benchmark] | None":
 
     benchmarks, broken = registry()
     for known, benchmark in benchmarks.items():
-        if _folded(known) == _folded(name):
+        if folded(known) == folded(name):
             return benchmark
-    if _folded(name) in broken and not os.path.lexists(name):
-        message = f"{name} is UNAVAILABLE: its module cannot be loaded ({broken[_folded(name)]}). Mend or remove it."
+    if folded(name) in broken and not os.path.lexists(name):
+        message = f"{name} is UNAVAILABLE: its module cannot be loaded ({broken[folded(name)]}). Mend or remove it."
         raise FreshBenchError(message, code="unavailable")
-    return None
+    from suites.plugins import installed, load_installed
+
+    return next((load_installed(point) for known, point in installed().items() if folded(known) == folded(name)), None)
 
 
 def _may_name_benchmark(name: str) -> bool:
-    return bool(_BENCHMARK_NAME.fullmatch(name)) and not name.lower().endswith(SUITE_EXTENSIONS)
+    return bool(_BENCHMARK_NAME.fullmatch(name)) and not name.lower().endswith((*SUITE_EXTENSIONS, ".py"))
 
 
-def _folded(name: str) -> str:
+def folded(name: str) -> str:
     return name.lower().replace("-", "_")
 
 

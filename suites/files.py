@@ -13,13 +13,15 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from msgspec import structs
+
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
 from suites.csv_nodes import read_csv
 from suites.fingerprint import Fingerprint
 from suites.ids import IdLedger
 from suites.json_nodes import read_jsonl
-from suites.nodes import Document, Invalid, Problem, refusal
+from suites.nodes import Document, Invalid, Problem, Scored, refusal
 from suites.questions import ID, read_header, read_question
 from suites.sampling import sample
 from suites.selection import Filters
@@ -141,6 +143,8 @@ class Loader:
             found += node.problems
         else:
             read = read_question(node, defaults, found, strict=self._strict)
+        if read and isinstance(node, Scored):
+            read = structs.replace(read[0], grader=node.grader), {**read[1], "grader": node.grader}
         written = node.get("id") if isinstance(node, dict) else None
         name = read[0].id if read else str(written) if isinstance(written, str) and ID.fullmatch(written) else None
         if name and (earlier := self._ids.claim(name, len(self._paths), line or 0)):

@@ -46,6 +46,13 @@ class Mapping(dict[str, Any]):
         return mapping
 
 
+class Scored(dict[str, Any]):
+    """A question that a benchmark's own code grades. No file gives one."""
+
+    # Takes the place of `Question.grader`.
+    grader: str
+
+
 class Document(NamedTuple):
     """A suite file of any format. `questions` is read as it is used, and gives each node with its line.
 

@@ -3,6 +3,8 @@
 import functools
 import importlib
 import pkgutil
+import sys
+from contextlib import redirect_stdout
 from types import ModuleType
 from typing import NamedTuple
 
@@ -31,7 +33,9 @@ def registry() -> Registry:
     found = Registry({}, {})
     for module in pkgutil.iter_modules(suites.benchmarks.__path__):
         try:
-            benchmarks = defined_in(importlib.import_module(f"{suites.benchmarks.__name__}.{module.name}"))
+            # Standard output may be JSON.
+            with redirect_stdout(sys.stderr):
+                benchmarks = defined_in(importlib.import_module(f"{suites.benchmarks.__name__}.{module.name}"))
         except (Exception, SystemExit) as error:
             found.broken[module.name] = f"{type(error).__name__}: {error}"
             continue

@@ -47,7 +47,15 @@ def check_suites(names: Sequence[Name], cache: Path = Path()) -> list[Checked]:
 
 
 def benchmarks_among(names: Sequence[Name]) -> "list[type[Benchmark]]":
-    return [benchmark for name in names if (benchmark := benchmark_named(str(name)))]
+    return [benchmark for name in names if (benchmark := _benchmark(name))]
+
+
+def _benchmark(name: Name) -> "type[Benchmark] | None":
+    if Path(name).suffix.lower() != ".py":
+        return benchmark_named(str(name))
+    from suites.plugins import load_file
+
+    return load_file(Path(name))
 
 
 def check_method(names: Sequence[Name], shots: int | None, protocol: str) -> None:
@@ -71,7 +79,7 @@ def check_method(names: Sequence[Name], shots: int | None, protocol: str) -> Non
 
 
 def _load(loader: Loader, name: Name, selection: Selection, cache: Path) -> Checked:
-    if benchmark := benchmark_named(str(name)):
+    if benchmark := _benchmark(name):
         from suites.cases import load_benchmark
 
         return load_benchmark(loader, benchmark, selection, cache)

@@ -69,7 +69,7 @@ class TerminalAudience(Audience):
         """Prints the summary and returns the exit code."""
         from freshbench.views.summary import summary_view
 
-        error = _error(summary)
+        error = run_error(summary)
         worth_showing = summary.resolved or not error
         gate = None if error else accuracy_gate(summary, self._gate)
         self._output.report(summary, (lambda: summary_view(summary)) if worth_showing else None, error or gate)
@@ -78,7 +78,7 @@ class TerminalAudience(Audience):
         return EXIT_ERROR if error else EXIT_GATE if gate else EXIT_PARTIAL if summary.unresolved else 0
 
 
-def _error(summary: Summary) -> FreshBenchError | None:
+def run_error(summary: Summary) -> FreshBenchError | None:
     if summary.status == "failed":
         return FreshBenchError(summary.message or "", code="run_failed", retryable=True)
     if summary.resolved or summary.status == "cancelled":

@@ -20,7 +20,8 @@ from freshbench.views.cases import replay_view
 @click.pass_obj
 def replay(output: Output, name: str, question_id: str | None) -> None:
     """Grade the stored answers of RUN with today's graders, and show what would change. Nothing is asked or kept."""
-    result = regrading.replay(History(Settings()).find(name), question_id)
+    history = History(Settings())
+    result = regrading.replay(history.find(name), question_id, history)
     output.report(result, lambda: replay_view(result))
 
 

@@ -46,7 +46,7 @@ def _laid_over(base: _S, flags: dict[str, Any]) -> _S:
     return structs.replace(base, **given)
 
 
-def _options(flags: dict[str, Any]) -> RunOptions:
+def flag_options(flags: dict[str, Any]) -> RunOptions:
     """Flags beat the config file. With one, --model picks among its targets by name, or adds another."""
     options = RunOptions()
     if flags["config"]:
@@ -126,7 +126,7 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
     A SUITE is a file, a folder, or a benchmark such as gsm8k (see `freshbench list`). With none, the suites in
     benchmarks/private/ are used, or else the examples.
     """
-    options, settings = _options(flags), Settings()
+    options, settings = flag_options(flags), Settings()
     if (names := suites or options.suites) or not resumed:
         options = structs.replace(options, suites=[str(path) for path in chosen_suites(output, names, examples)])
     if not resumed:
@@ -157,7 +157,7 @@ def resume(output: Output, name: str | None, **flags: Any) -> int:
     """
     history = History(Settings())
     log = history.find(name) if name else history.newest_unfinished()
-    return _carry_out(output, structs.replace(_options(flags), suites=()), log, detached=flags["detach"])
+    return _carry_out(output, structs.replace(flag_options(flags), suites=()), log, detached=flags["detach"])
 
 
 @click.command()

@@ -149,11 +149,13 @@ def case_view(rows: Sequence[Row]) -> Iterator[RenderableType]:
 @group()
 def replay_view(replay: "Replay") -> Iterator[RenderableType]:
     yield Text("  ").join([plain(f"Replay of run {replay.run_id}", "bold"), labels(replay.labels)])
-    if replay.grader_changed:
+    for suite in replay.scorers_changed:
+        yield plain(f"The scorer of {suite} has changed.", "yellow")
+    if replay.recorded_graders != replay.current_graders:
         yield plain(
             f"The graders have changed: {replay.recorded_graders} then, {replay.current_graders} now.", "yellow"
         )
-    else:
+    elif not replay.grader_changed:
         yield plain(f"The graders have not changed ({replay.current_graders}).")
     yield plain(f"{plural(len(replay.cases), 'answer')} graded again, {replay.changed:,} with another result.")
     one_question = len({case.question_id for case in replay.cases}) == 1

@@ -5,6 +5,7 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Any, ClassVar
 
+from suites.graders.scorer import Score
 from suites.pins import Pin
 
 # A grader's type, or a mapping of its options, as in a suite file.
@@ -50,6 +51,8 @@ class Benchmark:
     # The most worked examples that it can put before a question, and the files that only those need.
     max_shots: ClassVar[int] = 0
     shot_data: ClassVar[Sequence[Pin]] = ()
+    # How long `score` may take for one case, up to 60.
+    score_timeout_s: ClassVar[float] = 10.0
 
     def __init__(self, *, seed: int = 0, shots: int = 0, cache: Path = Path()) -> None:
         self.seed = seed
@@ -58,6 +61,10 @@ class Benchmark:
 
     def cases(self) -> Iterable[Case]:
         """The same cases in the same order whenever the seed and shots are the same."""
+        raise NotImplementedError
+
+    def score(self, case: Case, reply: str) -> bool | float | Score:
+        """If defined, this grades each case that names no grader. A number is from 0 to 1, and passes only at 1."""
         raise NotImplementedError
 
     def rows(self, pin: Pin) -> list[dict[str, Any]]:

@@ -13,6 +13,7 @@ from suites.graders.base import Grader
 from suites.graders.choice import Choice
 from suites.graders.numeric import Numeric
 from suites.graders.python_tests import PythonTests
+from suites.graders.scorer import Scorer
 from suites.graders.structured import Json, JsonSchema
 from suites.graders.text import ContainsAll, Exact, OneOf, Regex
 from suites.graders.tool_calls import ToolCalls
@@ -24,7 +25,10 @@ GRADERS: dict[str, type[Grader]] = {
     for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Choice, Json, JsonSchema, ToolCalls, PythonTests)
 }
 
-_decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(functools.reduce(operator.or_, GRADERS.values()))
+# Scorer is not among GRADERS, so that no suite file can name it.
+_decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(
+    functools.reduce(operator.or_, [*GRADERS.values(), Scorer])
+)
 
 
 def load_grader(grader: str) -> Grader:

@@ -1,0 +1,169 @@
+"""Runs and reads from Python, with the command line's own options, checks and errors.
+
+A run's supervisor is a process of its own, so the caller's threads, event loop, signals and streams are left alone.
+"""
+
+import os
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from msgspec import json, structs
+
+from actors.store.reader import LogReader
+from freshbench import comparison
+from freshbench.cli import run as commands
+from freshbench.cli.audience import run_error
+from freshbench.cli.output import Output
+from freshbench.cli.suite_choice import chosen_suites
+from freshbench.detach import attend, cancel, detach
+from freshbench.gates import accuracy_gate
+from freshbench.history import History
+from freshbench.keywords import parse
+from freshbench.launch import RunOptions
+from freshbench.rows import rows
+from freshbench.settings import Settings
+from freshbench.summary import Status, SuiteScore, TargetSummary, summarise
+from freshbench.wording import counts, percent, printable
+from protocol.errors import FreshBenchError
+
+Name = str | os.PathLike[str]
+_PROGRESS_EVERY_S = 2.0
+
+
+class Run:
+    """A stored run, as it stands whenever it is looked at. Reading one runs no benchmark's code."""
+
+    def __init__(self, log: LogReader) -> None:
+        self._log = log
+
+    @property
+    def id(self) -> str:
+        return self._log.plan.run_id
+
+    @property
+    def status(self) -> Status:
+        return summarise(self._log).status
+
+    @property
+    def labels(self) -> list[str]:
+        """Such as PARTIAL and non-canonical. Show them wherever you show a score."""
+        return summarise(self._log).labels
+
+    @property
+    def scores(self) -> list[SuiteScore]:
+        """One for each target and suite."""
+        return summarise(self._log).scores
+
+    @property
+    def targets(self) -> list[TargetSummary]:
+        """Each model's overall figures, speed and cost."""
+        return summarise(self._log).targets
+
+    def cases(self, *, include_private: bool = False) -> Iterator[dict[str, Any]]:
+        """The rows of `export --format jsonl`, read as they are asked for."""
+        for row in rows(self._log, summarise(self._log), self._log.all_cases(), include_private=include_private):
+            yield json.decode(json.encode(row))
+
+    def cancel(self) -> None:
+        """Stops the run, which keeps its answers and can be resumed."""
+        cancel(self._log)
+
+    def __repr__(self) -> str:
+        summary = summarise(self._log)
+        lines = [
+            f"  {score.target} on {score.label}: {percent(score.accuracy)} ({counts(score)})"
+            for score in summary.scores
+        ]
+        return printable("\n".join([f"Run {self.id}: {', '.join([summary.status, *summary.labels])}", *lines]))
+
+
+class _Notes(Output):
+    """Asks nothing, as under --json, and prints only if the caller wants progress."""
+
+    def __init__(self, wanted: bool) -> None:
+        super().__init__("json")
+        self._wanted, self._due = wanted, 0.0
+
+    def note(self, text: str) -> None:
+        if self._wanted:
+            print(printable(text), file=sys.stderr, flush=True)
+
+    def progress(self, log: LogReader) -> None:
+        if self._wanted and time.monotonic() > self._due:
+            self._due = time.monotonic() + _PROGRESS_EVERY_S
+            for target in summarise(log).targets:
+                figures = target.overall
+                self.note(f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}")
+
+
+@contextmanager
+def _own_errors() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise FreshBenchError(f"{error}. Check the path, its permissions and the disk space.", code="io") from None
+
+
+def _log_of(run: Run | Name) -> LogReader:
+    return run._log if isinstance(run, Run) else History(Settings()).find(str(run))
+
+
+def _carry_out(options: RunOptions, resumed: LogReader | None, notes: _Notes, *, detached: bool) -> Run:
+    if detached:
+        return Run(detach(options, resumed))
+    log = attend(options, resumed, notes.progress)
+    summary = summarise(log)
+    notes.note(repr(Run(log)))
+    least = log.plan.min_accuracy if options.min_accuracy is None else options.min_accuracy
+    if error := run_error(summary) or accuracy_gate(summary, least):
+        raise error
+    return Run(log)
+
+
+@_own_errors()
+def run(
+    suites: Name | Sequence[Name] | None = None,
+    model: str | Sequence[str] | None = None,
+    *,
+    progress: bool = False,
+    **flags: Any,
+) -> Run:
+    """Does what `freshbench run` does. `flags` are its flags, as in `limit=30` or `base_url="..."`.
+
+    An interrupt cancels the run, and is raised again once the answers so far are stored.
+    """
+    names = [] if suites is None else list(suites) if isinstance(suites, list | tuple) else [suites]
+    if suites is not None and not (names and all(isinstance(name, str | os.PathLike) for name in names)):
+        raise FreshBenchError(
+            "Give a suite's path or name, or a list of them. A Benchmark goes in a .py file.", code="usage"
+        )
+    given, notes = parse(commands.run, list(map(str, names)), {"model": model, **flags}), _Notes(progress)
+    options = commands.flag_options(given)
+    paths = chosen_suites(notes, given["suites"] or options.suites, given["examples"])
+    return _carry_out(structs.replace(options, suites=list(map(str, paths))), None, notes, detached=given["detach"])
+
+
+@_own_errors()
+def resume(run: Run | Name | None = None, *, progress: bool = False, **flags: Any) -> Run:
+    """Finishes a run, by default the newest unfinished one. `flags` are those of `freshbench resume`."""
+    given = parse(commands.resume, [], flags)
+    log = History(Settings()).newest_unfinished() if run is None else _log_of(run)
+    options = structs.replace(commands.flag_options(given), suites=())
+    return _carry_out(options, log, _Notes(progress), detached=given["detach"])
+
+
+@_own_errors()
+def open_run(name: Name = "latest") -> Run:
+    """`name` is an id, a unique prefix of one, or the path of a run's folder or result file."""
+    return Run(_log_of(name))
+
+
+@_own_errors()
+def compare(*runs: Run | Name, common: bool = False) -> comparison.Comparison:
+    """Pairs runs, or the targets of one, question by question. A difference is the later minus the earlier."""
+    if not runs:
+        raise FreshBenchError("Give the runs to compare.", code="usage")
+    return comparison.compare([_log_of(each) for each in runs], common=common)
