@@ -26,7 +26,7 @@ from actors.store.lock import Address, publish_address, read_address, take_lock
 from actors.store.reader import LogReader
 from protocol.errors import FreshBenchError
 from protocol.messages import Briefing
-from protocol.plan import Credentials, Target
+from protocol.plan import Credentials, Sandbox, Target
 
 ACTOR_LOG = "actors.log"
 _MOST_RESTARTS_WITHOUT_PROGRESS = 5
@@ -83,6 +83,7 @@ class Supervisor:
         self._roster: dict[str, str] = {}
         self._targets: tuple[Target, ...] = ()
         self._credentials: tuple[Credentials, ...] = ()
+        self._sandbox: Sandbox | None = None
         self._cancels = 0
         self._progress, self._vain_restarts = -1, 0
 
@@ -113,6 +114,14 @@ class Supervisor:
         self._roster = _roster(asked)
         for name in [*self._roster, *(["display"] if self._display else [])]:
             self._spawn(name, 0)
+
+    def use_sandbox(self, sandbox: Sandbox) -> None:
+        """Call between `start` and `run`. Running code is work for every core."""
+        self._sandbox = sandbox
+        for name in (f"grader-{number + 1}" for number in range(os.cpu_count() or 1)):
+            if name not in self._roster:
+                self._roster[name] = "actors.grader"
+                self._spawn(name, 0)
 
     def cancel(self) -> None:
         """Safe in a signal handler. The first call stops the run cleanly, the second at once."""
@@ -193,7 +202,15 @@ class Supervisor:
         asks = child.name.startswith("worker")
         targets = self._targets if asks or child.name == "keeper" else ()
         credentials = self._credentials if asks else ()
-        briefing = Briefing(child.name, str(self._folder), self.socket_folder, child.generation, targets, credentials)
+        briefing = Briefing(
+            child.name,
+            str(self._folder),
+            self.socket_folder,
+            child.generation,
+            targets,
+            credentials,
+            sandbox=self._sandbox,
+        )
         stop = STOP if self._cancels and child.name == "scheduler" else b""
         # A child that is already dead is noticed by `_listen`.
         with suppress(ConnectionError):

@@ -23,9 +23,10 @@ from freshbench.summary import Summary, summarise
 from freshbench.targets import TargetOptions, new_targets, resumed_targets
 from protocol.addresses import origin
 from protocol.errors import FreshBenchError
-from protocol.plan import Budget, Credentials, Plan, Target
-from protocol.questions import Selection, SuiteInfo
+from protocol.plan import Budget, Credentials, Plan, Sandbox, Target
+from protocol.questions import Question, Selection, SuiteInfo
 from protocol.records import Finished, Opened, Record, Saved
+from suites.graders import needs_sandbox
 from suites.identity import graders_fingerprint
 from suites.sources import benchmarks_among, check_method, read_suites
 
@@ -59,10 +60,26 @@ class Audience:
         """Called once the result files are written."""
 
 
+class _QuestionWriter(LogWriter):
+    """Notices questions that run code, wherever they come from."""
+
+    runs_code = False
+
+    def add_question(self, question: Question) -> None:
+        self.runs_code = self.runs_code or needs_sandbox(question.grader)
+        super().add_question(question)
+
+
+def _new_sandbox() -> Sandbox:
+    from actors.sandbox.choice import choose
+
+    return choose(Settings().get("FRESHBENCH_SANDBOX"))
+
+
 class Draft:
     """A run that is being written. It exists once it is frozen, and leaves nothing behind if that fails."""
 
-    def __init__(self, writer: LogWriter, run_id: str, results: Path | None, output: str | None) -> None:
+    def __init__(self, writer: _QuestionWriter, run_id: str, results: Path | None, output: str | None) -> None:
         self.writer, self.run_id = writer, run_id
         self._results, self._output = results, output
         self.claimed: list[Path] = []
@@ -72,6 +89,7 @@ class Draft:
         plan = structs.replace(
             plan, run_id=self.run_id, created_at=time.time(), version=__version__, graders=graders_fingerprint()
         )
+        plan = structs.replace(plan, sandbox=_new_sandbox() if self.writer.runs_code else None)
         targets = []
         for target in plan.targets:
             name = ""
@@ -98,7 +116,7 @@ def launch(
         draft = None
         try:
             supervisor.start([target for target, _ in asking])
-            with LogWriter(folder) as writer:
+            with _QuestionWriter(folder) as writer:
                 write(draft := Draft(writer, folder.name, results, output))
         except BaseException:
             # Nothing was asked, so there is nothing to keep.
@@ -148,6 +166,10 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
     given = {name: value for name, value in structs.asdict(options.budget).items() if value is not None}
     budget = structs.replace(plan.budget, **given)
     check_budget(budget, targets)
+    if plan.sandbox:
+        from actors.sandbox.choice import confirm
+
+        confirm(plan.sandbox, plan.run_id)
     with Supervisor(log.folder, audience.display) as supervisor:
         supervisor.start(targets)
         for number, target in enumerate(targets):
@@ -218,6 +240,8 @@ def _carry_out(
     with _handling(supervisor.cancel, supervisor.suspend):
         _record(folder, opened)
         log = LogReader(folder)
+        if sandbox := log.plan.sandbox:
+            supervisor.use_sandbox(sandbox)
         audience.opened(log, supervisor.socket_folder, opened)
         ending = Finished("cancelled")
         try:

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from protocol.answers import Response
-from protocol.plan import Credentials, Target
+from protocol.plan import Credentials, Sandbox, Target
 from protocol.records import Answered, Counted, Entry, Failed, Graded, Serving, Stopped, Tagged, Unresolved
 
 Role = Literal["scheduler", "worker", "grader", "store", "keeper", "display"]
@@ -21,6 +21,7 @@ class Briefing(Struct, frozen=True):
     generation: int = 0
     targets: tuple[Target, ...] = ()
     credentials: tuple[Credentials, ...] = ()
+    sandbox: Sandbox | None = None
 
 
 class Hello(Tagged, frozen=True):

@@ -1,6 +1,6 @@
 """What a run sets out to do. The plan is stored with the run, so nothing in it may be a key."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
@@ -117,6 +117,14 @@ class Credentials(Struct, frozen=True):
         return "Credentials(...)"
 
 
+class Sandbox(Struct, frozen=True):
+    """Where the code in replies runs. It is fixed for the life of a run, since a verdict depends on the Python."""
+
+    kind: Literal["bubblewrap", "docker"]
+    # The path of the interpreter, or the id of the image.
+    python: str
+
+
 class Place(NamedTuple):
     question: int
     repetition: int
@@ -141,6 +149,8 @@ class Plan(Struct, frozen=True):
     include_private: bool = False
     # Names the code that gave the verdicts.
     graders: str = ""
+    # None where no question runs code.
+    sandbox: Sandbox | None = None
     min_accuracy: float | None = None
     # The run whose answers this one grades again.
     regraded_from: str | None = None

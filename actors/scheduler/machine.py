@@ -32,6 +32,8 @@ from protocol.plan import Pace, Plan, Target
 from protocol.questions import Question
 
 _CASES_PER_GRADER = 64
+# Code can take seconds, so little of it may queue at one grader while another could fall idle.
+_CASES_PER_GRADER_OF_CODE = 2
 # Asking pauses while this many stored answers wait for a grader.
 _MOST_UNGRADED = 1024
 # After a cancel, answers that are about to land get this long, and their graders as long again.
@@ -78,7 +80,8 @@ class Scheduler:
         self._batch: list[records.Entry] = []
         self._outstanding: Append | None = None
 
-        self._workers, self._graders = Crew(), Crew(_CASES_PER_GRADER)
+        self._workers = Crew()
+        self._graders = Crew(_CASES_PER_GRADER_OF_CODE if plan.sandbox else _CASES_PER_GRADER)
         self._jobs: dict[int, Job] = {}
         # A response of None is read from the log when its turn comes.
         self._ungraded: deque[tuple[int, Response | None]] = deque()

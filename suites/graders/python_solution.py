@@ -9,6 +9,8 @@ from suites.graders import python_source as source
 from suites.graders.code_blocks import Block, fenced_and_bare
 from suites.graders.python_source import DEFINITIONS, FUNCTIONS, IMPORTS, Statements
 
+_PLACEHOLDERS = (ast.Expr, ast.Pass, ast.Raise, ast.Return)
+
 
 class NotPython(Exception):
     """The reply offers a solution that does not parse."""
@@ -54,7 +56,7 @@ def _parts(
         [one for one in part if not (isinstance(one, FUNCTIONS) and one.name in wanted and source.is_empty(one.body))]
         for part in whole
     ]
-    if any(_defines(part, wanted) for part in written):
+    if any(_defines([one for one in part if not isinstance(one, IMPORTS)], wanted) for part in written):
         return written
     if signature is None:
         return whole
@@ -67,7 +69,8 @@ def _parts(
             # An explanation that quotes some of the lines is no new version.
             if not lines <= chosen_lines:
                 function = copy.copy(signature)
-                function.body = body
+                # A prompt may begin the body, say with an import.
+                function.body = [one for one in signature.body if not isinstance(one, _PLACEHOLDERS)] + body
                 chosen, chosen_lines = [function, *beside], lines
     return [*written, chosen] if chosen else whole
 

@@ -48,11 +48,13 @@ def outside_definitions(statements: Iterable[ast.AST]) -> Iterator[ast.AST]:
 
 
 def bound(statement: ast.stmt) -> set[str]:
-    """The names that a statement defines or assigns."""
+    """The names that a statement defines, imports or assigns."""
     names = set()
     for node in outside_definitions([statement]):
         if isinstance(node, DEFINITIONS):
             names.add(node.name)
+        elif isinstance(node, ast.alias):
+            names.add(node.asname or node.name)
         elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
             names.add(node.id)
     return names

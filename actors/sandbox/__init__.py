@@ -1,0 +1,1 @@
+"""Runs the code that models write, cut off from the machine."""
