@@ -1,0 +1,1 @@
+"""The terminal interface. It reads runs and calls the command line, so nothing that befalls it touches a run."""

@@ -1,0 +1,121 @@
+"""The shell: which screen is shown, the keys that work everywhere, and starting a run.
+
+A screen's module is imported when it is first shown, so that `attach` pays only for its own.
+"""
+
+import asyncio
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, ClassVar, Literal
+
+from textual import work
+from textual.app import App, SystemCommand
+from textual.binding import Binding, BindingType
+from textual.screen import ModalScreen, Screen
+
+from actors.store.reader import LogReader
+from freshbench.history import History
+from freshbench.settings import Settings
+from freshbench.tui.commands import call
+from freshbench.tui.keys import HelpScreen, commands_of
+from freshbench.tui.prompts import Confirm, Problem
+from protocol.errors import FreshBenchError
+
+
+class FreshBenchApp(App[None]):
+    TITLE = "FreshBench"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("h", "history('history')", "History", tooltip="History of stored runs"),
+        Binding("l", "history('leaderboard')", "Leaderboard", show=False),
+        Binding("s", "resume", "Resume", show=False, tooltip="Resume the newest unfinished run"),
+        Binding("question_mark", "help", "Help", tooltip="Help: the keys of this screen"),
+        Binding("ctrl+p", "command_palette", "Palette", show=False, priority=True, tooltip="Command palette"),
+        Binding("q", "quit", "Quit", tooltip="Quit; a run goes on"),
+        Binding("ctrl+c", "quit", "Quit", show=False),
+    ]
+
+    def __init__(self, run: LogReader | None = None) -> None:
+        super().__init__()
+        self.settings = Settings()
+        self.history = History(self.settings)
+        # By id, to say on the way out which of them go on.
+        self.watched: dict[str, LogReader] = {}
+        self._first_run = run
+        self._starting = False
+
+    def on_mount(self) -> None:
+        if self._first_run:
+            self.open_run(self._first_run)
+        else:
+            self._show_launch()
+
+    def _show(self, screen: Screen[Any]) -> None:
+        """Takes the place of an earlier screen of its kind, so that the way back never grows long."""
+        while any(type(shown) is type(screen) for shown in self.screen_stack):
+            self.pop_screen()
+        self.push_screen(screen)
+
+    def _show_launch(self) -> None:
+        from freshbench.tui.launch import LaunchScreen
+
+        self.push_screen(LaunchScreen())
+
+    def open_run(self, log: LogReader) -> None:
+        from freshbench.tui.run import RunScreen
+
+        self.watched[log.plan.run_id] = log
+        self._show(RunScreen(log))
+
+    def show_error(self, error: Exception) -> None:
+        self.push_screen(Problem(str(error)))
+
+    async def start_run(self, arguments: list[str]) -> None:
+        """`arguments` begin with `run` or `resume`. Await it in a worker, since it may wait for the user's answer."""
+        # A key that is pressed twice must not pay for two runs.
+        if self._starting:
+            return
+        self._starting = True
+        try:
+            if run_id := await self._detach(arguments):
+                self.open_run(await asyncio.to_thread(self.history.find, run_id))
+        except FreshBenchError as error:
+            self.show_error(error)
+        finally:
+            self._starting = False
+
+    async def _detach(self, arguments: list[str]) -> str | None:
+        command, *rest = arguments
+        try:
+            data = await call(command, "--detach", *rest)
+        except FreshBenchError as error:
+            if error.code != "remote_not_allowed":
+                raise
+            if not await self.push_screen_wait(Confirm("Send them?", str(error).rpartition(" Add ")[0])):
+                return None
+            data = await call(command, "--detach", "--allow-remote", *rest)
+        return str(data["run_id"])
+
+    def action_history(self, tab: Literal["history", "leaderboard"]) -> None:
+        from freshbench.tui.history import HistoryScreen
+
+        self._show(HistoryScreen(tab=tab))
+
+    @work
+    async def action_resume(self) -> None:
+        await self.start_run(["resume"])
+
+    async def action_back(self) -> None:
+        """Behind the first screen lies Launch."""
+        self.pop_screen()
+        if len(self.screen_stack) == 1:
+            self._show_launch()
+
+    def action_help(self) -> None:
+        self.push_screen(HelpScreen(self.screen))
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        for keys, binding, node in () if isinstance(screen, ModalScreen) else commands_of(screen):
+            if binding.action != "command_palette":
+                title = binding.tooltip or binding.description
+                yield SystemCommand(title, keys, partial(self.run_action, binding.action, node))
+        yield SystemCommand("Theme", "Light, dark and others", self.action_change_theme)
