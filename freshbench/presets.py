@@ -51,8 +51,8 @@ def _hf(repository: str) -> tuple[str, Server]:
     if not all(map(find_spec, _LOCAL_EXTRA)):
         raise FreshBenchError(
             "hf/ needs FreshBench's `local` extra, which brings Transformers and PyTorch (several GB). In the clone, "
-            "run `uv tool install '.[local]'` or `pip install '.[local]'`, and use the `freshbench` that this installs "
-            "rather than `uv run`.",
+            "run `uv tool install '.[local]'` or `pip install '.[local]'`, or put `--extra local` after "
+            "`uv run`.",
             code="usage",
         )
     # By module, since a tool's own environment is not on PATH.

@@ -95,6 +95,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         "run_id": plan.run_id,
         "freshbench_version": plan.version,
         "graders": plan.graders,
+        "sandbox": plan.sandbox,
         "started_at": summary.started_at,
         "completed_at": datetime.fromtimestamp(log.totals().head.last_at, UTC),
         "status": "complete" if complete else "incomplete",
