@@ -1,0 +1,41 @@
+"""The inspector on a screen of its own."""
+
+from collections.abc import Callable
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from freshbench.tui.pager import Pager
+
+
+class InspectorScreen(Screen[None]):
+    """It shows what the table of cases puts in its `pager`, and steers that table."""
+
+    DEFAULT_CSS = "InspectorScreen > Static { padding: 0 1; background: $panel; }"
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("escape,i", "dismiss", "Back"),
+        Binding("right,n", "step(1)", "Next case", priority=True),
+        Binding("left,p", "step(-1)", "Previous case", priority=True),
+        Binding("e", "expected", "Expected"),
+    ]
+
+    def __init__(self, step: Callable[[int], None], toggle_expected: Callable[[], None]) -> None:
+        super().__init__()
+        self._step, self._toggle_expected = step, toggle_expected
+        self.pager = Pager()
+        self.banner = Static(Text())
+
+    def compose(self) -> ComposeResult:
+        yield self.banner
+        yield self.pager
+        yield Footer()
+
+    def action_step(self, rows: int) -> None:
+        self._step(rows)
+
+    def action_expected(self) -> None:
+        self._toggle_expected()

@@ -1,0 +1,133 @@
+"""The table of cases. Only the rows in view, and a page to either side, are ever read or held."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from rich.text import Text
+
+from actors.store.ledger import stored_response
+from actors.store.reader import LogReader
+from freshbench.summary import summarise
+from freshbench.tui.cases.search import prompt_texts, targets_at_work, verdict_at
+from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining
+from freshbench.views.cases import VERDICT_STYLES
+from freshbench.views.terminal import plain
+from freshbench.wording import duration, percent
+from protocol.errors import FreshBenchError
+from protocol.records import Graded, Unresolved
+
+_MARKS = {"pass": "✓", "fail": "✗", "unresolved": "?", "pending": "·"}
+_LONGEST_CELL = 200
+_WIDE = 130
+
+
+class _Line(NamedTuple):
+    verdict: str
+    question: str
+    target: str
+    category: str
+    credit: str
+    time: str
+    prompt: str
+    reply: str
+
+
+def _brief(text: str) -> str:
+    return " ".join(text[:_LONGEST_CELL].split())
+
+
+def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _Line]:
+    lines, at_work = {}, targets_at_work(summarise(log))
+    with log.snapshot() as snapshot:
+        for case in cases:
+            place, index = log.plan.place(case), snapshot.index(case)
+            question = snapshot.question(place.question)
+            response = stored_response(snapshot, index) if index else None
+            record = snapshot.entry(index.verdict).record if index and index.verdict is not None else None
+            reply = record.cause if isinstance(record, Unresolved) else ""
+            if response:
+                reply = response.content or " ".join(f"{call.name} {call.arguments}" for call in response.tool_calls)
+            lines[case] = _Line(
+                verdict=verdict_at(snapshot, case, place.target in at_work),
+                question=_brief(question.id) + (f" #{place.repetition + 1}" if log.plan.repetitions > 1 else ""),
+                target=log.plan.targets[place.target].name,
+                category=_brief(question.category),
+                credit=percent(record.score.partial_score) if isinstance(record, Graded) else "",
+                time=duration(response.latency_ms / 1000) if response and response.latency_ms else "",
+                prompt=_brief(["", *prompt_texts(question)][-1]),
+                reply=_brief(reply),
+            )
+    return lines
+
+
+class CaseTable(VirtualTable):
+    def __init__(self, log: LogReader) -> None:
+        super().__init__()
+        self._log = log
+        self.cases: Sequence[int] = ()
+        self._lines: dict[int, _Line] = {}
+        self._stale = asyncio.Event()
+
+    @property
+    def case(self) -> int | None:
+        """The one under the cursor."""
+        return self.cases[self.cursor] if self.count else None
+
+    def list_cases(self, cases: Sequence[int], cursor: int) -> None:
+        self.cases = cases
+        self.set_rows(len(cases), cursor)
+
+    def reread(self) -> None:
+        self._stale.set()
+
+    def on_mount(self) -> None:
+        self.run_worker(self._keep_fresh)
+
+    async def _keep_fresh(self) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            rows = self.in_view
+            cases = self.cases[max(0, rows.start - len(rows)) : rows.stop + len(rows)]
+            try:
+                lines = await asyncio.to_thread(_read, self._log, cases)
+            except FreshBenchError as error:
+                self.notify(plain(str(error)).plain, severity="error", markup=False)
+                return
+            if lines != self._lines:
+                self._lines = lines
+                self.refresh()
+
+    def _columns(self) -> list[Column]:
+        wide, targets = self.room >= _WIDE, self._log.plan.targets
+        name = min(max(6, *(len(target.name) for target in targets)), 24 if wide else 16)
+        columns = [
+            Column("Verdict", 12),
+            Column("Question", 28 if wide else 20),
+            Column("Target", name if len(targets) > 1 else 0),
+            Column("Category", 14 if wide or len(targets) == 1 else 0),
+            Column(">Credit", 6 * wide),
+            Column(">Time", 10 * wide),
+        ]
+        columns.append(Column("Prompt", remaining(self.room, columns) // 2 * wide))
+        return [*columns, Column("Reply", remaining(self.room, columns))]
+
+    def heading(self) -> Text:
+        return headings(self._columns())
+
+    def draw(self, row: int) -> list[Text]:
+        line = self._lines.get(self.cases[row])
+        if line is None:
+            self._stale.set()
+            return [Text()]
+        cells: list[Text | str] = [
+            plain(f"{_MARKS[line.verdict]} {line.verdict}", VERDICT_STYLES.get(line.verdict, "dim")),
+            line.question,
+            plain(line.target, "cyan"),
+            plain(line.category, "dim"),
+            line.credit,
+            plain(line.time, "dim"),
+            plain(line.prompt, "dim"),
+            line.reply,
+        ]
+        return [aligned(self._columns(), cells)]

@@ -1,0 +1,108 @@
+"""The leaderboard's two tables: the sets of questions, and the standings on one of them, on a scale from 0 to 100%."""
+
+from collections.abc import Sequence
+
+from rich.text import Text
+
+from freshbench.leaderboard import Board, Standing
+from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining
+from freshbench.views.terminal import labels, plain
+from freshbench.wording import dollars, percent, percent_range, plural
+
+_WIDE = 120
+LEGEND = "━●━ score and 95% interval   ┄○┄ unfinished: its bounds, ranked by the lower"
+
+
+def board_title(board: Board) -> Text:
+    times = f" × {board.repetitions}" if board.repetitions > 1 else ""
+    parts = [labels(board.labels), plain(", ".join(board.suites), "bold")]
+    return Text("  ").join(filter(None, [*parts, plain(plural(board.questions, "question") + times, "dim")]))
+
+
+def _bar(standing: Standing, width: int) -> Text:
+    low, high, score = (round(share * (width - 1)) for share in (*standing.span, standing.figures.accuracy or 0))
+    line, point, style = ("━", "●", "cyan") if standing.complete else ("┄", "○", "yellow")
+    span = line * (score - low) + point + line * (high - score)
+    return Text.assemble(("·" * low, "dim"), (span, style), ("·" * (width - 1 - high), "dim"))
+
+
+class BoardTable(VirtualTable):
+    boards: Sequence[Board] = ()
+
+    @property
+    def board(self) -> Board | None:
+        return self.boards[self.cursor] if self.boards else None
+
+    def list_boards(self, boards: Sequence[Board]) -> None:
+        def identity(board: Board | None) -> object:
+            return board and (board.fingerprint, board.repetitions, board.labels)
+
+        before, self.boards = identity(self.board), boards
+        self.set_rows(len(boards), next((row for row, board in enumerate(boards) if identity(board) == before), 0))
+
+    def _columns(self) -> list[Column]:
+        columns = [Column("Labels", 23), Column(">Cases", 9), Column(">Ranked", 6)]
+        return [Column("Same questions", remaining(self.room - 1, columns)), *columns]
+
+    def heading(self) -> Text:
+        return headings(self._columns())
+
+    def draw(self, row: int) -> list[Text]:
+        board = self.boards[row]
+        cases, ranked = f"{board.questions * board.repetitions:,}", f"{len(board.standings):,}"
+        return [aligned(self._columns(), [", ".join(board.suites), labels(board.labels), cases, ranked])]
+
+
+class StandingTable(VirtualTable):
+    standings: Sequence[Standing] = ()
+
+    @property
+    def run(self) -> str | None:
+        return self._name(self.standings[self.cursor]) if self.standings else None
+
+    def __init__(self, selected: Sequence[str]) -> None:
+        super().__init__()
+        self._selected = selected
+
+    @staticmethod
+    def _name(standing: Standing) -> str:
+        return standing.imported_from or standing.run_id
+
+    def list_standings(self, standings: Sequence[Standing]) -> None:
+        before = [(one.run_id, one.target) for one in self.standings[self.cursor : self.cursor + 1]]
+        self.standings = standings
+        same = (row for row, one in enumerate(standings) if (one.run_id, one.target) in before)
+        self.set_rows(len(standings), next(same, 0))
+
+    def _columns(self) -> list[Column]:
+        wide = self.room >= _WIDE
+        before = [
+            Column("", 1),
+            Column(">#", len(str(self.count))),
+            Column("Target", 30 if wide else 18),
+            Column(">Score", 6),
+            Column(">Range", 11),
+        ]
+        after = [Column("", 7), Column(">Tokens/s", 8 * wide), Column(">Cost", 9 * wide), Column("Run", 8 * wide)]
+        width = max(8, remaining(self.room - 1, before + after))
+        return [*before, Column("0%" + "50%".center(width - 8).rjust(width - 6) + "100%", width), *after]
+
+    def heading(self) -> Text:
+        return headings(self._columns())
+
+    def draw(self, row: int) -> list[Text]:
+        standing, columns = self.standings[row], self._columns()
+        usage = standing.usage
+        cells: list[Text | str] = [
+            plain("●" if self._name(standing) in self._selected else "", "bold"),
+            str(standing.rank),
+            plain(standing.target, "bold cyan"),
+            plain(percent(standing.figures.accuracy), "bold"),
+            plain(percent_range(standing.span), "dim"),
+            _bar(standing, columns[5].width),
+            labels(standing.labels),
+            f"{usage.tokens_per_second:,.1f}" if usage.tokens_per_second else "-",
+            "-" if usage.cost_usd is None else dollars(usage.cost_usd),
+            plain("file" if standing.imported_from else standing.run_id, "dim"),
+        ]
+        return [aligned(columns, cells)]

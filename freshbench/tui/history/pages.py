@@ -1,0 +1,76 @@
+"""Screens that show one of the command line's views: a comparison, and the summary of a result file."""
+
+import asyncio
+from collections.abc import Sequence
+from typing import ClassVar
+
+import msgspec
+from rich.console import RenderableType
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Footer, Static
+
+from freshbench.comparison import Comparison
+from freshbench.summary import Summary
+from freshbench.tui import commands
+from freshbench.tui.history.runs import name_of
+from freshbench.tui.pager import Pager
+from freshbench.views.comparison import comparison_view
+from freshbench.views.terminal import labels, plain
+from freshbench.wording import plural
+from protocol.errors import FreshBenchError
+
+_OFFER = "Add --common to compare just those."
+
+
+class PageScreen(Screen[None]):
+    DEFAULT_CSS = "PageScreen > Static { padding: 0 1; margin-bottom: 1; background: $panel; }"
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Back")]
+
+    def __init__(self, title: str, runs: Sequence[Summary], view: RenderableType) -> None:
+        super().__init__()
+        names = [label for run in runs for label in run.labels]
+        names += ["subset" for run in runs for score in run.scores if score.selected < score.available]
+        self._banner = Text("  ").join([plain(title, "bold"), labels(list(dict.fromkeys(names)))])
+        self._pager = Pager()
+        self._show(view)
+
+    def compose(self) -> ComposeResult:
+        yield Static(self._banner)
+        yield self._pager
+        yield Footer()
+
+    def _show(self, view: RenderableType) -> None:
+        self._pager.show(lambda _: view)
+
+
+class ComparisonScreen(PageScreen):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "common", "Compare the shared questions")]
+
+    def __init__(self, runs: Sequence[Summary]) -> None:
+        super().__init__(f"Comparison of {plural(len(runs), 'run')}", runs, "")
+        self._names = [name_of(run) for run in runs]
+        self._offered = False
+
+    def on_mount(self) -> None:
+        self.run_worker(self._compare())
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "common" or self._offered
+
+    def action_common(self) -> None:
+        self._offered = False
+        self.run_worker(self._compare("--common"))
+
+    async def _compare(self, *options: str) -> None:
+        self._show(plain("Comparing…", "dim"))
+        try:
+            data = await commands.call("compare", *options, *self._names)
+        except FreshBenchError as error:
+            self._offered = _OFFER in str(error)
+            self._show(plain(str(error).replace(_OFFER, "\n\nPress enter to compare just those.")))
+        else:
+            self._show(comparison_view(await asyncio.to_thread(msgspec.convert, data, Comparison)))
+        self.refresh_bindings()

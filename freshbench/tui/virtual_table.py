@@ -1,0 +1,148 @@
+"""A table that holds no rows: it draws those in view when asked, so a million cost no more than ten."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+from rich.text import Text
+from textual import events
+from textual.binding import Binding, BindingType
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from freshbench.views.terminal import plain
+
+_GAP = "  "
+
+
+class Column(NamedTuple):
+    """A heading that begins with > belongs to a column of figures. A column of no width is left out."""
+
+    heading: str
+    width: int
+
+
+def remaining(width: int, columns: Sequence[Column]) -> int:
+    """The room for one more column."""
+    return max(0, width - sum(column.width + len(_GAP) for column in columns if column.width))
+
+
+def aligned(columns: Sequence[Column], cells: Sequence[Text | str]) -> Text:
+    fitted = []
+    for column, cell in zip(columns, cells, strict=True):
+        if column.width:
+            text = plain(cell) if isinstance(cell, str) else cell.copy()
+            text.plain = text.plain.replace("\n", " ").replace("\t", " ")
+            text.truncate(column.width, overflow="ellipsis")
+            text.align("right" if column.heading.startswith(">") else "left", column.width)
+            fitted.append(text)
+    return Text(_GAP).join(fitted)
+
+
+def headings(columns: Sequence[Column]) -> Text:
+    return aligned(columns, [column.heading.removeprefix(">") for column in columns])
+
+
+class VirtualTable(ScrollView, can_focus=True):
+    DEFAULT_CSS = """
+    VirtualTable {
+        height: 1fr;
+        overflow-x: hidden;
+        scrollbar-size-vertical: 1;
+        scrollbar-gutter: stable;
+        & > .table--heading { color: $text-muted; text-style: bold; }
+        & > .table--cursor { background: $foreground 10%; }
+        &:focus > .table--cursor { background: $primary 30%; }
+    }
+    """
+    COMPONENT_CLASSES: ClassVar[set[str]] = {"table--heading", "table--cursor"}
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("up,k", "step(-1)", "Previous row", show=False),
+        Binding("down,j", "step(1)", "Next row", show=False),
+        Binding("pageup", "page(-1)", "Previous page", show=False),
+        Binding("pagedown", "page(1)", "Next page", show=False),
+        Binding("home", "jump(0)", "First row", show=False),
+        Binding("end", "jump(1)", "Last row", show=False),
+    ]
+    ALLOW_SELECT = False
+
+    count = 0
+    cursor = 0
+
+    @dataclass
+    class Moved(Message):
+        table: "VirtualTable"
+
+    class Chosen(Message):
+        """The row under the cursor was clicked twice."""
+
+    def heading(self) -> Text:
+        raise NotImplementedError
+
+    def draw(self, row: int) -> Sequence[Text]:
+        """The row's `row_height` lines, each at most `room` wide."""
+        raise NotImplementedError
+
+    @property
+    def row_height(self) -> int:
+        return 1
+
+    @property
+    def room(self) -> int:
+        """The first two cells of each line are for the cursor's mark."""
+        return self.scrollable_content_region.width - 2
+
+    @property
+    def in_view(self) -> range:
+        top = self.scroll_offset.y
+        return range(top // self.row_height, min(self.count, (top + self.size.height) // self.row_height + 1))
+
+    def set_rows(self, count: int, cursor: int) -> None:
+        """The cursor stays on the same line of the screen, however many rows have come in above it."""
+        cursor = max(0, min(cursor, count - 1))
+        top = self.scroll_offset.y + (cursor - self.cursor) * self.row_height
+        self.count, self.cursor = count, cursor
+        self.virtual_size = Size(0, count * self.row_height + 1)
+        self._scroll(top)
+
+    def move(self, row: int) -> None:
+        self.cursor = max(0, min(row, self.count - 1))
+        line = self.cursor * self.row_height
+        self._scroll(min(line, max(self.scroll_offset.y, line + self.row_height + 1 - self.size.height)))
+        self.post_message(self.Moved(self))
+
+    def _scroll(self, top: int) -> None:
+        self.scroll_to(y=max(0, top), animate=False, immediate=True, force=True)
+        self.refresh()
+
+    def on_resize(self) -> None:
+        self.set_rows(self.count, self.cursor)
+
+    def action_step(self, rows: int) -> None:
+        self.move(self.cursor + rows)
+
+    def action_page(self, pages: int) -> None:
+        self.move(self.cursor + pages * max(1, (self.size.height - 1) // self.row_height))
+
+    def action_jump(self, share: int) -> None:
+        self.move(share * self.count)
+
+    def on_click(self, event: events.Click) -> None:
+        offset = event.get_content_offset(self)
+        if offset and offset.y and (row := (self.scroll_offset.y + offset.y - 1) // self.row_height) < self.count:
+            self.move(row)
+            if event.chain == 2:
+                self.post_message(self.Chosen())
+
+    def render_line(self, y: int) -> Strip:
+        row, line = divmod(self.scroll_offset.y + y - 1, self.row_height)
+        style, text = self.rich_style, Text()
+        if y == 0:
+            style, text = self.get_component_rich_style("table--heading"), Text("  ") + self.heading()
+        elif row < self.count:
+            if row == self.cursor:
+                style = self.get_component_rich_style("table--cursor")
+            text = Text("▌ " if row == self.cursor else "  ") + self.draw(row)[line]
+        return Strip(text.render(self.app.console)).apply_style(style).adjust_cell_length(self.size.width, style)
