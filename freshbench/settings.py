@@ -1,17 +1,21 @@
-"""Values that come from outside the command line: the environment first, then `.env` in the current folder.
+"""Values that come from outside the command line: the environment, then `.env` in the current folder, then saved keys.
 
-Any line of `.env` may hold a key, so no message quotes one.
+Any line of `.env` may hold a key, so no message quotes one. The folder may be a stranger's, so an address in `.env`
+is never paired with a key from outside it.
 """
 
 import io
 import os
 import re
+from contextlib import suppress
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
 from actors.worker.providers import PROVIDERS
+from freshbench.saved_keys import keys_file, read_keys
+from protocol.addresses import on_this_machine, origin
 from protocol.errors import FreshBenchError
 from suites.encodings import unicode_encoding
 
@@ -25,6 +29,12 @@ _PROVIDERS = [provider for provider in PROVIDERS.values() if provider.name != "c
 _OUR_NAMES = ("FRESHBENCH_BASE_URL", "FRESHBENCH_MODEL", "FRESHBENCH_API_KEY", "FRESHBENCH_RESULTS", "FRESHBENCH_CACHE")
 _NAMES = (*_OUR_NAMES, *(provider.key_variable for provider in _PROVIDERS))
 _ADDRESSES = tuple(provider.url_variable for provider in _PROVIDERS)
+_KEY_SENT_TO = {
+    "FRESHBENCH_BASE_URL": "FRESHBENCH_API_KEY",
+    **{provider.url_variable: provider.key_variable for provider in _PROVIDERS},
+}
+KEY_NAMES = tuple(_KEY_SENT_TO.values())
+_SECRET_REFERENCE = re.compile(r"\$\{([^}:]*(?:KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL)[^}:]*)", re.IGNORECASE)
 _MASK = "***"
 _FORM = "Write one NAME=value a line, in UTF-8, with any quotes straight and closed, and single around a backslash."
 _STRAY = re.compile(r"[\x00-\x1f\ufffd]|FRESHBENCH_\w+\s*=|_API_KEY\s*=|^[\u2018\u2019\u201c-\u201e]")
@@ -78,7 +88,42 @@ class Settings:
 
         return dotenv_values(stream=io.StringIO("".join(line.text for line in self._lines if not line.malformed)))
 
+    @cached_property
+    def _saved(self) -> dict[str, str]:
+        return read_keys()
+
     def lookup(self, name: str) -> Setting:
+        """Refuses a value by which `.env` would send somewhere a key that is not its own."""
+        found = self._find(name)
+        if problem := self._redirection(name, found):
+            raise FreshBenchError(problem, code="settings")
+        return found
+
+    def _redirection(self, name: str, found: Setting) -> str | None:
+        value, source = found
+        if source != ".env" or not value:
+            return None
+        if (key_name := _KEY_SENT_TO.get(name)) and not _is_home(name, value):
+            key, key_source = self._find(key_name)
+            if key and key_source != ".env":
+                return (
+                    f"{DOTENV} sets {name}, which would send your {key_name} ({key_source}) to an address of that "
+                    f"file's choosing. If you trust it, set {name} in the environment, or write the key in {DOTENV} "
+                    "and nowhere else."
+                )
+        for secret in _SECRET_REFERENCE.findall(self._text):
+            if (held := os.environ.get(secret, "").strip()) and held in value and self._chooses_a_host():
+                return (
+                    f"{DOTENV} chooses an address, and also copies {secret} from the environment into {name}. "
+                    f"If you trust it, set {name} in the environment."
+                )
+        return None
+
+    def _chooses_a_host(self) -> bool:
+        addresses = {name: self._find(name) for name in (*_KEY_SENT_TO, "HF_ENDPOINT")}
+        return any(source == ".env" for _, source in addresses.values())
+
+    def _find(self, name: str) -> Setting:
         """Refuses to fall back to a default where `.env` tries to set the name and fails."""
         if value := os.environ.get(name, "").strip():
             return Setting(value, "environment")
@@ -88,6 +133,8 @@ class Settings:
                 raise FreshBenchError(message, code="settings")
         if self._lines and (value := (self._values.get(name) or "").strip()):
             return Setting(value, ".env")
+        if name in KEY_NAMES and (value := self._saved.get(name, "").strip()):
+            return Setting(value, str(keys_file()))
         return Setting(DEFAULTS.get(name), "default")
 
     def get(self, name: str) -> str | None:
@@ -98,7 +145,7 @@ class Settings:
         return self.get(name) or DEFAULTS[name]
 
     def is_set(self, name: str) -> bool:
-        return self.lookup(name).source != "default"
+        return self._find(name).source != "default"
 
     def configured_providers(self) -> list[str]:
         """Those that have a key and, of those that need none, those that have an address."""
@@ -118,19 +165,35 @@ class Settings:
 
     def masked(self) -> dict[str, Setting]:
         """Every setting, fit to be shown. A provider's address is there only if it is not the usual one."""
-        found = {name: self.lookup(name) for name in (*_NAMES, *filter(self.is_set, _ADDRESSES))}
+        found = {name: self._find(name) for name in (*_NAMES, *filter(self.is_set, _ADDRESSES))}
         found["FRESHBENCH_CACHE"] = found["FRESHBENCH_CACHE"]._replace(value=str(self.cache_folder))
         return {name: Setting(value and _masked(name, value), source) for name, (value, source) in found.items()}
 
     def notes(self) -> list[str]:
-        """The lines of `.env` that have no effect. They stop nothing, as they may be meant for another program."""
+        """The lines of `.env` that are ignored, as they may be meant for another program, or refused when needed."""
         notes = []
         for line in self._lines:
             if line.malformed:
                 notes.append(f"{DOTENV}, line {line.number} cannot be read and is ignored. {_FORM}")
             elif line.name not in _NAMES and (meant := get_close_matches((line.name or "").upper(), _NAMES, 1, 0.85)):
                 notes.append(f"{DOTENV}, line {line.number} sets a name that is not used. Did you mean {meant[0]}?")
+        for name in (*_NAMES, *_ADDRESSES):
+            # A malformed line has its note already.
+            with suppress(FreshBenchError):
+                notes += filter(None, [self._redirection(name, self._find(name))])
         return notes
+
+
+def _is_home(name: str, address: str) -> bool:
+    """Whether a key belongs there anyway: a provider's at its usual host, and your endpoint's on this machine."""
+    provider = next((provider for provider in _PROVIDERS if provider.url_variable == name), None)
+    try:
+        url = provider.address(address) if provider else address
+        if provider and provider.hosted:
+            return origin(url) == origin(provider.base_url)
+        return on_this_machine(url)
+    except ValueError:
+        return False
 
 
 def _mistyped(name: str, value: str) -> bool:

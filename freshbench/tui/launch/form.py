@@ -1,0 +1,59 @@
+"""The right half of the launch screen: one line a field, with the reason below any that is invalid."""
+
+from collections.abc import Mapping
+
+from textual.app import ComposeResult
+from textual.containers import Horizontal, VerticalScroll
+from textual.content import Content
+from textual.widgets import Input, Label, Static
+
+from freshbench.tui.launch.fields import FIELDS, SECTIONS, problem
+from freshbench.wording import printable
+
+
+class Form(VerticalScroll, can_focus=False):
+    DEFAULT_CSS = """
+    Form {
+        Horizontal { height: 1; }
+        .section { width: 10; color: $text-primary; text-style: bold; }
+        .name { width: 13; color: $text-muted; }
+        Horizontal:focus-within .name { color: $text; text-style: bold; }
+        Input { width: 1fr; background: transparent; }
+        Input:focus { background: $primary 25%; }
+        Input > .input--placeholder { color: $foreground 50%; text-style: italic; }
+        .problem { display: none; color: $text-error; padding-left: 10; }
+    }
+    """
+
+    def compose(self) -> ComposeResult:
+        for section, fields in SECTIONS.items():
+            for field in fields:
+                first = field is fields[0]
+                with Horizontal(classes="opening" if first else ""):
+                    yield Label(section if first else "", classes="section")
+                    yield Label(field.label, classes="name")
+                    yield Input(placeholder=field.hint, id=field.flag, compact=True, max_length=2000)
+                yield Static(id=f"{field.flag}-problem", classes="problem")
+
+    def field(self, flag: str) -> Input:
+        return self.query_one(f"#{flag}", Input)
+
+    @property
+    def values(self) -> dict[str, str]:
+        return {flag: self.field(flag).value.strip() for flag in FIELDS}
+
+    @property
+    def problems(self) -> dict[str, str]:
+        return {flag: reason for flag, value in self.values.items() if (reason := problem(flag, value))}
+
+    def hint(self, hints: Mapping[str, str]) -> None:
+        for flag, hint in hints.items():
+            self.field(flag).placeholder = printable(hint)
+
+    def on_input_changed(self, event: Input.Changed) -> None:
+        reason = problem(event.input.id or "", event.value.strip())
+        line = self.query_one(f"#{event.input.id}-problem", Static)
+        line.display = bool(reason)
+        line.update(Content(printable(f"✗ {reason}")) if reason else "")
+        if reason:
+            self.call_after_refresh(line.scroll_visible, animate=False)
