@@ -23,6 +23,7 @@ from freshbench.gates import accuracy_gate
 from freshbench.history import History
 from freshbench.keywords import parse
 from freshbench.launch import RunOptions
+from freshbench.lookup import find_run
 from freshbench.rows import rows
 from freshbench.settings import Settings
 from freshbench.summary import Status, SuiteScore, TargetSummary, summarise
@@ -108,7 +109,7 @@ def _own_errors() -> Iterator[None]:
 
 
 def _log_of(run: Run | Name) -> LogReader:
-    return run._log if isinstance(run, Run) else History(Settings()).find(str(run))
+    return run._log if isinstance(run, Run) else find_run(History(Settings()), str(run))
 
 
 def _carry_out(options: RunOptions, resumed: LogReader | None, notes: _Notes, *, detached: bool) -> Run:

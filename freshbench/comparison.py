@@ -8,7 +8,7 @@ from itertools import combinations
 from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
-from freshbench.result_import import UNKNOWN_QUESTION
+from freshbench.result_file import UNKNOWN_QUESTION
 from freshbench.statistics import exact_mcnemar, paired_interval
 from freshbench.summary import Summary, Usage, summarise
 from freshbench.wording import plural

@@ -21,6 +21,7 @@ from actors.store.lock import is_live, read_address
 from actors.store.reader import LogReader
 from freshbench.history import History
 from freshbench.launch import Audience, RunOptions, resume_run, start_run
+from freshbench.lookup import find_run
 from freshbench.settings import Settings
 from freshbench.summary import Summary
 from protocol.errors import FreshBenchError
@@ -142,7 +143,7 @@ def _supervise() -> None:
     starter = _Starter()
     try:
         if request.resumed:
-            resume_run(History(settings).find(request.resumed), request.options, settings, starter)
+            resume_run(find_run(History(settings), request.resumed), request.options, settings, starter)
         else:
             start_run(request.options, settings, starter)
     except FreshBenchError as error:

@@ -1,4 +1,4 @@
-"""The results folder: where runs are kept, and how the names that users give them are found."""
+"""The results folder and the runs stored in it. Nothing here writes to a run, so viewers may use it."""
 
 import os
 import secrets
@@ -9,7 +9,6 @@ from actors.store.layout import DATA_FILE
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.result_file import owner_of
-from freshbench.result_import import import_result_file
 from freshbench.settings import Settings
 from protocol.errors import FreshBenchError
 
@@ -45,19 +44,20 @@ class History:
     def _folders(self) -> list[Path]:
         return [path.parent for path in self._runs.glob(f"*/{DATA_FILE}")]
 
-    def logs(self, unreadable: list[FreshBenchError] | None = None, *, files: bool = False) -> Iterator[LogReader]:
-        """Newest first. With `files`, result files whose runs are not here are among them."""
+    def logs(self, unreadable: list[FreshBenchError] | None = None) -> Iterator[LogReader]:
+        """Newest first."""
         logs = []
-        for path in [*self._folders(), *(self.folder.glob("*.json") if files else ())]:
+        for folder in self._folders():
             try:
-                if path.is_dir():
-                    logs.append(LogReader(path))
-                elif not self._run_of(path):
-                    logs.append(import_result_file(path))
+                logs.append(LogReader(folder))
             except FreshBenchError as error:
                 if unreadable is not None and error.code != "not_begun":
                     unreadable.append(error)
         return iter(sorted(logs, key=lambda log: log.plan.created_at, reverse=True))
+
+    def loose_files(self) -> list[Path]:
+        """The result files whose runs are not here."""
+        return [path for path in self.folder.glob("*.json") if path.is_file() and not self.run_of(path)]
 
     def newest_unfinished(self) -> LogReader:
         for log in self.logs():
@@ -67,22 +67,18 @@ class History:
                 return log
         raise FreshBenchError(f"There is no unfinished run in {self.folder} to resume.", code="run_not_found")
 
-    def _run_of(self, result_file: Path) -> Path | None:
+    def run_of(self, result_file: Path) -> Path | None:
         owner = owner_of(result_file)
         folders = (runs / owner for runs in (self._runs, result_file.absolute().parent / "runs") if owner)
         return next((folder for folder in folders if (folder / DATA_FILE).is_file()), None)
 
     def find(self, name: str) -> LogReader:
-        """`name` is an id, a unique prefix of one, `latest`, or the path of a run's folder or result file."""
-        path = Path(name)
+        """`name` is an id, a unique prefix of one, `latest`, or the path of a run's folder."""
         if name == "latest":
-            if log := next(self.logs(), None) or next(self.logs(files=True), None):
+            if log := next(self.logs(), None):
                 return log
-        elif (path / DATA_FILE).is_file():
-            return LogReader(path.absolute())
-        elif file := next((file for file in (path, self.folder / name) if file.is_file()), None):
-            folder = self._run_of(file)
-            return LogReader(folder) if folder else import_result_file(file)
+        elif (Path(name) / DATA_FILE).is_file():
+            return LogReader(Path(name).absolute())
         else:
             matches = [folder for folder in self._folders() if name and folder.name.startswith(name)]
             if len(matches) == 1:

@@ -11,7 +11,8 @@ from actors.store.reader import LogReader
 from freshbench.compose import append_all, records_of
 from freshbench.history import History
 from freshbench.launch import Audience, Draft, launch
-from freshbench.result_import import UNKNOWN_QUESTION, longest_suite
+from freshbench.result_file import UNKNOWN_QUESTION
+from freshbench.result_import import longest_suite
 from freshbench.rows import Row, Verdict, question_named, rows
 from freshbench.scorers import as_of_today, check_unchanged, scored_by
 from freshbench.settings import Settings

@@ -18,7 +18,10 @@ from freshbench.rows import Row, rows
 from freshbench.summary import Summary
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan, Target
+from protocol.questions import Question
 
+# A file lists only the cases that were asked, so of the others not even the id is known.
+UNKNOWN_QUESTION = Question("(not asked)", "(not asked)", "", "")
 _OWNER = re.compile(rb'\{\s*"schema_version": ?"1",\s*"run_id": ?"(\w+)"')
 _LONGEST_NAME = 120
 

@@ -19,6 +19,7 @@ from msgspec import Meta, Struct, json
 from actors.store.reader import Case, LogReader
 from actors.store.writer import LogWriter
 from freshbench.compose import append_all, records_of
+from freshbench.result_file import UNKNOWN_QUESTION
 from freshbench.routes import split_url
 from protocol import records
 from protocol.answers import Failure, Response, Score
@@ -26,8 +27,6 @@ from protocol.errors import FreshBenchError
 from protocol.plan import Pace, Place, Plan, Sampling, Target
 from protocol.questions import Question, SuiteInfo
 
-# A file lists only the cases that were asked, so of the others not even the id is known.
-UNKNOWN_QUESTION = Question("(not asked)", "(not asked)", "", "")
 _PLAIN_DETAIL = re.compile(r"text differed|no accepted answer matched|response was not (a number|valid JSON)")
 _Count = Annotated[int, Meta(ge=1, le=10**7)]
 

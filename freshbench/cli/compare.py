@@ -5,6 +5,7 @@ import click
 from freshbench import comparison
 from freshbench.cli.output import Output, json_option
 from freshbench.history import History
+from freshbench.lookup import find_run
 from freshbench.settings import Settings
 from freshbench.views.comparison import comparison_view
 
@@ -20,5 +21,5 @@ def compare(output: Output, names: tuple[str, ...], common: bool) -> None:
     A difference is the later one named minus the earlier.
     """
     history = History(Settings())
-    result = comparison.compare([history.find(name) for name in names], common=common)
+    result = comparison.compare([find_run(history, name) for name in names], common=common)
     output.report(result, lambda: comparison_view(result))

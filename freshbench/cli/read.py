@@ -14,6 +14,7 @@ from freshbench.export import FORMATS
 from freshbench.files import refuse_to_replace, write_private
 from freshbench.gates import accuracy_gate
 from freshbench.history import History
+from freshbench.lookup import every_run, find_run
 from freshbench.rows import question_named, rows
 from freshbench.settings import Settings
 from freshbench.summary import summarise
@@ -31,7 +32,7 @@ _FAILURES_SHOWN = 20
 def runs(output: Output) -> None:
     """List the stored runs, newest first."""
     unreadable: list[FreshBenchError] = []
-    summaries = [summarise(log) for log in History(Settings()).logs(unreadable, files=True)]
+    summaries = [summarise(log) for log in every_run(History(Settings()), unreadable)]
     for error in unreadable:
         output.note(str(error))
     output.report({"runs": summaries}, lambda: runs_view(summaries))
@@ -45,7 +46,7 @@ def runs(output: Output) -> None:
 @click.pass_obj
 def show(output: Output, name: str, everything: bool, min_accuracy: float | None) -> int:
     """Show the summary and failures of RUN: an id, a unique prefix of one, a path, or `latest`, the default."""
-    log = History(Settings()).find(name)
+    log = find_run(History(Settings()), name)
     summary = summarise(log)
 
     def view() -> RenderableType:
@@ -69,7 +70,7 @@ def show(output: Output, name: str, everything: bool, min_accuracy: float | None
 @click.pass_obj
 def inspect(output: Output, name: str, question_id: str | None, expected: bool) -> None:
     """Show one case of RUN in full: prompt, reasoning, reply, extracted answer, scoring and retry history."""
-    log = History(Settings()).find(name)
+    log = find_run(History(Settings()), name)
     summary = summarise(log)
     if question_id is None:
         cases = list(rows(log, summary, log.all_cases(), include_private=expected))
@@ -91,7 +92,7 @@ def inspect(output: Output, name: str, question_id: str | None, expected: bool) 
 @click.pass_obj
 def export(output: Output, name: str, form: str | None, path: Path | None, force: bool, include_private: bool) -> None:
     """Write out every case of RUN, with its reply and verdict."""
-    log = History(Settings()).find(name)
+    log = find_run(History(Settings()), name)
     summary = summarise(log)
     cases = rows(log, summary, log.all_cases(), include_private=include_private)
     suffix = path.suffix.lower().removeprefix(".") if path else ""

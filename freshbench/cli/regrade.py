@@ -8,6 +8,7 @@ from freshbench.cli.options import gate_option, result_file_option, run_argument
 from freshbench.cli.output import Output, events_option, json_option
 from freshbench.cli.suite_choice import chosen_suites
 from freshbench.history import History
+from freshbench.lookup import find_run
 from freshbench.settings import Settings
 from freshbench.views.cases import replay_view
 
@@ -21,7 +22,7 @@ from freshbench.views.cases import replay_view
 def replay(output: Output, name: str, question_id: str | None) -> None:
     """Grade the stored answers of RUN with today's graders, and show what would change. Nothing is asked or kept."""
     history = History(Settings())
-    result = regrading.replay(history.find(name), question_id, history)
+    result = regrading.replay(find_run(history, name), question_id, history)
     output.report(result, lambda: replay_view(result))
 
 
@@ -42,4 +43,4 @@ def regrade(
     """
     history, audience = History(Settings()), TerminalAudience(output, min_accuracy)
     paths = chosen_suites(output, suites, None) if suites else []
-    return audience.conclude(regrading.regrade(history.find(name), paths, history, audience, result_file))
+    return audience.conclude(regrading.regrade(find_run(history, name), paths, history, audience, result_file))

@@ -16,6 +16,7 @@ from freshbench.cli.output import Output, events_option, json_option
 from freshbench.cli.suite_choice import chosen_suites, examples_option
 from freshbench.history import History
 from freshbench.launch import RunOptions, resume_run, start_run
+from freshbench.lookup import find_run
 from freshbench.settings import Settings
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
@@ -134,7 +135,7 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
     if not flags["dry_run"]:
         _fetch_missing(output, options, settings)
         return _carry_out(
-            output, options, History(settings).find(resumed) if resumed else None, detached=flags["detach"]
+            output, options, find_run(History(settings), resumed) if resumed else None, detached=flags["detach"]
         )
     if resumed:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
@@ -156,7 +157,7 @@ def resume(output: Output, name: str | None, **flags: Any) -> int:
     It needs no flags. Pace, budget, key and address may change; questions, models and sampling may not.
     """
     history = History(Settings())
-    log = history.find(name) if name else history.newest_unfinished()
+    log = find_run(history, name) if name else history.newest_unfinished()
     return _carry_out(output, structs.replace(flag_options(flags), suites=()), log, detached=flags["detach"])
 
 
@@ -169,7 +170,7 @@ def cancel(output: Output, name: str | None) -> None:
     from freshbench import detach
 
     history = History(Settings())
-    live = [history.find(name)] if name else [log for log in history.logs() if is_live(log.folder)]
+    live = [find_run(history, name)] if name else [log for log in history.logs() if is_live(log.folder)]
     if len(live) != 1:
         ids = ", ".join(log.plan.run_id for log in live)
         message = f"Several runs are running: {ids}. Name one." if live else "No run is running."
