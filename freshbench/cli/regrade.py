@@ -10,7 +10,7 @@ from freshbench.cli.suite_choice import chosen_suites
 from freshbench.history import History
 from freshbench.lookup import find_run
 from freshbench.settings import Settings
-from freshbench.views.cases import replay_view
+from freshbench.views.replay import replay_view
 
 
 @click.command()

@@ -6,6 +6,7 @@ from typing import ClassVar
 
 from rich.console import Console, RenderableType
 from rich.segment import Segment
+from textual import work
 from textual.binding import Binding, BindingType
 from textual.geometry import Size
 from textual.scroll_view import ScrollView
@@ -48,11 +49,12 @@ class Pager(ScrollView, can_focus=True):
         self._stale.set()
 
     def on_mount(self) -> None:
-        self.run_worker(self._keep_fresh)
+        self._keep_fresh()
 
     def on_resize(self) -> None:
         self._stale.set()
 
+    @work
     async def _keep_fresh(self) -> None:
         """One layout at a time, so that holding a key down skips views instead of queueing them."""
         while await self._stale.wait():

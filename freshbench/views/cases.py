@@ -1,7 +1,7 @@
-"""Cases: a list of them, one in full, and what a replay made of them."""
+"""Cases: a list of them, and one in full."""
 
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from msgspec import UNSET, Raw, json
 from rich.console import RenderableType, group
@@ -12,10 +12,7 @@ from rich.text import Text
 from freshbench.rows import Row
 from freshbench.summary import Summary
 from freshbench.views.terminal import facts, labels, plain, table
-from freshbench.wording import dollars, duration, percent, plural
-
-if TYPE_CHECKING:
-    from freshbench.regrade import Replay
+from freshbench.wording import dollars, duration, percent
 
 VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow"}
 
@@ -24,7 +21,7 @@ def verdict(name: str) -> Text:
     return plain(name, VERDICT_STYLES[name])
 
 
-def _title(question_id: str, repetition: int) -> Text:
+def title(question_id: str, repetition: int) -> Text:
     return plain(f"{question_id} #{repetition + 1}" if repetition else question_id)
 
 
@@ -33,7 +30,7 @@ def _list(summary: Summary, rows: Sequence[Row]) -> Table:
     cases = table("Question", *["Target"] * several, "Verdict", "Why")
     for row in rows:
         cases.add_row(
-            _title(row.question_id, row.repetition),
+            title(row.question_id, row.repetition),
             *[plain(row.target)] * several,
             verdict(row.verdict),
             plain(row.reason),
@@ -57,9 +54,9 @@ def failures_view(summary: Summary, rows: Sequence[Row], total: int) -> Iterator
         yield plain(f"\n{more}See one with: freshbench inspect {summary.run_id} --case {rows[0].question_id}", "dim")
 
 
-def _section(title: str, text: str | None, style: str = "") -> Iterator[RenderableType]:
+def _section(heading: str, text: str | None, style: str = "") -> Iterator[RenderableType]:
     if text is not None:
-        yield plain(f"\n{title}", "bold")
+        yield plain(f"\n{heading}", "bold")
         yield Padding.indent(plain(text, style) if text else plain("(empty)", "dim"), 2)
 
 
@@ -142,28 +139,5 @@ def case_view(rows: Sequence[Row]) -> Iterator[RenderableType]:
     yield Text("  ").join([plain(first.question_id, "bold"), where, labels(first.labels)])
     yield question_view(first)
     for row in rows:
-        yield Text.assemble("\n", _title(row.target, row.repetition), style="bold cyan")
+        yield Text.assemble("\n", title(row.target, row.repetition), style="bold cyan")
         yield answer_view(row)
-
-
-@group()
-def replay_view(replay: "Replay") -> Iterator[RenderableType]:
-    yield Text("  ").join([plain(f"Replay of run {replay.run_id}", "bold"), labels(replay.labels)])
-    for suite in replay.scorers_changed:
-        yield plain(f"The scorer of {suite} has changed.", "yellow")
-    if replay.recorded_graders != replay.current_graders:
-        yield plain(
-            f"The graders have changed: {replay.recorded_graders} then, {replay.current_graders} now.", "yellow"
-        )
-    elif not replay.grader_changed:
-        yield plain(f"The graders have not changed ({replay.current_graders}).")
-    yield plain(f"{plural(len(replay.cases), 'answer')} graded again, {replay.changed:,} with another result.")
-    one_question = len({case.question_id for case in replay.cases}) == 1
-    if shown := [case for case in replay.cases if case.changed or one_question]:
-        cases = table("Question", "Target", "Then", "Now", "Why")
-        for case in shown:
-            then = Text.assemble(verdict(case.old_verdict), f" {percent(case.old_partial_score)}")
-            now = Text.assemble(verdict(case.new_verdict), f" {percent(case.new_partial_score)}")
-            cases.add_row(_title(case.question_id, case.repetition), plain(case.target), then, now, plain(case.reason))
-        yield ""
-        yield cases

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rich.text import Text
+from textual import work
 
 from actors.store.ledger import stored_response
 from actors.store.reader import LogReader
@@ -13,7 +14,7 @@ from freshbench.tui.cases.search import prompt_texts, targets_at_work, verdict_a
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining
 from freshbench.views.cases import VERDICT_STYLES
 from freshbench.views.terminal import plain
-from freshbench.wording import duration, percent
+from freshbench.wording import duration, percent, printable
 from protocol.errors import FreshBenchError
 from protocol.records import Graded, Unresolved
 
@@ -82,8 +83,9 @@ class CaseTable(VirtualTable):
         self._stale.set()
 
     def on_mount(self) -> None:
-        self.run_worker(self._keep_fresh)
+        self._keep_fresh()
 
+    @work
     async def _keep_fresh(self) -> None:
         while await self._stale.wait():
             self._stale.clear()
@@ -92,7 +94,7 @@ class CaseTable(VirtualTable):
             try:
                 lines = await asyncio.to_thread(_read, self._log, cases)
             except FreshBenchError as error:
-                self.notify(plain(str(error)).plain, severity="error", markup=False)
+                self.notify(printable(str(error)), severity="error", markup=False)
                 return
             if lines != self._lines:
                 self._lines = lines

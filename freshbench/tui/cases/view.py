@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any, ClassVar
 
 from rich.text import Text
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, Vertical
@@ -50,7 +50,7 @@ class CasesView(Vertical):
         #filters Input { width: 1fr; }
         #filters Select { width: 17; margin-left: 1; }
         #filters SelectOverlay { width: 32; constrain: inside inside; }
-        #filters #label { text-wrap: nowrap; text-overflow: ellipsis; }
+        #filters #label { height: 1; text-wrap: nowrap; text-overflow: ellipsis; }
         #tally { height: 1; padding: 0 2; color: $text-muted; }
         CaseTable { height: 2fr; }
         Pager { height: 3fr; border-top: solid $foreground 20%; }
@@ -93,7 +93,7 @@ class CasesView(Vertical):
 
     def on_mount(self) -> None:
         self.query_one("#target").display = len(self._log.plan.targets) > 1
-        self._restart()
+        self._follow()
 
     def on_resize(self) -> None:
         self._preview.display = self.size.height >= _HEIGHT_FOR_PREVIEW
@@ -114,7 +114,7 @@ class CasesView(Vertical):
         wanted = Filter(self.query_one(Input).value.strip(), verdict, category, target)
         if wanted != self._filter:
             self._filter = wanted
-            self._restart()
+            self._follow()
             if isinstance(event, Select.Changed):
                 self.focus()
 
@@ -123,9 +123,7 @@ class CasesView(Vertical):
         event.stop()
         self.focus()
 
-    def _restart(self) -> None:
-        self.run_worker(self._follow, group="follow", exclusive=True)
-
+    @work(group="follow", exclusive=True)
     async def _follow(self) -> None:
         table, matches = self._table, array("I")
         filtered = self._filter != Filter()

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from rich.text import Text
 
 from freshbench.leaderboard import Board, Standing
+from freshbench.tui.history.runs import name_of
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining
 from freshbench.views.terminal import labels, plain
 from freshbench.wording import dollars, percent, percent_range, plural
@@ -54,19 +55,14 @@ class BoardTable(VirtualTable):
 
 
 class StandingTable(VirtualTable):
-    standings: Sequence[Standing] = ()
-
-    @property
-    def run(self) -> str | None:
-        return self._name(self.standings[self.cursor]) if self.standings else None
-
     def __init__(self, selected: Sequence[str]) -> None:
         super().__init__()
         self._selected = selected
+        self.standings: Sequence[Standing] = ()
 
-    @staticmethod
-    def _name(standing: Standing) -> str:
-        return standing.imported_from or standing.run_id
+    @property
+    def run(self) -> str | None:
+        return name_of(self.standings[self.cursor]) if self.standings else None
 
     def list_standings(self, standings: Sequence[Standing]) -> None:
         before = [(one.run_id, one.target) for one in self.standings[self.cursor : self.cursor + 1]]
@@ -94,7 +90,7 @@ class StandingTable(VirtualTable):
         standing, columns = self.standings[row], self._columns()
         usage = standing.usage
         cells: list[Text | str] = [
-            plain("●" if self._name(standing) in self._selected else "", "bold"),
+            plain("●" if name_of(standing) in self._selected else "", "bold"),
             str(standing.rank),
             plain(standing.target, "bold cyan"),
             plain(percent(standing.figures.accuracy), "bold"),

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from rich.text import Text
 
+from freshbench.leaderboard import Standing
 from freshbench.summary import Summary, TargetSummary
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining
 from freshbench.views.terminal import labels, plain
@@ -13,9 +14,9 @@ _WIDE = 140
 _STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
 
 
-def name_of(summary: Summary) -> str:
+def name_of(run: Summary | Standing) -> str:
     """What the command line knows the run by."""
-    return summary.imported_from or summary.run_id
+    return run.imported_from or run.run_id
 
 
 class RunTable(VirtualTable):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, ClassVar, cast
 
 import msgspec
-from textual import on
+from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
@@ -52,7 +52,7 @@ class HistoryScreen(Screen[None]):
     """
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "back", "Back"),
+        Binding("escape", "app.back", "Back"),
         Binding("enter", "open", "Open"),
         Binding("space", "select", "Select"),
         Binding("c", "compare", "Compare"),
@@ -94,7 +94,7 @@ class HistoryScreen(Screen[None]):
         yield Footer()
 
     def on_screen_resume(self) -> None:
-        self.run_worker(self._load(self._shell.history), group="load", exclusive=True)
+        self._load(self._shell.history)
 
     def on_screen_suspend(self) -> None:
         self.workers.cancel_group(self, "load")
@@ -103,6 +103,7 @@ class HistoryScreen(Screen[None]):
     def _focus_table(self) -> None:
         self._table.focus()
 
+    @work(group="load", exclusive=True)
     async def _load(self, history: History) -> None:
         unreadable: list[FreshBenchError] = []
         logs = list(await asyncio.to_thread(history.logs, unreadable))
@@ -156,9 +157,6 @@ class HistoryScreen(Screen[None]):
         self.query_one("#status", Static).update(plain("  ·  ".join(filter(None, parts))))
         self._table.refresh()
 
-    def action_back(self) -> None:
-        self.dismiss()
-
     def action_tab(self, tab: str) -> None:
         self.set_focus(None)
         self.query_one(TabbedContent).active = tab
@@ -194,7 +192,7 @@ class HistoryScreen(Screen[None]):
 
     def action_compare(self) -> None:
         """The earliest is the baseline. A single run's targets are compared with each other."""
-        runs = [self._summaries[name] for name in self._selected or [self._table.run] if name]
+        runs = [self._summaries[name] for name in self._selected or filter(None, [self._table.run])]
         if sum(len(run.targets) for run in runs) < 2:
             self.notify("Select two or more runs with space, or one that has several targets.")
         else:
