@@ -86,6 +86,8 @@ class TargetSummary(Struct, frozen=True):
     base_url: str
     labels: list[str]
     overall: Figures
+    # The seconds left at the recent pace, while the run is live and there is a pace to go by.
+    eta_s: float | None
     usage: Usage
     # The number of answers from each.
     replicas: dict[str, int]
@@ -221,6 +223,7 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
             )
         )
     overall = Figures(**_figures(every, plan.cases_per_target, running))
+    pace = own.flow.verdicts_per_second(totals.head.elapsed_s) if own.flow.opened == totals.head.opened else None
     path = log.result_file(target)
     summary = TargetSummary(
         target=target.name,
@@ -228,6 +231,7 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         base_url=target.base_url,
         labels=labels_of(plan, partial=overall.unresolved > 0),
         overall=overall,
+        eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
         usage=_usage(own),
         replicas={url: 0 for url in target.urls if target.replicas} | own.replicas,
         served_models=own.served_models,
@@ -245,7 +249,10 @@ def summarise(log: LogReader, *, ended: bool = False) -> Summary:
     """`ended` is for the supervisor, which still holds the lock when its actors are gone."""
     # Asked first: a run that ends between the two looks must not pass for interrupted.
     live = not ended and is_live(log.folder)
-    totals = log.totals()
+    return summary_of(log, log.totals(), live=live)
+
+
+def summary_of(log: LogReader, totals: Totals, *, live: bool) -> Summary:
     finished = totals.head.finished
     status: Status = "running" if live and not totals.head.saved else finished.outcome if finished else "interrupted"
     parts = [_target(log, totals, number, status == "running") for number in range(len(log.plan.targets))]

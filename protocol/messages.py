@@ -95,12 +95,33 @@ class Gauge(Struct, frozen=True):
     served: bool = True
 
 
+class Glimpse(Struct, frozen=True):
+    """The end of a reply that is still being written, with no key in it."""
+
+    target: int
+    case: int
+    elapsed_s: float
+    text: str
+    # The visible reply has not begun.
+    reasoning: bool
+
+
+class Progress(Tagged, frozen=True):
+    """A worker's oldest slow request to each target. It is for watchers alone: never stored, and free to be lost."""
+
+    glimpses: tuple[Glimpse, ...]
+
+
 class Tick(Tagged, frozen=True):
     """Wakes readers of the log, and carries what is true only of this moment: one gauge for each target."""
 
     sequence: int
     gauges: tuple[Gauge, ...]
+    # At most one for each target.
+    glimpses: tuple[Glimpse, ...] = ()
+    # The names of the actors that have joined this scheduler.
+    actors: tuple[str, ...] = ()
 
 
 Order = Ask | Count | Grade | Serve | Release | Append
-Report = Hello | Answered | Failed | Counted | Graded | Unresolved | Serving | Stopped | Released | Committed
+Report = Hello | Answered | Failed | Counted | Graded | Unresolved | Serving | Stopped | Released | Committed | Progress

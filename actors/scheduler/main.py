@@ -9,11 +9,13 @@ from actors.child import Lifeline
 from actors.scheduler.machine import Scheduler
 from actors.store.reader import LogReader
 from protocol.answers import Response
-from protocol.messages import Tick
+from protocol.messages import Glimpse, Hello, Progress, Report, Tick
 from protocol.questions import Question
 from protocol.sockets import Hub
 
 _TICK_S = 0.1
+# A worker that has not renewed its glimpses for this long has nothing slow in hand, or is dead.
+_GLIMPSE_LIFE_S = 0.6
 
 
 class _StoredRun:
@@ -35,6 +37,28 @@ class _StoredRun:
                     yield case.number, case.response
 
 
+class _Scene:
+    """What only watchers care about, which the machine never hears."""
+
+    def __init__(self) -> None:
+        self.actors: set[str] = set()
+        self._progress: dict[str, tuple[float, Progress]] = {}
+
+    def sift(self, reports: list[tuple[str, Report]], now: float) -> Iterator[tuple[str, Report]]:
+        for name, report in reports:
+            if isinstance(report, Progress):
+                self._progress[name] = now, report
+                continue
+            if isinstance(report, Hello):
+                self.actors.add(name)
+            yield name, report
+
+    def glimpses(self, now: float) -> tuple[Glimpse, ...]:
+        fresh = (each for at, sent in self._progress.values() if now < at + _GLIMPSE_LIFE_S for each in sent.glimpses)
+        oldest = {glimpse.target: glimpse for glimpse in sorted(fresh, key=lambda glimpse: glimpse.elapsed_s)}
+        return tuple(oldest.values())
+
+
 def main(lifeline: Lifeline) -> None:
     briefing = lifeline.briefing
     hub = Hub(briefing.socket_folder)
@@ -43,12 +67,13 @@ def main(lifeline: Lifeline) -> None:
     scheduler = Scheduler(log.plan, log.totals(), log.open_cases(), _StoredRun(log), Random(), now, time.time())
     if briefing.generation:
         scheduler.restarted(briefing.name)
+    scene = _Scene()
     while not scheduler.done:
         reports = hub.receive(min(scheduler.wake_at() or next_tick, next_tick) - time.monotonic())
         if lifeline.stopping.is_set():
             scheduler.cancel()
         now = time.monotonic()
-        hub.send(scheduler.step(now, time.time(), reports))
+        hub.send(scheduler.step(now, time.time(), scene.sift(reports, now)))
         if now >= next_tick:
-            hub.publish(Tick(scheduler.committed, scheduler.gauges()))
+            hub.publish(Tick(scheduler.committed, scheduler.gauges(), scene.glimpses(now), tuple(sorted(scene.actors))))
             next_tick = now + _TICK_S

@@ -10,6 +10,7 @@ from typing import Literal, Protocol
 
 from msgspec import Struct, field, structs
 
+from actors.store.flow import Flow
 from protocol import records
 from protocol.answers import Response
 from protocol.plan import Budget, Plan, Target
@@ -101,6 +102,7 @@ class TargetTotals(Struct, omit_defaults=True):
     first_token_ms: Spread = field(default_factory=Spread)
     latency_ms: Spread = field(default_factory=Spread)
     tokens_per_second: Spread = field(default_factory=Spread)
+    flow: Flow = field(default_factory=Flow)
 
     paused_until: float = 0.0
     pause: records.Paused | None = None
@@ -195,10 +197,15 @@ class Ledger:
 
     def apply(self, entry: Entry) -> None:
         head, record = self._totals.head, entry.record
+        if not isinstance(record, records.Opened):
+            head.elapsed_s += max(0.0, entry.at - head.last_at)
         match record:
             case records.Asked():
                 self._reopen(self._case(record.case)).attempts += 1
-                self._target_of(record.case).requests += 1
+                target = self._target_of(record.case)
+                target.requests += 1
+                if target.flow.opened != head.opened:
+                    target.flow = Flow(head.opened, head.elapsed_s)
             case records.Skipped():
                 self._case(record.case)
             case records.Answered():
@@ -237,12 +244,10 @@ class Ledger:
                 head.restarts[record.actor] = head.restarts.get(record.actor, 0) + 1
             case records.Opened():
                 self._opened(record)
-                head.last_at = entry.at
             case records.Finished():
                 head.finished = record
             case records.Saved():
                 head.saved = True
-        head.elapsed_s += max(0.0, entry.at - head.last_at)
         head.last_at = entry.at
         head.sequence += 1
 
@@ -277,11 +282,14 @@ class Ledger:
         target.first_token_ms.add(response.time_to_first_token_ms)
         target.latency_ms.add(response.latency_ms)
         target.tokens_per_second.add(response.tokens_per_second)
+        took_s = (response.latency_ms or 0) / 1000
+        target.flow.add_tokens(self._totals.head.elapsed_s, response.completion_tokens or 0, took_s)
 
     def _graded(self, record: records.Graded) -> None:
         index, score = self._reopen(self._case(record.case)), record.score
         index.state, index.verdict = "pass" if score.passed else "fail", self._totals.head.sequence
         self._totals.head.progress += 1
+        self._target_of(record.case).flow.add_verdict(self._totals.head.elapsed_s)
         index.partial_score = score.partial_score
         tally = self._tally(index)
         tally.passed += score.passed

@@ -14,19 +14,22 @@ from actors.worker.providers import PROVIDERS
 from actors.worker.providers.base import UnsendableError
 from actors.worker.reader import Reader
 from actors.worker.redaction import basic_token
-from actors.worker.reply import MAX_REPLY_SIZE
+from actors.worker.reply import MAX_REPLY_SIZE, Reply
 from actors.worker.sse import TooLongError
 from actors.worker.tokenizer import Tokenizer
 from actors.worker.values import field, items, label
 from actors.worker.watchdog import Watchdog
 from protocol.answers import Failure, Response
-from protocol.messages import Ask
+from protocol.messages import Ask, Glimpse
 from protocol.plan import Credentials, Target
 
 _MAX_ERROR_BYTES = 2**20
 ERROR_BODY_TIMEOUT_S = 5.0
 _LOOKUP_TIMEOUT_S = 10.0
 MAX_PAGES = 100
+# Nobody could read a reply that is over sooner.
+_GLIMPSE_AFTER_S = 0.3
+GLIMPSE_SIZE = 1200
 
 
 class Client:
@@ -43,6 +46,8 @@ class Client:
         self._lookup_url = self._api.lookup_url()
         self._lookup: asyncio.Task[None] | None = None
         self._diagnoser = Diagnoser(target, credentials)
+        # Oldest first.
+        self._underway: dict[Watchdog, tuple[Ask, Reply]] = {}
         self._unusable = self._set_up(target, credentials)
 
     def _set_up(self, target: Target, credentials: Credentials) -> Failure | None:
@@ -103,6 +108,15 @@ class Client:
             # No reply, however strange, may take the other requests of this process down with it.
             return self._diagnoser.failure("transient", "unreadable reply", f"{type(error).__name__}: {error}")
 
+    def glimpse(self) -> Glimpse | None:
+        """Of the oldest request in flight, if it is a slow one."""
+        watchdog = next(iter(self._underway), None)
+        if watchdog is None or watchdog.elapsed() < _GLIMPSE_AFTER_S:
+            return None
+        (order, reply), redactor = self._underway[watchdog], self._diagnoser.redactor
+        text, reasoning = reply.tail(GLIMPSE_SIZE + redactor.margin)
+        return Glimpse(order.target, order.case, watchdog.elapsed(), redactor.tail(text, GLIMPSE_SIZE), reasoning)
+
     def _signed(self, response: Response) -> Response:
         """With its cost, if that can be known, and the replica that it came from."""
         target, cost = self._target, response.cost_usd
@@ -117,6 +131,7 @@ class Client:
         watchdog = Watchdog(self._pace, reader)
         incoming, broken, complaint = None, None, b""
         timeout = asyncio.timeout(None)
+        self._underway[watchdog] = order, reader.reply
         try:
             async with timeout:
                 watchdog.watch(timeout)
@@ -135,6 +150,7 @@ class Client:
                 began = order.stream and incoming is not None
                 broken = self._connection.diagnose(error, self._diagnoser, "interrupted" if began else None)
         finally:
+            del self._underway[watchdog]
             watchdog.stop()
             if incoming is not None:
                 with suppress(Exception):

@@ -2,7 +2,6 @@
 
 import asyncio
 import resource
-from functools import cache
 
 import uvloop
 from msgspec import structs
@@ -10,14 +9,16 @@ from msgspec import structs
 from actors.child import Lifeline
 from actors.worker.client import Client
 from protocol.answers import Response
-from protocol.messages import Ask, Count, Order, Report
+from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
+
+_PROGRESS_EVERY_S = 0.2
 
 
 class _Worker:
     def __init__(self, lifeline: Lifeline, tasks: asyncio.TaskGroup) -> None:
         self._briefing = lifeline.briefing
-        self._client = cache(self._connect)
+        self._clients: dict[tuple[int, int], Client] = {}
         self._tasks = tasks
         self._outbox: list[Report] = []
         self._loop = asyncio.get_running_loop()
@@ -25,10 +26,21 @@ class _Worker:
         self._spoke = lifeline.join("worker")
         self._loop.add_reader(self._spoke.fileno(), self._take_orders)
         self._take_orders()
+        tasks.create_task(self._tell_progress())
 
-    def _connect(self, number: int, replica: int) -> Client:
-        target = self._briefing.targets[number]
-        return Client(structs.replace(target, base_url=target.urls[replica]), self._briefing.credentials[number])
+    def _client(self, number: int, replica: int) -> Client:
+        if (number, replica) not in self._clients:
+            target = self._briefing.targets[number]
+            target = structs.replace(target, base_url=target.urls[replica])
+            self._clients[number, replica] = Client(target, self._briefing.credentials[number])
+        return self._clients[number, replica]
+
+    async def _tell_progress(self) -> None:
+        while True:
+            await asyncio.sleep(_PROGRESS_EVERY_S)
+            if glimpses := tuple(filter(None, (client.glimpse() for client in self._clients.values()))):
+                self._spoke.send([Progress(glimpses)])
+                self._take_orders()
 
     def _take_orders(self) -> None:
         while orders := self._spoke.receive(0):

@@ -37,11 +37,20 @@ class Redactor:
         spellings = {spelling for secret in given if secret for spelling in _spellings(secret)}
         self._secrets = sorted(spellings, key=lambda secret: (-len(secret), secret))
         self._long_secrets = [secret for secret in self._secrets if len(secret) >= _LONG_SECRET]
+        # How much more than it is to return `tail` needs to see.
+        self.margin = max(map(len, self._long_secrets), default=0)
 
     def reply(self, text: str) -> str:
         for secret in self._long_secrets:
             text = text.replace(secret, _MASK)
         return text
+
+    def tail(self, text: str, size: int) -> str:
+        """The end of an unfinished reply. A key may be cut in two at either end of it, so neither end is trusted."""
+        start = self.margin if len(text) >= size + self.margin else 0
+        text = self.reply(text)
+        begun = (n for secret in self._long_secrets for n in range(len(secret)) if text.endswith(secret[:n]))
+        return well_formed(text[start : len(text) - max(begun, default=0)][-size:])
 
     def detail(self, text: str) -> str:
         """A server's words, shortened and with no key or part of one."""

@@ -153,6 +153,12 @@ class Reply:
             self._longest_stall = now - self.progress_at
         self.progress_at = now
 
+    def tail(self, size: int) -> tuple[str, bool]:
+        """The last characters so far, and whether they are reasoning."""
+        arguments = self._calls[-1].arguments if self._calls else []
+        visible = _tail(arguments, size) or _tail(self._text, size)
+        return (visible, False) if visible.strip() else (_tail(self._reasoning, size), True)
+
     def response(self, latency_s: float, streamed: bool, mask: Callable[[str], str]) -> Response:
         inline, content = split_thinking(mask(well_formed("".join(self._text))))
         separate = mask(well_formed("".join(self._reasoning)))
@@ -192,6 +198,14 @@ class Reply:
             served_model=self.served_model and mask(self.served_model),
             cost_usd=usage.cost_usd,
         )
+
+
+def _tail(parts: list[str], size: int) -> str:
+    text = ""
+    for part in reversed(parts):
+        if len(text := part[-size:] + text) >= size:
+            break
+    return text[-size:]
 
 
 def _reasoning_share(

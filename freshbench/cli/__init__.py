@@ -20,10 +20,12 @@ if TYPE_CHECKING:
 # Section -> command -> the module that defines it under that name, and its line in the help.
 _COMMANDS = {
     "Run": {
+        "tui": ("watch", "The full-screen interface; also plain `freshbench`"),
         "demo": ("synthetic", "Try it on a simulated model: no server, no key"),
         "scenario": ("synthetic", "See how a run meets a rate limit, a bad key or Ctrl-C"),
         "run": ("run", "Benchmark a model"),
         "resume": ("run", "Finish a run that was stopped or is PARTIAL"),
+        "attach": ("watch", "Watch a run, live or finished"),
         "cancel": ("run", "Stop a run that is running"),
     },
     "Read": {
@@ -102,7 +104,12 @@ def cli(context: click.Context, install_completion: str | None, show_completion:
     if context.invoked_subcommand is None:
         if context.obj.mode == "json":
             context.fail("Missing command.")
-        click.echo(context.get_help())
+        if not context.obj.interactive:
+            click.echo(context.get_help())
+            return
+        from freshbench.cli.watch import open_tui
+
+        open_tui(context.obj)
 
 
 def _invoke(output: Output) -> int:

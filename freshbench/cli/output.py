@@ -4,6 +4,7 @@ With `--json` standard output is one object, and with `--events` only events, wh
 """
 
 import io
+import os
 import sys
 import time
 from collections.abc import Callable, Sequence
@@ -42,6 +43,11 @@ class Output:
         if "--events=jsonl" in arguments or ("--events", "jsonl") in pairwise(arguments):
             return cls("events")
         return cls("json" if "--json" in arguments else "text")
+
+    @property
+    def interactive(self) -> bool:
+        """A person is at a terminal that can show the TUI, which draws on standard error."""
+        return self.mode == "text" and all(map(os.isatty, (0, 1, 2))) and os.environ.get("TERM") != "dumb"
 
     def note(self, text: str) -> None:
         click.echo(printable(text), err=True)

@@ -105,7 +105,7 @@ def _carry_out(output: Output, options: RunOptions, resumed: LogReader | None, *
         summary = summarise(detach(options, resumed))
         output.report(summary, lambda: summary.run_id)
         output.note(
-            f"Watch it with `freshbench show {summary.run_id}`; stop it with `freshbench cancel {summary.run_id}`."
+            f"Watch it with `freshbench attach {summary.run_id}`; stop it with `freshbench cancel {summary.run_id}`."
         )
         return 0
 

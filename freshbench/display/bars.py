@@ -34,12 +34,11 @@ def _state(target: TargetSummary, gauge: Gauge | None) -> RenderableType:
     return plain(f"{gauge.in_flight} of {gauge.concurrency} in flight{retries}{limited}" if gauge else "", "dim")
 
 
-def _picture(summary: Summary, gauges: Sequence[Gauge], first: Summary) -> RenderableType:
+def _picture(summary: Summary, gauges: Sequence[Gauge]) -> RenderableType:
     parts: list[RenderableType] = []
     for number, target in enumerate(summary.targets):
         figures = target.overall
-        gained = figures.resolved - first.targets[number].overall.resolved
-        left_s = figures.pending * (summary.elapsed_s - first.elapsed_s) / gained if gained > 0 else 0
+        left_s = target.eta_s or 0
         bar = Table.grid(padding=(0, 1))
         bar.add_column(max_width=28, no_wrap=True, overflow="ellipsis")
         done = figures.cases - figures.pending
@@ -61,11 +60,11 @@ def _picture(summary: Summary, gauges: Sequence[Gauge], first: Summary) -> Rende
 def main(lifeline: Lifeline) -> None:
     log = LogReader(Path(lifeline.briefing.run_folder))
     terminal = console(stderr=True)
-    first, drawn = summarise(log), 0.0
+    drawn = 0.0
     with Live(console=terminal, auto_refresh=False, transient=True) as live:
         # A hidden cursor would stay hidden if this process were killed.
         terminal.show_cursor()
         for tick in wakes(lifeline):
             if time.monotonic() > drawn + _DRAW_EVERY_S:
                 drawn = time.monotonic()
-                live.update(_picture(summarise(log), tick.gauges if tick else (), first), refresh=True)
+                live.update(_picture(summarise(log), tick.gauges if tick else ()), refresh=True)

@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from pathlib import Path
 
 from actors.child import Lifeline
@@ -43,22 +43,30 @@ def _news(log: LogReader, record: records.Record) -> tuple[Hashable, str] | None
 def main(lifeline: Lifeline) -> None:
     log = LogReader(Path(lifeline.briefing.run_folder))
     head = log.totals().head
-    position = head.sequence if lifeline.briefing.generation else head.opened
+    narrate(log, head.sequence if lifeline.briefing.generation else head.opened, filter(None, wakes(lifeline)))
+
+
+def print_progress(log: LogReader) -> None:
+    for target in summarise(log).targets:
+        figures = target.overall
+        line = f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}"
+        print(printable(line), file=sys.stderr, flush=True)
+
+
+def narrate(log: LogReader, position: int, wakings: Iterable[object]) -> None:
+    """Tells of the log from `position` on, until the wakings end."""
     looked = reported = time.monotonic()
-    for tick in wakes(lifeline):
+    for _ in wakings:
         now = time.monotonic()
-        if tick is None or now < looked + _LOOK_EVERY_S:
+        if now < looked + _LOOK_EVERY_S:
             continue
         looked, news = now, {}
         for sequence, entry in log.entries(position):
             position = sequence + 1
             if item := _news(log, entry.record):
                 news[item[0]] = item[1]
-        lines = list(news.values())
+        for line in news.values():
+            print(printable(line), file=sys.stderr, flush=True)
         if now > reported + _PROGRESS_EVERY_S:
             reported = now
-            for target in summarise(log).targets:
-                figures = target.overall
-                lines.append(f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}")
-        for line in lines:
-            print(printable(line), file=sys.stderr, flush=True)
+            print_progress(log)

@@ -76,14 +76,14 @@ class FreshBenchApp(App[None]):
             return
         self._starting = True
         try:
-            if run_id := await self._detach(arguments):
-                self.open_run(await asyncio.to_thread(self.history.find, run_id))
+            if run_id := await self._start_detached(arguments):
+                self.open_run(self.watched.get(run_id) or await asyncio.to_thread(self.history.find, run_id))
         except FreshBenchError as error:
             self.show_error(error)
         finally:
             self._starting = False
 
-    async def _detach(self, arguments: list[str]) -> str | None:
+    async def _start_detached(self, arguments: list[str]) -> str | None:
         command, *rest = arguments
         try:
             data = await call(command, "--detach", *rest)
@@ -94,6 +94,10 @@ class FreshBenchApp(App[None]):
                 return None
             data = await call(command, "--detach", "--allow-remote", *rest)
         return str(data["run_id"])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        # Where a screen cannot resume its own run, the key must not fall through and resume another.
+        return action != "resume" or not hasattr(self.screen, "action_resume")
 
     def action_history(self, tab: Literal["history", "leaderboard"]) -> None:
         from freshbench.tui.history import HistoryScreen

@@ -1,0 +1,1 @@
+"""The Live view: a run's figures as they land."""

@@ -1,0 +1,123 @@
+"""The screen of one run, whether it is live, finished or interrupted: its Live view, or its cases."""
+
+import asyncio
+from contextlib import closing
+from typing import TYPE_CHECKING, ClassVar
+
+from textual import getters, work
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.screen import Screen
+from textual.widgets import Footer
+
+from actors.store.reader import LogReader
+from freshbench.tui.app import FreshBenchApp
+from freshbench.tui.commands import call
+from freshbench.tui.live.activity import title
+from freshbench.tui.live.follower import Follower, Moment
+from freshbench.tui.live.panel import Panel
+from freshbench.tui.live.view import LiveView
+from freshbench.tui.prompts import Confirm
+from protocol.errors import FreshBenchError
+
+if TYPE_CHECKING:
+    from freshbench.tui.cases import CasesView
+
+_FRAME_S = 0.2
+
+
+class RunScreen(Screen[None]):
+    app = getters.app(FreshBenchApp)
+
+    AUTO_FOCUS = "#targets"
+    DEFAULT_CSS = """
+    RunScreen #title > .panel--heading { background: $background; text-style: none; }
+    RunScreen CasesView { height: 1fr; }
+    """
+    BINDINGS: ClassVar[list[BindingType]] = [
+        Binding("i", "switch", "Live/Cases", tooltip="Switch between Live and the inspector of cases"),
+        Binding("c", "cancel", "Cancel", tooltip="Cancel this run"),
+        Binding("s", "resume", "Resume", tooltip="Resume this run"),
+        Binding("escape", "app.back", "Back"),
+    ]
+
+    def __init__(self, log: LogReader) -> None:
+        super().__init__()
+        self._log = log
+        self.moment: Moment | None = None
+        self._live = LiveView(len(log.plan.targets))
+        self._cases: CasesView | None = None
+
+    def compose(self) -> ComposeResult:
+        yield Panel(title, "title", focusable=False)
+        yield self._live
+        yield Footer(compact=True, show_command_palette=False)
+
+    @work
+    async def on_mount(self) -> None:
+        with closing(Follower(self._log)) as follower:
+            try:
+                while True:
+                    if self.is_current:
+                        self._show(await follower.next())
+                    await asyncio.sleep(_FRAME_S)
+            except (FreshBenchError, OSError) as error:
+                self.app.show_error(FreshBenchError(f"Run {self._log.plan.run_id} can no longer be read. {error}"))
+
+    def _show(self, moment: Moment) -> None:
+        before, self.moment = self.moment, moment
+        if moment == before and not moment.running:
+            return
+        for heading in self.query("#title").results(Panel):
+            heading.show(moment, 0)
+        changed = not before or before.summary.status != moment.summary.status
+        if self._live.display:
+            self._live.show(moment)
+        elif self._cases and before and (changed or before.totals.head.sequence != moment.totals.head.sequence):
+            self._cases.refresh_cases()
+        if changed:
+            self.refresh_bindings()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        status = self.moment.summary.status if self.moment else None
+        if action == "cancel":
+            return status == "running"
+        if action == "resume":
+            return status not in (None, "running", "completed") and not self._log.plan.synthetic
+        return True
+
+    async def action_switch(self) -> None:
+        from freshbench.tui.cases import CasesView
+
+        self._live.display = live = not self._live.display
+        self.set_focus(None)
+        if self._cases is None:
+            self._cases = CasesView(self._log)
+            await self.mount(self._cases, after=self._live)
+        elif not live:
+            self._cases.refresh_cases()
+        self._cases.display = not live
+        if live and self.moment:
+            self._live.show(self.moment)
+        if self.focused is None:
+            self.focus_next("#targets" if live else "DataTable")
+
+    @work
+    async def action_cancel(self) -> None:
+        text = "The answers so far are kept" + ("." if self._log.plan.synthetic else ", and s resumes it.")
+        if await self.app.push_screen_wait(Confirm(f"Cancel run {self._log.plan.run_id}?", text)):
+            self.notify("Cancelling…", timeout=2)
+            # The app's worker, so that leaving this screen does not take the order back.
+            self.app.run_worker(self._cancel())
+
+    async def _cancel(self) -> None:
+        app = self.app
+        try:
+            await call("cancel", str(self._log.folder))
+        except FreshBenchError as error:
+            if error.code != "run_not_live":
+                app.show_error(error)
+
+    def action_resume(self) -> None:
+        self.notify("Resuming…", timeout=2)
+        self.app.run_worker(self.app.start_run(["resume", str(self._log.folder)]))
