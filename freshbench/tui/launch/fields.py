@@ -2,12 +2,15 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import click
 
 from freshbench.cli import options
+
+_GLANCE_BYTES = 10**6
 
 
 class Field(NamedTuple):
@@ -86,6 +89,20 @@ def _url_problem(url: str) -> str | None:
 
 def _path(typed: str) -> str:
     return os.path.expanduser(typed)  # noqa: PTH111 - Path's own raises for an unknown user
+
+
+def config_suites(typed: str) -> list[str]:
+    """Only a glance, to download ahead of the run. The run reads the file properly, and says what is wrong with it."""
+    from suites.nodes import Invalid
+    from suites.yaml_nodes import compose, decode
+
+    try:
+        with Path(_path(typed)).open("rb") as file:
+            root = compose(decode(file.read(_GLANCE_BYTES)), [])
+    except (OSError, Invalid):
+        return []
+    named = root.get("suites") if isinstance(root, dict) else None
+    return [name for name in (named if isinstance(named, list) else [named]) if isinstance(name, str)]
 
 
 def model_ids(typed: str) -> list[str]:

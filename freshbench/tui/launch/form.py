@@ -25,6 +25,11 @@ class Form(VerticalScroll, can_focus=False):
     }
     """
 
+    def __init__(self, classes: str) -> None:
+        super().__init__(classes=classes)
+        self._hints = {flag: field.hint for flag, field in FIELDS.items()}
+        self._by_config = False
+
     def compose(self) -> ComposeResult:
         for section, fields in SECTIONS.items():
             for field in fields:
@@ -47,8 +52,13 @@ class Form(VerticalScroll, can_focus=False):
         return {flag: reason for flag, value in self.values.items() if (reason := problem(flag, value))}
 
     def hint(self, hints: Mapping[str, str]) -> None:
-        for flag, hint in hints.items():
-            self.field(flag).placeholder = printable(hint)
+        self._hints.update(hints)
+        for flag, hint in self._hints.items():
+            self.field(flag).placeholder = "as in the config" if self._by_config else printable(hint)
+
+    def defer_to_config(self, by_config: bool) -> None:
+        self._by_config = by_config
+        self.hint({})
 
     def on_input_changed(self, event: Input.Changed) -> None:
         reason = problem(event.input.id or "", event.value.strip())

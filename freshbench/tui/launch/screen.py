@@ -21,13 +21,14 @@ from freshbench.tui import commands
 from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.launch.doctor import DoctorDialog
 from freshbench.tui.launch.download import DownloadDialog
-from freshbench.tui.launch.fields import FIELDS, model_ids, run_arguments
+from freshbench.tui.launch.fields import FIELDS, config_suites, model_ids, run_arguments
 from freshbench.tui.launch.form import Form
 from freshbench.tui.launch.models import ModelsDialog
 from freshbench.tui.launch.setup import SetupDialog
 from freshbench.tui.launch.suite_list import SuiteList, offers
 from freshbench.wording import plural, printable
 from protocol.errors import FreshBenchError
+from suites.discovery import folded
 
 _WELCOME = (
     "[b]To begin,[/] type your server's [b]Endpoint[/], or save a provider's key ([b]k[/]). Then pick\n"
@@ -53,8 +54,11 @@ class LaunchScreen(Screen[None]):
         Binding("ctrl+d", "tick_none", "Select none", show=False, tooltip="Select no suite"),
         Binding("y", "copy", "Copy", show=False, tooltip="Copy the command line"),
         Binding("escape", "leave_form", "Suites", tooltip="Leave the form, so that single keys work again"),
-        Binding("down", "app.focus_next", "Next field", show=False),
-        Binding("up", "app.focus_previous", "Previous field", show=False),
+        # With priority, focus moves before the next key is delivered, however fast it follows.
+        Binding("tab", "app.focus_next", show=False, priority=True),
+        Binding("shift+tab", "app.focus_previous", show=False, priority=True),
+        Binding("down", "next_field", "Next field", show=False, priority=True),
+        Binding("up", "previous_field", "Previous field", show=False, priority=True),
     ]
     DEFAULT_CSS = """
     LaunchScreen {
@@ -72,10 +76,13 @@ class LaunchScreen(Screen[None]):
         #detail.problem { color: $text-error; }
         #shell { height: auto; max-height: 5; }
     }
-    LaunchScreen.-narrow Form { width: 41; }
+    LaunchScreen.-narrow Form { width: 42; }
     LaunchScreen.-narrow Form .section { display: none; }
     LaunchScreen.-narrow Form .problem { padding-left: 0; }
-    LaunchScreen.-narrow Form .name { width: 14; }
+    LaunchScreen.-wide Form .name { width: 15; }
+    LaunchScreen.-wide Form .section { width: 12; }
+    LaunchScreen.-wide Form .problem { padding-left: 12; }
+    LaunchScreen.-wide Form { width: 60%; }
     LaunchScreen.-tall #panes > .pane { padding: 1 2; }
     LaunchScreen.-tall Form .opening { margin-top: 1; }
     LaunchScreen.-tall Form .opening:first-child { margin-top: 0; }
@@ -132,6 +139,7 @@ class LaunchScreen(Screen[None]):
         """Ticked suites would replace the config's own."""
         if self._by_config != bool(event.value.strip()):
             self._by_config = not self._by_config
+            self._form.defer_to_config(self._by_config)
             if self._by_config:
                 self._suites.tick(())
             else:
@@ -160,7 +168,13 @@ class LaunchScreen(Screen[None]):
         self.action_leave_form()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "leave_form" or isinstance(self.focused, Input)
+        return action not in ("leave_form", "next_field", "previous_field") or isinstance(self.focused, Input)
+
+    def action_next_field(self) -> None:
+        self.focus_next(Input)
+
+    def action_previous_field(self) -> None:
+        self.focus_previous(Input)
 
     def action_leave_form(self) -> None:
         self._suites.focus()
@@ -192,8 +206,8 @@ class LaunchScreen(Screen[None]):
     async def _missing(self) -> list[str]:
         needed = self._suites.chosen
         if not needed:
-            # Reading a config takes code that the TUI may not import, so the run fetches what it names.
-            return []
+            named = set(map(folded, await asyncio.to_thread(config_suites, self._form.values["config"])))
+            needed = [offer for offer in self._suites.offers.values() if folded(offer.argument) in named]
         return [offer.argument for offer in needed if offer.status == "missing"]
 
     async def _download(self, names: list[str]) -> bool:

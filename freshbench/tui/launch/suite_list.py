@@ -19,7 +19,7 @@ _HEADINGS = {
     "public": "Public benchmarks",
     "open": "Non-canonical benchmarks",
 }
-_STATUSES = {"missing": "not downloaded", "unavailable": "UNAVAILABLE"}
+_STATUSES = {"missing": "no data", "unavailable": "UNAVAILABLE"}
 
 
 class Offer(NamedTuple):
@@ -52,6 +52,7 @@ def offers(listing: dict[str, Any]) -> Iterator[Offer]:
     for benchmark in listing["benchmarks"]:
         size = benchmark.get("size_bytes")
         facts = (
+            benchmark["status"] == "missing" and "Not downloaded: d fetches it, and so does a run",
             benchmark["kind"] != "public" and "non-canonical",
             size and f"{size / 10**6:.2f} MB",
             benchmark.get("licence"),
@@ -125,7 +126,7 @@ class SuiteList(Checklist):
         ticked = None if offer.problem else offer.argument in self._ticked
         count = f"{offer.questions:,}" if offer.questions else "-"
         status = "" if offer.is_file and not offer.problem else _STATUSES.get(offer.status, offer.status)
-        return row(ticked, offer.name, (status, len(status) + 1), (count, 7))
+        return row(ticked, offer.name, (status, len(status) + 1), (count, 8))
 
     def on_option_list_option_selected(self, event: Checklist.OptionSelected) -> None:
         if (offer := self.offers[event.option_id or ""]).problem:
