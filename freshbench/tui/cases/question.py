@@ -85,7 +85,7 @@ def question_page(log: LogReader, number: int, expected: bool, width: int) -> It
     for start in range(0, len(views), across):
         line = Table.grid(padding=(0, 3), expand=True)
         for _ in range(across):
-            line.add_column(ratio=1)
+            line.add_column(ratio=1, overflow="fold")
         line.add_row(*views[start : start + across])
         yield plain("─" * width, "dim")
         yield line

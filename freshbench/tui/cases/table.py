@@ -66,6 +66,7 @@ class CaseTable(VirtualTable):
     def __init__(self, log: LogReader) -> None:
         super().__init__()
         self._log = log
+        self._longest_category = max(8, *(len(name) for suite in log.plan.suites for name in suite.categories))
         self.cases: Sequence[int] = ()
         self._lines: dict[int, _Line] = {}
         self._stale = asyncio.Event()
@@ -105,9 +106,9 @@ class CaseTable(VirtualTable):
         name = min(max(6, *(len(target.name) for target in targets)), 24 if wide else 16)
         columns = [
             Column("Verdict", 12),
-            Column("Question", 28 if wide else 20),
+            Column("Question", 24 if wide else 20),
             Column("Target", name if len(targets) > 1 else 0),
-            Column("Category", 14 if wide or len(targets) == 1 else 0),
+            Column("Category", min(self._longest_category, 22 if wide else 14 * (len(targets) == 1))),
             Column(">Credit", 6 * wide),
             Column(">Time", 10 * wide),
         ]
