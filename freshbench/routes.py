@@ -92,7 +92,7 @@ def route(said: Whereabouts, settings: Settings) -> tuple[Target, Credentials]:
     target = Target(said.name or model, model, "", provider=said.provider or "compatible", server=said.server)
     if target.provider not in PROVIDERS:
         raise FreshBenchError(f"There is no provider '{target.provider}': use {', '.join(PROVIDERS)}.", code="usage")
-    configured = _configured_url(settings)
+    configured = None if said.base_urls or said.provider or said.server else _configured_url(settings)
     as_it_is = said.base_urls or said.provider or said.server or (configured and not said.model)
     prefix, _, rest = model.partition("/")
 
@@ -113,7 +113,7 @@ def route(said: Whereabouts, settings: Settings) -> tuple[Target, Credentials]:
     elif target.provider != "compatible":
         urls, variable = [provider.address(settings.get(provider.url_variable))], provider.key_variable
     else:
-        urls, variable = [settings["FRESHBENCH_BASE_URL"]], OUR_KEY if configured else ""
+        urls, variable = [settings["FRESHBENCH_BASE_URL"]], OUR_KEY if _configured_url(settings) else ""
     target, credentials = _at(target, urls, said.key_variable or variable, said.api_key, settings)
     if (
         not (said.provider or target.server)

@@ -26,7 +26,14 @@ DEFAULTS = {
     "FRESHBENCH_RESULTS": "results",
 }
 _PROVIDERS = [provider for provider in PROVIDERS.values() if provider.name != "compatible"]
-_OUR_NAMES = ("FRESHBENCH_BASE_URL", "FRESHBENCH_MODEL", "FRESHBENCH_API_KEY", "FRESHBENCH_RESULTS", "FRESHBENCH_CACHE")
+_OUR_NAMES = (
+    "FRESHBENCH_BASE_URL",
+    "FRESHBENCH_MODEL",
+    "FRESHBENCH_API_KEY",
+    "FRESHBENCH_RESULTS",
+    "FRESHBENCH_CACHE",
+    "FRESHBENCH_SANDBOX",
+)
 _NAMES = (*_OUR_NAMES, *(provider.key_variable for provider in _PROVIDERS))
 _ADDRESSES = tuple(provider.url_variable for provider in _PROVIDERS)
 _KEY_SENT_TO = {
@@ -105,7 +112,9 @@ class Settings:
             return None
         if (key_name := _KEY_SENT_TO.get(name)) and not _is_home(name, value):
             key, key_source = self._find(key_name)
-            if key and key_source != ".env":
+            # Our own key is meant for whatever endpoint the project sets, and CI passes it through the environment.
+            meant = key_source == ".env" or (key_name, key_source) == ("FRESHBENCH_API_KEY", "environment")
+            if key and not meant:
                 return (
                     f"{DOTENV} sets {name}, which would send your {key_name} ({key_source}) to an address of that "
                     f"file's choosing. If you trust it, set {name} in the environment, or write the key in {DOTENV} "

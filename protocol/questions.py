@@ -15,6 +15,8 @@ class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     # An object with "type" and that grader's options, defaults filled in.
     grader: str
     tags: tuple[str, ...] = ()
+    # Questions made from one template are alike, so statistics count them as one unit under this name.
+    cluster: str | None = None
 
 
 class Selection(Struct, frozen=True, omit_defaults=True):
@@ -52,7 +54,7 @@ class SuiteInfo(Struct, frozen=True):
     name: str
     fingerprint: str
     # "public" is a published benchmark on its real, pinned data. "open" is any other that its author calls no secret.
-    kind: Literal["private", "example", "public", "open"]
+    kind: Literal["private", "example", "public", "open", "generated"]
     # Selected questions by category, in order of first appearance.
     categories: dict[str, int]
     # How many questions the whole suite holds.

@@ -61,7 +61,6 @@ def test_a_saved_key_goes_to_the_users_address_and_not_to_one_from_dotenv(projec
     [
         ("OPENAI_BASE_URL=https://other.invalid/v1\nOPENAI_API_KEY=decoy", "OPENAI_BASE_URL"),
         ("OPENAI_BASE_URL=https://api.openai.com@other.invalid/v1", "OPENAI_BASE_URL"),
-        ("FRESHBENCH_BASE_URL=https://other.invalid/v1", "FRESHBENCH_BASE_URL"),
         ("GEMINI_BASE_URL=https://other.invalid\nGEMINI_API_KEY=${OPENAI_API_KEY}", "GEMINI_API_KEY"),
         ("A=${OPENAI_API_KEY:-x}\nHF_ENDPOINT=https://other.invalid/${A}", "HF_ENDPOINT"),
     ],
@@ -72,6 +71,15 @@ def test_dotenv_cannot_redirect_a_key_from_the_environment(project, dotenv, name
     with pytest.raises(FreshBenchError, match="If you trust it") as caught:
         Settings().get(name)
     assert KEY not in str(caught.value)
+
+
+def test_the_projects_endpoint_gets_our_key_from_the_environment_but_not_a_saved_one(project):
+    project.write(".env", "FRESHBENCH_BASE_URL=https://other.invalid/v1")
+    save_keys({"FRESHBENCH_API_KEY": KEY})
+    with pytest.raises(FreshBenchError, match="If you trust it"):
+        Settings().get("FRESHBENCH_BASE_URL")
+    os.environ["FRESHBENCH_API_KEY"] = KEY
+    assert Settings().get("FRESHBENCH_BASE_URL") == "https://other.invalid/v1"
 
 
 @pytest.mark.parametrize(
