@@ -28,6 +28,8 @@ class Case:
     tools: Sequence[Mapping[str, Any]] = ()
     # Laid over the benchmark's own.
     grader: GraderOptions | None = None
+    # Shared by cases that are not independent, such as variants of one problem. Intervals allow for it.
+    cluster: str | None = None
 
 
 class Benchmark:
@@ -54,9 +56,13 @@ class Benchmark:
     # How long `score` may take for one case, up to 60.
     score_timeout_s: ClassVar[float] = 10.0
 
-    def __init__(self, *, seed: int = 0, shots: int = 0, cache: Path = Path()) -> None:
+    def __init__(
+        self, *, seed: int = 0, shots: int = 0, cache: Path = Path(), context_tokens: int | None = None
+    ) -> None:
         self.seed = seed
         self.shots = shots
+        # How long a context was asked for, if any was.
+        self.context_tokens = context_tokens
         self._cache = cache
 
     def cases(self) -> Iterable[Case]:
