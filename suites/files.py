@@ -70,8 +70,11 @@ def as_text(name: str) -> str:
 class Loader:
     """Loads the suites of one run in turn, keeping nothing of a question but a hash of its id."""
 
-    def __init__(self, selection: Selection, emit: Callable[[Question], None], *, strict: bool = False) -> None:
+    def __init__(
+        self, selection: Selection, emit: Callable[[Question], None], *, strict: bool = False, fresh_seed: int = 0
+    ) -> None:
         self.filters = Filters(selection)
+        self.fresh_seed = fresh_seed
         self._limit = selection.limit
         self._emit = emit
         self._strict = strict
