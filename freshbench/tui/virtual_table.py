@@ -1,12 +1,14 @@
 """A table that holds no rows: it draws those in view when asked, so a million cost no more than ten."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
+from rich.style import Style
 from rich.text import Text
 from textual import events
 from textual.binding import Binding, BindingType
+from textual.cache import LRUCache
 from textual.geometry import Size
 from textual.message import Message
 from textual.scroll_view import ScrollView
@@ -68,15 +70,21 @@ class VirtualTable(ScrollView, can_focus=True):
     ]
     ALLOW_SELECT = False
 
-    count = 0
-    cursor = 0
-
     @dataclass
     class Moved(Message):
         table: "VirtualTable"
 
     class Chosen(Message):
         """The row under the cursor was clicked twice."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.count = self.cursor = 0
+        self._strips: LRUCache[Hashable, Strip] = LRUCache(512)
+
+    def content_of(self, row: int) -> Hashable:
+        """All that decides how the row looks, which spares drawing it again. With None it is drawn every time."""
+        return None
 
     def heading(self) -> Text:
         raise NotImplementedError
@@ -138,11 +146,17 @@ class VirtualTable(ScrollView, can_focus=True):
 
     def render_line(self, y: int) -> Strip:
         row, line = divmod(self.scroll_offset.y + y - 1, self.row_height)
-        style, text = self.rich_style, Text()
         if y == 0:
-            style, text = self.get_component_rich_style("table--heading"), Text("  ") + self.heading()
-        elif row < self.count:
-            if row == self.cursor:
-                style = self.get_component_rich_style("table--cursor")
-            text = Text("▌ " if row == self.cursor else "  ") + self.draw(row)[line]
+            return self._strip(Text("  ") + self.heading(), self.get_component_rich_style("table--heading"))
+        if row >= self.count:
+            return Strip.blank(self.size.width, self.rich_style)
+        if row == self.cursor:
+            return self._strip(Text("▌ ") + self.draw(row)[line], self.get_component_rich_style("table--cursor"))
+        content = self.content_of(row)
+        key = (content, line, self.size.width, self.rich_style)
+        if content is None or key not in self._strips:
+            self._strips[key] = self._strip(Text("  ") + self.draw(row)[line], self.rich_style)
+        return self._strips[key]
+
+    def _strip(self, text: Text, style: Style) -> Strip:
         return Strip(text.render(self.app.console)).apply_style(style).adjust_cell_length(self.size.width, style)

@@ -18,8 +18,8 @@ class InspectorScreen(Screen[None]):
     DEFAULT_CSS = "InspectorScreen > Static { padding: 0 1; background: $panel; }"
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("escape,i", "dismiss", "Back"),
-        Binding("right,n", "step(1)", "Next case", priority=True),
-        Binding("left,p", "step(-1)", "Previous case", priority=True),
+        Binding("right,n", "step(1)", "Next", priority=True, tooltip="Next case"),
+        Binding("left,p", "step(-1)", "Previous", priority=True, tooltip="Previous case"),
         Binding("e", "expected", "Expected"),
     ]
 

@@ -118,8 +118,11 @@ class CaseTable(VirtualTable):
     def heading(self) -> Text:
         return headings(self._columns())
 
+    def content_of(self, row: int) -> _Line | None:
+        return self._lines.get(self.cases[row])
+
     def draw(self, row: int) -> list[Text]:
-        line = self._lines.get(self.cases[row])
+        line = self.content_of(row)
         if line is None:
             self._stale.set()
             return [Text()]

@@ -167,7 +167,7 @@ class CasesView(Vertical):
         if self._filter != Filter():
             state = f"searching, {progress:.0%}" if progress < 1 else "esc clears the filters"
             cases = f"{self._table.count:,} of {cases}  ·  {state}"
-        self._tally.update(plain(cases))
+        self._tally.update(plain(cases), layout=False)
 
     @on(CaseTable.Moved)
     def _moved(self) -> None:

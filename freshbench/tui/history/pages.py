@@ -50,7 +50,7 @@ class ComparisonScreen(PageScreen):
     BINDINGS: ClassVar[list[BindingType]] = [Binding("enter", "common", "Compare the shared questions")]
 
     def __init__(self, runs: Sequence[Summary]) -> None:
-        super().__init__(f"Comparison of {plural(len(runs), 'run')}", runs, "")
+        super().__init__(f"Comparison of {plural(sum(len(run.targets) for run in runs), 'target')}", runs, "")
         self._names = [name_of(run) for run in runs]
         self._offered = False
 
