@@ -1,21 +1,24 @@
 """A run's figures, from its committed totals alone. Every screen, file and JSON object shows these same ones."""
 
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from actors.store.ledger import BILLION, Tally, TargetTotals, Totals
+from actors.store.ledger import BILLION, Head, Tally, TargetTotals, Totals, turns_of
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
-from freshbench.statistics import wilson_interval
-from protocol.plan import Plan
+from freshbench.statistics import pass_at, score_interval
+from freshbench.pairing import Pair
+from protocol.plan import Plan, Target
 from protocol.questions import SuiteInfo
 from protocol.records import Outcome, Stopped
 
 Status = Outcome | Literal["running", "interrupted"]
 NON_CANONICAL = "non-canonical"
+_FEW_UNITS = 20
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -30,6 +33,8 @@ class Figures(Struct, frozen=True, kw_only=True):
     unparsed: int
     truncated: int
     accuracy: float | None
+    # What the interval counts as independent: questions, or templates where questions share one.
+    units: int
     interval: tuple[float, float] | None
     # The accuracy if every case without a verdict were wrong, and if every one were right.
     bounds: tuple[float, float] | None
@@ -44,6 +49,17 @@ class CategoryScore(Figures, frozen=True, kw_only=True):
     category: str
 
 
+class Repeats(Struct, frozen=True):
+    """Over the questions that have a verdict for every repetition."""
+
+    questions: int
+    # Those that both passed and failed.
+    flipped: int
+    # By k, the chance that any of k tries passes, and that all do.
+    pass_at_k: dict[int, float]
+    pass_all_k: dict[int, float]
+
+
 class SuiteScore(Figures, frozen=True, kw_only=True):
     target: str
     suite: str
@@ -56,6 +72,7 @@ class SuiteScore(Figures, frozen=True, kw_only=True):
     provenance: dict[str, str]
     # The mean over the categories that have a score, where the benchmark reports one.
     macro_accuracy: float | None
+    repeats: Repeats | None
     categories: list[CategoryScore]
 
 
@@ -86,6 +103,7 @@ class TargetSummary(Struct, frozen=True):
     base_url: str
     labels: list[str]
     overall: Figures
+    repeats: Repeats | None
     # The seconds left at the recent pace, while the run is live and there is a pace to go by.
     eta_s: float | None
     usage: Usage
@@ -114,6 +132,11 @@ class Summary(Struct, frozen=True):
     restarts: dict[str, int]
     regraded_from: str | None
     imported_from: str | None
+    repetitions: int
+    # The number of questions after which `--until-decided` told the targets apart.
+    decided_after: int | None
+    # Filled in by `comparison.with_pairs`, since they take a pass over the cases.
+    pairs: list[Pair] = []
 
     @property
     def resolved(self) -> int:
@@ -143,6 +166,50 @@ def _macro(categories: Iterable[CategoryScore]) -> float | None:
     return sum(scores) / len(scores) if scores else None
 
 
+def _interval(tally: Tally) -> tuple[float, float]:
+    passed, resolved = tally.passed, tally.passed + tally.failed
+    # In integers, since the three terms all but cancel.
+    squares = (
+        resolved**2 * tally.passed_squared
+        - 2 * resolved * passed * tally.passed_by_resolved
+        + passed**2 * tally.resolved_squared
+    )
+    return score_interval(passed, resolved, tally.units, squares / resolved**2)
+
+
+def _repeats(passes: Iterable[Mapping[int, int]], repetitions: int) -> Repeats | None:
+    questions = sum(map(Counter, passes), Counter[int]())
+    if not questions:
+        return None
+    tries = {k for k in (1, 2, 3, 5, 10, 20, 50, 100) if k < repetitions} | {repetitions}
+    chances = {k: pass_at(k, repetitions, questions) for k in sorted(tries)}
+    return Repeats(
+        questions=questions.total(),
+        flipped=questions.total() - questions[0] - questions[repetitions],
+        pass_at_k={k: any_of for k, (any_of, _) in chances.items()},
+        pass_all_k={k: all_of for k, (_, all_of) in chances.items()},
+    )
+
+
+def suites_of(plan: Plan, head: Head) -> Sequence[SuiteInfo]:
+    """Once a run is decided, it is the subset that decided it."""
+    decided = head.decided
+    if not decided or decided.questions == plan.question_count:
+        return plan.suites
+    mark = f"/{plan.order_seed}/{decided.questions}"
+    return [
+        structs.replace(suite, categories=categories, fingerprint=suite.fingerprint + mark)
+        for suite, categories in zip(plan.suites, decided.categories, strict=True)
+    ]
+
+
+def _notes(plan: Plan, target: Target, overall: Figures, temperature_dropped: bool) -> Iterator[str]:
+    if plan.repetitions > 1 and target.sampling.temperature == 0 and not temperature_dropped:
+        yield "At temperature 0 repetitions mostly give the same answer again, and add little. Try --temperature 0.7."
+    if overall.units < _FEW_UNITS and overall.units * plan.repetitions < overall.resolved:
+        yield f"Questions from one template count as one, which leaves {overall.units}: the interval is rough."
+
+
 def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
     total = Tally()
     for tally in tallies:
@@ -159,7 +226,8 @@ def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, A
         "unparsed": total.unparsed,
         "truncated": total.truncated,
         "accuracy": total.passed / resolved if resolved else None,
-        "interval": wilson_interval(total.passed / resolved, resolved) if resolved else None,
+        "units": total.units,
+        "interval": _interval(total) if resolved else None,
         "bounds": (total.passed / cases, (cases - total.failed) / cases) if resolved else None,
         "partial_score": round(total.partial / BILLION / resolved, 9) if resolved else None,
     }
@@ -197,7 +265,7 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
     running = running and not own.stopped
     scores: list[SuiteScore] = []
     every: list[Tally] = []
-    for place, suite in enumerate(plan.suites):
+    for place, suite in enumerate(suites_of(plan, totals.head)):
         tallies = {
             category: totals.tallies.get(log.groups.tally(number, place, category)) or Tally()
             for category in suite.categories
@@ -219,10 +287,12 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
                 provenance=suite.provenance,
                 macro_accuracy=_macro(categories) if suite.macro else None,
                 categories=categories,
+                repeats=_repeats([own.passes.get(place, {})], plan.repetitions),
                 **_figures(tallies.values(), suite.selected * plan.repetitions, running),
             )
         )
-    overall = Figures(**_figures(every, plan.cases_per_target, running))
+    overall = Figures(**_figures(every, turns_of(plan, totals.head), running))
+    temperature_dropped = any(note.topic == "temperature_dropped" for note in own.notes)
     pace = own.flow.verdicts_per_second(totals.head.elapsed_s) if own.flow.opened == totals.head.opened else None
     path = log.result_file(target)
     summary = TargetSummary(
@@ -235,8 +305,9 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         usage=_usage(own),
         replicas={url: 0 for url in target.urls if target.replicas} | own.replicas,
         served_models=own.served_models,
-        temperature_dropped=any(note.topic == "temperature_dropped" for note in own.notes),
-        notes=[note.message for note in own.notes],
+        temperature_dropped=temperature_dropped,
+        repeats=_repeats(own.passes.values(), plan.repetitions),
+        notes=[*(note.message for note in own.notes), *_notes(plan, target, overall, temperature_dropped)],
         stopped=own.stopped,
         last_failure=own.last_failure or None,
         unparsed_reason=max(own.unparsed, key=lambda reason: (own.unparsed[reason], reason), default=None),
@@ -268,4 +339,6 @@ def summary_of(log: LogReader, totals: Totals, *, live: bool) -> Summary:
         restarts=totals.head.restarts,
         regraded_from=log.plan.regraded_from,
         imported_from=log.plan.imported_from,
+        repetitions=log.plan.repetitions,
+        decided_after=totals.head.decided.questions if totals.head.decided else None,
     )

@@ -7,6 +7,7 @@ from random import Random
 
 from actors.child import Lifeline
 from actors.scheduler.machine import Scheduler
+from actors.store.ledger import CaseIndex
 from actors.store.reader import LogReader
 from protocol.answers import Response
 from protocol.messages import Glimpse, Hello, Progress, Report, Tick
@@ -29,6 +30,9 @@ class _StoredRun:
         response = next(self._log.cases([case])).response
         assert response
         return response
+
+    def indexes(self) -> Iterator[tuple[int, CaseIndex]]:
+        return self._log.indexes()
 
     def estimated(self, target: int) -> Iterator[tuple[int, Response]]:
         if self._log.totals().targets[target].estimated:

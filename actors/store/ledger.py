@@ -5,6 +5,7 @@ It does no I/O and reads no clock. Sums that reach a score are integers, so the 
 
 import math
 from bisect import bisect_right
+from hashlib import blake2b
 from itertools import accumulate
 from typing import Literal, Protocol
 
@@ -28,6 +29,8 @@ class CaseIndex(Struct, omit_defaults=True, gc=False):
 
     tally: int
     state: Literal["open", "pass", "fail", "unresolved"] = "open"
+    # Names the question's template, where it has one.
+    cluster: bytes | None = None
     partial_score: float = 0.0
     attempts: int = 0
     answer: int | None = None
@@ -53,6 +56,11 @@ class Tally(Struct, omit_defaults=True, gc=False):
     unparsed: int = 0
     truncated: int = 0
     partial: int = 0
+    # For the interval: the units that have a verdict, and sums over them of products of their passed and resolved.
+    units: int = 0
+    passed_squared: int = 0
+    passed_by_resolved: int = 0
+    resolved_squared: int = 0
 
 
 class Spread(Struct, omit_defaults=True):
@@ -99,6 +107,8 @@ class TargetTotals(Struct, omit_defaults=True):
     replicas: dict[str, int] = {}
     served_models: dict[str, int] = {}
     notes: list[records.Noted] = []
+    # With repetitions: by suite, the questions that have all their verdicts, counted by how many are passes.
+    passes: dict[int, dict[int, int]] = {}
     first_token_ms: Spread = field(default_factory=Spread)
     latency_ms: Spread = field(default_factory=Spread)
     tokens_per_second: Spread = field(default_factory=Spread)
@@ -130,6 +140,7 @@ class Head(Struct, omit_defaults=True):
     budget: Budget = field(default_factory=Budget)
     offline: bool = False
     finished: records.Finished | None = None
+    decided: records.Decided | None = None
     saved: bool = False
     last_at: float = 0.0
     # Leaves out the time between an end and the next `resume`.
@@ -142,6 +153,11 @@ class Totals(Struct):
     targets: list[TargetTotals]
     # By the numbers that `Groups` gives.
     tallies: dict[int, Tally]
+
+
+def turns_of(plan: Plan, head: Head) -> int:
+    """How many cases each target has, which is fewer than planned once a run is decided."""
+    return head.decided.questions * plan.repetitions if head.decided else plan.cases_per_target
 
 
 class Groups:
@@ -166,6 +182,7 @@ class Tables(Protocol):
     def question(self, number: int) -> Question: ...
     def index(self, case: int) -> CaseIndex | None: ...
     def entry(self, sequence: int) -> Entry: ...
+    def unit(self, name: bytes) -> tuple[int, int] | None: ...
 
 
 def stored_response(tables: Tables, index: CaseIndex) -> Response | None:
@@ -194,6 +211,8 @@ class Ledger:
         self.cases: dict[int, CaseIndex] = {}
         self.targets: set[int] = set()
         self.tallies: set[int] = set()
+        # The passed and resolved cases of each question that is repeated, and of each template.
+        self.units: dict[bytes, tuple[int, int]] = {}
 
     def apply(self, entry: Entry) -> None:
         head, record = self._totals.head, entry.record
@@ -240,6 +259,8 @@ class Ledger:
                 notes = self._target(record.target).notes
                 if record not in notes and len(notes) < MOST_NAMES:
                     notes.append(record)
+            case records.Decided():
+                head.decided = record
             case records.Restarted():
                 head.restarts[record.actor] = head.restarts.get(record.actor, 0) + 1
             case records.Opened():
@@ -299,6 +320,29 @@ class Ledger:
             _count(self._target_of(record.case).unparsed, score.detail)
         tally.truncated += index.truncated
         tally.partial += round(score.partial_score * BILLION)
+        self._weigh(record.case, index, tally, score.passed)
+
+    def _weigh(self, case: int, index: CaseIndex, tally: Tally, passed: bool) -> None:
+        plan, before = self._plan, (0, 0)
+        if plan.repetitions > 1:
+            question, _, number = plan.place(case)
+            before = self._add_to_unit(b"q" + question.to_bytes(8) + number.to_bytes(4), passed)
+            if before[1] + 1 == plan.repetitions:
+                passes = self._target(number).passes.setdefault(self._groups.suite_of(question), {})
+                passes[before[0] + passed] = passes.get(before[0] + passed, 0) + 1
+        if index.cluster:
+            before = self._add_to_unit(b"c" + index.tally.to_bytes(8) + index.cluster, passed)
+        had_passed, had_resolved = before
+        tally.units += not had_resolved
+        tally.passed_squared += (had_passed + passed) ** 2 - had_passed**2
+        tally.passed_by_resolved += (had_passed + passed) * (had_resolved + 1) - had_passed * had_resolved
+        tally.resolved_squared += 2 * had_resolved + 1
+
+    def _add_to_unit(self, name: bytes, passed: bool) -> tuple[int, int]:
+        """Returns the unit as it was."""
+        before = self.units.get(name) or self._tables.unit(name) or (0, 0)
+        self.units[name] = before[0] + passed, before[1] + 1
+        return before
 
     def _counted(self, record: records.Counted) -> None:
         index = self._case(record.case)
@@ -331,8 +375,9 @@ class Ledger:
         else:
             target.taken_from_back += 1
             assert turn == self._plan.cases_per_target - target.taken_from_back, "fresh cases come from either end"
-        category = self._tables.question(question).category
-        return CaseIndex(self._groups.tally(number, self._groups.suite_of(question), category))
+        asked = self._tables.question(question)
+        cluster = blake2b(asked.cluster.encode(), digest_size=8).digest() if asked.cluster else None
+        return CaseIndex(self._groups.tally(number, self._groups.suite_of(question), asked.category), cluster=cluster)
 
     def _target(self, number: int) -> TargetTotals:
         self.targets.add(number)

@@ -4,6 +4,7 @@ A screen's module is imported when it is first shown, so that `attach` pays only
 """
 
 import asyncio
+import signal
 from collections.abc import Iterable
 from functools import partial
 from typing import Any, ClassVar, Literal
@@ -44,6 +45,9 @@ class FreshBenchApp(App[None]):
         self._starting = False
 
     def on_mount(self) -> None:
+        # On SIGCONT Textual starts its terminal threads anew. After a SIGSTOP the old ones live on, and quitting hangs.
+        for number in (signal.SIGTSTP, signal.SIGCONT):
+            signal.signal(number, signal.SIG_DFL)
         if self._first_run:
             self.open_run(self._first_run)
         else:

@@ -35,10 +35,10 @@ class RunScreen(Screen[None]):
     RunScreen CasesView { height: 1fr; }
     """
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("i", "switch", "Live/Cases", tooltip="Switch between Live and the inspector of cases"),
+        Binding("i", "switch", "Cases", tooltip="Switch between Live and the cases"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel this run"),
         Binding("s", "resume", "Resume", tooltip="Resume this run"),
-        Binding("escape", "app.back", "Back"),
+        Binding("escape", "back", "Back"),
     ]
 
     def __init__(self, log: LogReader) -> None:
@@ -90,7 +90,6 @@ class RunScreen(Screen[None]):
         from freshbench.tui.cases import CasesView
 
         self._live.display = live = not self._live.display
-        self.set_focus(None)
         if self._cases is None:
             self._cases = CasesView(self._log)
             await self.mount(self._cases, after=self._live)
@@ -99,8 +98,10 @@ class RunScreen(Screen[None]):
         self._cases.display = not live
         if live and self.moment:
             self._live.show(self.moment)
-        if self.focused is None:
-            self.focus_next("#targets" if live else "DataTable")
+        (self.query_one("#targets") if live else self._cases).focus()
+
+    async def action_back(self) -> None:
+        await (self.app.action_back() if self._live.display else self.action_switch())
 
     @work
     async def action_cancel(self) -> None:

@@ -110,7 +110,8 @@ def chart(values: Sequence[float], width: int, height: int = 1) -> list[Line]:
         return [say(("▁" if row == height - 1 else " ") * width, "faint") for row in range(height)]
     starts = [column * len(values) // width for column in range(width + 1)]
     spans = [values[starts[column] : max(starts[column + 1], starts[column] + 1)] for column in range(width)]
-    eighths = [max(1, round(8 * height * sum(span) / len(span) / max(values))) for span in spans]
+    # Short of the top, so that charts in neighbouring lines stay apart.
+    eighths = [max(1, round((8 * height - 2) * sum(span) / len(span) / max(values))) for span in spans]
     return [
         [("".join(_BLOCKS[min(8, max(0, level - 8 * row))] for level in eighths), "chart")]
         for row in reversed(range(height))
