@@ -154,9 +154,12 @@ class VirtualTable(ScrollView, can_focus=True):
             return self._strip(Text("▌ ") + self.draw(row)[line], self.get_component_rich_style("table--cursor"))
         content = self.content_of(row)
         key = (content, line, self.size.width, self.rich_style)
-        if content is None or key not in self._strips:
-            self._strips[key] = self._strip(Text("  ") + self.draw(row)[line], self.rich_style)
-        return self._strips[key]
+        strip = self._strips.get(key)
+        if strip is None:
+            strip = self._strip(Text("  ") + self.draw(row)[line], self.rich_style)
+            if content is not None:
+                self._strips[key] = strip
+        return strip
 
     def _strip(self, text: Text, style: Style) -> Strip:
         return Strip(text.render(self.app.console)).apply_style(style).adjust_cell_length(self.size.width, style)
