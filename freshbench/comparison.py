@@ -1,5 +1,6 @@
 """Compares targets question by question. Only exactly equal questions that both sides resolved are ever paired."""
 
+from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -8,8 +9,8 @@ from itertools import combinations
 from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
+from freshbench.pairing import Pair, Paired, judge, measure
 from freshbench.result_file import UNKNOWN_QUESTION
-from freshbench.statistics import exact_mcnemar, paired_interval
 from freshbench.summary import Summary, Usage, summarise
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
@@ -35,17 +36,7 @@ class Side(Struct, frozen=True):
     usage: Usage
 
 
-class Pair(Struct, frozen=True):
-    left: str
-    right: str
-    # The questions that both resolved.
-    questions: int
-    # Right minus left.
-    difference: float | None
-    interval: tuple[float, float] | None
-    p_value: float | None
-    left_only: int
-    right_only: int
+class Flips(Pair, frozen=True, kw_only=True):
     left_only_ids: list[str]
     right_only_ids: list[str]
 
@@ -53,7 +44,9 @@ class Pair(Struct, frozen=True):
 class Comparison(Struct, frozen=True):
     questions: int
     sides: list[Side]
-    pairs: list[Pair]
+    pairs: list[Flips]
+    # The sides that are worse than the first, for `--fail-on-regression`.
+    regressions: list[Pair]
     # Whatever else differs between the sides, and so might explain a gap.
     notes: list[str]
 
@@ -64,6 +57,7 @@ class _Result:
 
     id: str
     category: str
+    cluster: Hashable
     resolved: int = 0
     passed: int = 0
     partial: float = 0.0
@@ -96,9 +90,12 @@ def _keys(log: LogReader, by_id: bool) -> Iterator[Hashable]:
 def _entrants(log: LogReader, by_id: bool) -> list[_Entrant]:
     plan, summary, keys = log.plan, summarise(log), list(_keys(log, by_id))
     entrants = [_Entrant(log, summary, target, {}) for target in range(len(plan.targets))]
-    for key, question in zip(keys, log.questions(), strict=True):
+    for number, (key, question) in enumerate(zip(keys, log.questions(), strict=True)):
+        suite = log.groups.suite_of(number)
         for entrant in entrants if key else ():
-            entrant.results[key] = _Result(question.id, question.category)
+            entrant.results[key] = _Result(
+                question.id, question.category, question.cluster and (suite, question.cluster)
+            )
     for case, index in log.indexes():
         if index.resolved:
             place = plan.place(case)
@@ -162,26 +159,46 @@ def _side(entrant: _Entrant) -> Side:
     )
 
 
+def _both(left: _Entrant, right: _Entrant) -> Iterator[tuple[_Result, _Result]]:
+    for key, one in left.results.items():
+        if one.resolved and (other := right.results.get(key)) and other.resolved:
+            yield one, other
+
+
+def _measure(left: _Entrant, right: _Entrant, questions: Sequence[Paired]) -> Pair:
+    return measure(left.name, right.name, questions, (left.log.plan.repetitions, right.log.plan.repetitions))
+
+
 def _pair(left: _Entrant, right: _Entrant) -> Pair:
-    both = [
-        (one, other)
-        for key, one in left.results.items()
-        if one.resolved and (other := right.results.get(key)) and other.resolved
-    ]
-    lost = [one.id for one, other in both if one.score > other.score]
-    won = [one.id for one, other in both if one.score < other.score]
-    return Pair(
-        left=left.name,
-        right=right.name,
-        questions=len(both),
-        difference=sum(other.score - one.score for one, other in both) / len(both) if both else None,
-        interval=paired_interval(len(lost), len(won), len(both)) if both else None,
-        p_value=exact_mcnemar(len(lost), len(won)) if both else None,
-        left_only=len(lost),
-        right_only=len(won),
-        left_only_ids=lost,
-        right_only_ids=won,
-    )
+    pair = _measure(left, right, [Paired(one.score, other.score, one.cluster) for one, other in _both(left, right)])
+    if left.log is right.log and (decided := left.log.totals().head.decided):
+        # The ordinary test does not hold for a run that stopped because it liked what it saw.
+        return structs.replace(pair, p_value=decided.p_value)
+    return pair
+
+
+def _flips(pair: Pair, left: _Entrant, right: _Entrant) -> Flips:
+    lost = [one.id for one, other in _both(left, right) if one.score > other.score]
+    won = [one.id for one, other in _both(left, right) if one.score < other.score]
+    return Flips(**structs.asdict(pair), left_only_ids=lost, right_only_ids=won)
+
+
+def _regressions(entrants: Sequence[_Entrant]) -> list[Pair]:
+    """Each later side against the first, with its unresolved cases as wrong, so that an outage cannot hide a fall."""
+    base, pairs = entrants[0], []
+    for entrant in entrants[1:]:
+        tries, results = entrant.log.plan.repetitions, entrant.results
+        questions = [
+            Paired(one.score, results[key].passed / tries if key in results else 0.0, one.cluster)
+            for key, one in base.results.items()
+            if one.resolved
+        ]
+        pairs.append(
+            _pair(base, entrant)
+            if entrant.log is base.log and entrant.summary.decided_after
+            else _measure(base, entrant, questions)
+        )
+    return [pair for pair in judge(pairs) if pair.finding == "worse" or not pair.questions]
 
 
 def _settings(entrant: _Entrant) -> dict[str, object]:
@@ -209,6 +226,8 @@ def _notes(entrants: Sequence[_Entrant]) -> Iterator[str]:
         if missing := figures.cases - figures.resolved:
             state = "still running" if entrant.summary.status == "running" else "PARTIAL"
             yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of each pair."
+    if any(entrant.summary.decided_after for entrant in entrants):
+        yield "A run that stopped once it was decided tends to overstate its gap. Its own p-value allows for that."
     settings = [_settings(entrant) for entrant in entrants]
     for name in settings[0]:
         values = [one[name] for one in settings]
@@ -229,4 +248,40 @@ def compare(logs: Sequence[LogReader], *, common: bool = False) -> Comparison:
         for entrant in entrants:
             entrant.results = {key: result for key, result in entrant.results.items() if key in shared}
     count = len(shared) if shared else logs[0].plan.question_count
-    return Comparison(count, list(map(_side, entrants)), [_pair(*two) for two in combinations(entrants, 2)], notes)
+    twos = list(combinations(entrants, 2))
+    flips = [_flips(pair, *two) for pair, two in zip(judge([_pair(*two) for two in twos]), twos, strict=True)]
+    return Comparison(count, list(map(_side, entrants)), flips, _regressions(entrants), notes)
+
+
+def flipping(log: LogReader, summary: Summary) -> dict[str, list[str]]:
+    """For each target, the questions that both passed and failed, such as "sum-7 (2/5)"."""
+    found = {}
+    if any(target.repeats and target.repeats.flipped for target in summary.targets):
+        for entrant in _entrants(log, by_id=bool(log.plan.imported_from)):
+            flips = [result for result in entrant.results.values() if 0 < result.passed < result.resolved]
+            found[summary.targets[entrant.target].target] = [f"{one.id} ({one.passed}/{one.resolved})" for one in flips]
+    return found
+
+
+def with_pairs(log: LogReader, summary: Summary) -> Summary:
+    """The summary of a run with several targets, with each compared with each. It keeps one number a case."""
+    plan = log.plan
+    if len(plan.targets) < 2 or not summary.resolved:
+        return summary
+    resolved, passed = ([array("I", bytes(4 * plan.question_count)) for _ in plan.targets] for _ in range(2))
+    clusters: dict[int, Hashable] = {}
+    for case, index in log.indexes():
+        if index.resolved:
+            question, _, target = plan.place(case)
+            resolved[target][question] += 1
+            passed[target][question] += index.state == "pass"
+            if index.cluster:
+                clusters[question] = log.groups.suite_of(question), index.cluster
+    pairs = []
+    for left, right in combinations(range(len(plan.targets)), 2):
+        columns = enumerate(zip(passed[left], resolved[left], passed[right], resolved[right], strict=True))
+        questions = [Paired(a / m, b / n, clusters.get(question)) for question, (a, m, b, n) in columns if m and n]
+        pairs.append(measure(plan.targets[left].name, plan.targets[right].name, questions, (plan.repetitions,) * 2))
+    if decided := log.totals().head.decided:
+        pairs = [structs.replace(pairs[0], p_value=decided.p_value)]
+    return structs.replace(summary, pairs=judge(pairs))

@@ -17,8 +17,8 @@ from freshbench.launch import RunOptions
 from freshbench.targets import TargetOptions
 from protocol.errors import FreshBenchError
 from protocol.plan import Budget, Price, Server
-from protocol.questions import Selection
-from suites.discovery import benchmark_named, suites_below
+from protocol.questions import MAX_CONTEXT_TOKENS, Selection
+from suites.discovery import benchmarks_named, suites_below
 from suites.fields import Reader, Record, is_null, read_text, reader, to_json, within
 from suites.graders.base import JsonObject
 from suites.nodes import Invalid, Mapping, Problem, line_of, refusal
@@ -136,6 +136,8 @@ def _price(node: Any) -> Price:
 
 
 def _selection_reader(name: str, kind: Any) -> Reader:
+    if name == "context_tokens":
+        return partial(_count, most=MAX_CONTEXT_TOKENS)
     if kind in (int, int | None):
         return partial(_count, least=1 if name == "limit" else 0)
     return _words if get_origin(kind) is tuple else reader(kind)
@@ -173,7 +175,9 @@ _OWN: dict[str, Reader] = {
     "ready_timeout": _positive,
     "price": _price,
 }
-_SELECTION = {name: _selection_reader(name, kind) for name, kind in get_type_hints(Selection).items()}
+_SELECTION = {
+    name: _selection_reader(name, kind) for name, kind in get_type_hints(Selection).items() if name != "fresh_seed"
+}
 _BUDGET: dict[str, Reader] = {
     "max_cost": partial(_dollars, above_zero=True),
     "max_total_tokens": partial(_count, most=2**62),
@@ -181,6 +185,8 @@ _BUDGET: dict[str, Reader] = {
 _RUN: dict[str, Reader] = {
     "protocol": reader(Literal["chat", "paper"]),
     "min_accuracy": _share,
+    "repetitions": partial(_count, most=10_000),
+    "until_decided": reader(bool),
     "servers_at_once": _count,
     "allow_remote": reader(bool),
     "output": lambda node: _at_home(_word(node)),
@@ -264,7 +270,7 @@ def _options(root: Mapping, folder: Path, problems: list[Problem]) -> RunOptions
 def _suite(name: str, folder: Path) -> str:
     """A name that is a path from neither folder is left as typed: it may be a benchmark's."""
     name = _at_home(name)
-    if benchmark_named(name) and not suites_below(folder / name):
+    if benchmarks_named(name) and not suites_below(folder / name):
         return name
     return str(folder / name) if not os.path.lexists(name) and os.path.lexists(folder / name) else name
 

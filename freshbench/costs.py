@@ -48,20 +48,22 @@ class Estimate(Struct, frozen=True):
     targets: list[TargetEstimate]
 
 
-def estimate(names: Sequence[str], selection: Selection, targets: Sequence[Target], settings: Settings) -> Estimate:
+def estimate(
+    names: Sequence[str], selection: Selection, targets: Sequence[Target], settings: Settings, repetitions: int
+) -> Estimate:
     from freshbench.catalogue import known_price
 
     prompt_tokens = 0
 
     def measure(question: Question) -> None:
         nonlocal prompt_tokens
-        prompt_tokens += rough_tokens(question.prompt)
+        prompt_tokens += rough_tokens(question.prompt) * repetitions
 
     suites = read_suites(names, selection, measure, settings.cache_folder)
     questions = sum(suite.selected for suite in suites)
     estimates = []
     for target in targets:
-        completion_tokens = questions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
+        completion_tokens = questions * repetitions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
         price = target.price or known_price(target.provider, target.model, settings)
         estimates.append(
             TargetEstimate(
@@ -71,7 +73,7 @@ def estimate(names: Sequence[str], selection: Selection, targets: Sequence[Targe
                 hosts=list(target.urls),
                 command=list(target.server.command) if target.server else None,
                 needs_consent=target.needs_consent and any(suite.private for suite in suites),
-                requests=questions,
+                requests=questions * repetitions,
                 prompt_tokens=prompt_tokens,
                 completion_tokens=completion_tokens,
                 cost_usd=price.of(prompt_tokens, completion_tokens) if price else None,

@@ -1,8 +1,22 @@
 """Gates for CI. Each gives the error that fails it, and none can be passed by leaving cases unresolved."""
 
+from collections.abc import Sequence
+
+from freshbench.pairing import Pair
 from freshbench.summary import Summary
 from freshbench.wording import percent
 from protocol.errors import FreshBenchError
+
+
+def regression_gate(regressions: Sequence[Pair]) -> FreshBenchError | None:
+    told = [
+        f"{pair.right} is worse than {pair.left} by {-pair.difference * 100:.1f} points "
+        f"(p = {pair.adjusted_p_value:.2g}, counting any unresolved cases as wrong)."
+        if pair.difference is not None
+        else f"{pair.left} has no verdict to hold {pair.right} to."
+        for pair in regressions
+    ]
+    return FreshBenchError(" ".join(told), code="gate_failed") if told else None
 
 
 def accuracy_gate(summary: Summary, least: float | None) -> FreshBenchError | None:

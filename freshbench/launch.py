@@ -14,6 +14,7 @@ from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from actors.supervisor import Display, Supervisor
 from freshbench import __version__
+from freshbench.comparison import with_pairs
 from freshbench.costs import check_budget
 from freshbench.history import History
 from freshbench.result_file import claim, claim_named, write_result_file
@@ -28,7 +29,7 @@ from protocol.questions import Question, Selection, SuiteInfo
 from protocol.records import Finished, Opened, Record, Saved
 from suites.graders import needs_sandbox
 from suites.identity import graders_fingerprint
-from suites.sources import benchmarks_among, check_method, read_suites
+from suites.sources import benchmarks_among, check_method, fresh_seed_of, read_suites
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
@@ -39,6 +40,8 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     # What a config file gives all its targets, and so also one that --model adds.
     defaults: TargetOptions = TargetOptions()
     budget: Budget = Budget()
+    repetitions: int | None = None
+    until_decided: bool = False
     servers_at_once: int = 1
     allow_remote: bool = False
     # Text, because a final slash says that it is a folder.
@@ -130,6 +133,8 @@ def launch(
 
 def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
     asking = new_targets(options.targets, settings)
+    if options.until_decided:
+        _check_duel([target for target, _ in asking], options.servers_at_once)
     check_budget(options.budget, [target for target, _ in asking])
     check_method(options.suites, options.selection.shots, options.protocol)
     if benchmarks := benchmarks_among(options.suites):
@@ -144,7 +149,9 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
             targets=_consented([target for target, _ in asking], suites, options.allow_remote),
             budget=options.budget,
             servers_at_once=options.servers_at_once,
-            selection=options.selection,
+            repetitions=options.repetitions or 1,
+            order_seed=(options.selection.seed or 0) if options.until_decided else None,
+            selection=structs.replace(options.selection, fresh_seed=fresh_seed_of(suites)),
             synthetic=options.synthetic,
             include_private=options.include_private,
             min_accuracy=options.min_accuracy,
@@ -183,6 +190,14 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
         return _carry_out(supervisor, log.folder, opened, [credentials for _, credentials in asking], audience)
 
 
+def _check_duel(targets: Sequence[Target], servers_at_once: int) -> None:
+    if len(targets) != 2:
+        raise FreshBenchError("--until-decided compares two targets. Give --model twice.", code="usage")
+    if sum(target.server is not None for target in targets) > servers_at_once:
+        message = "--until-decided asks both targets together. Set servers_at_once: 2 in a config file."
+        raise FreshBenchError(message, code="usage")
+
+
 def _consented(targets: Sequence[Target], suites: Sequence[SuiteInfo], allowed: bool) -> tuple[Target, ...]:
     """A slip in a model's name must not be enough to publish private questions."""
     hosts = dict.fromkeys(origin(target.base_url) for target in targets if target.needs_consent)
@@ -214,11 +229,21 @@ def _check_resumable(plan: Plan) -> None:
 def _check_same_questions(plan: Plan, options: RunOptions, cache: Path) -> None:
     """A run holds its questions, so suites need not be named again. Those that are must not have changed."""
     problem = None
-    if options.selection not in (Selection(), plan.selection):
-        before, after = structs.asdict(plan.selection), structs.asdict(options.selection)
+    given = structs.replace(plan.selection, fresh_seed=None)
+    # A seed that was drawn for the run may be named too.
+    if options.selection not in (
+        Selection(),
+        given,
+        structs.replace(given, seed=plan.selection.fresh_seed or given.seed),
+    ):
+        before, after = structs.asdict(given), structs.asdict(options.selection)
         name = next(name for name in before if before[name] != after[name])
         was, now = ("not set" if each[name] in (None, ()) else each[name] for each in (before, after))
         problem = f"the selection's {name} was {was}, now {now}"
+    elif options.repetitions not in (None, plan.repetitions):
+        problem = f"--repetitions was {plan.repetitions}, now {options.repetitions}"
+    elif options.until_decided and plan.order_seed is None:
+        problem = "the run did not begin with --until-decided"
     elif options.suites:
         stored = {suite.name: suite.fingerprint for suite in plan.suites}
         named = {
@@ -259,6 +284,8 @@ def _carry_out(
             advice = f"The run itself is stored: `freshbench resume {folder.name} --output FILE` writes the file."
             ending = Finished("failed", ending.message or f"The result file could not be written ({error}). {advice}")
         summary = summarise(log, ended=True)
+        if not supervisor.abandoned:
+            summary = with_pairs(log, summary)
     if ending.outcome == "failed":
         summary = structs.replace(summary, status="failed", message=ending.message)
     audience.ended(summary, supervisor.socket_folder)

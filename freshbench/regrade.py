@@ -21,7 +21,7 @@ from protocol import records
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
 from suites.identity import fingerprints, graders_fingerprint, prompt_hash
-from suites.sources import read_suites
+from suites.sources import fresh_seed_of, read_suites
 
 
 class _Answers:
@@ -59,7 +59,7 @@ def _old_suites(log: LogReader) -> Iterator[tuple[SuiteInfo, range]]:
 
 def _freeze(draft: Draft, log: LogReader, suites: Sequence[SuiteInfo], sources: Sequence[int | None]) -> None:
     old = log.plan
-    plan = structs.replace(old, suites=tuple(suites), regraded_from=old.run_id, imported_from=None)
+    plan = structs.replace(old, suites=tuple(suites), regraded_from=old.run_id, imported_from=None, order_seed=None)
     plan = draft.freeze(plan)
     stored = log.cases(case for source in sources if source is not None for case in old.cases_of(source))
 
@@ -113,7 +113,9 @@ def _read(log: LogReader, paths: Sequence[Path], add: Callable[[Question], None]
     selection = log.plan.selection
     if log.plan.imported_from:
         # A result file does not say what the limit was, but no suite in it is longer.
-        selection = Selection(limit=longest_suite(Path(log.plan.imported_from)))
+        selection = Selection(
+            limit=longest_suite(Path(log.plan.imported_from)), fresh_seed=fresh_seed_of(log.plan.suites)
+        )
     return list(read_suites(paths, selection, add, Settings().cache_folder)) if paths else []
 
 

@@ -15,7 +15,7 @@ from msgspec import UNSET, json, structs
 from actors.store.reader import LogReader
 from freshbench.files import json_with_list, write_private
 from freshbench.rows import Row, rows
-from freshbench.summary import Summary
+from freshbench.summary import Summary, suites_of
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan, Target
 from protocol.questions import Question
@@ -128,7 +128,8 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
                 "macro": suite.macro,
                 "provenance": suite.provenance,
             }
-            for suite in plan.suites
+            for suite in suites_of(plan, log.totals().head)
+            if suite.selected
         ],
         "repetitions": plan.repetitions,
         "scores": summary.scores_of(target.name),

@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 
 from actors.store.reader import Case, LogReader
-from freshbench.summary import NON_CANONICAL, Summary, suite_label
+from freshbench.summary import NON_CANONICAL, Summary
 from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
 
@@ -109,7 +109,7 @@ def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_pri
             attempts=case.attempts,
             retry_errors=_history(case.failures, reveal),
             response=_response(case.response) if case.response else None,
-            suite_label=suite_label(suite),
+            suite_label=summary.scores[case.suite].label,
             labels=[label for label in summary.labels if label != NON_CANONICAL or not suite.canonical],
             prompt=Raw(question.prompt) if reveal and question.prompt else UNSET,
             grader=Raw(question.grader) if reveal and question.grader else UNSET,

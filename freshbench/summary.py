@@ -10,8 +10,8 @@ from msgspec import Struct, structs
 from actors.store.ledger import BILLION, Head, Tally, TargetTotals, Totals, turns_of
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
-from freshbench.statistics import pass_at, score_interval
 from freshbench.pairing import Pair
+from freshbench.statistics import pass_at, score_interval
 from protocol.plan import Plan, Target
 from protocol.questions import SuiteInfo
 from protocol.records import Outcome, Stopped
@@ -70,6 +70,8 @@ class SuiteScore(Figures, frozen=True, kw_only=True):
     # A published benchmark on its real, pinned data. No other score is comparable with published ones.
     canonical: bool
     provenance: dict[str, str]
+    # What made its questions, if they are fresh.
+    fresh_seed: int | None
     # The mean over the categories that have a score, where the benchmark reports one.
     macro_accuracy: float | None
     repeats: Repeats | None
@@ -285,6 +287,7 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
                 available=suite.available,
                 canonical=suite.canonical,
                 provenance=suite.provenance,
+                fresh_seed=suite.fresh_seed,
                 macro_accuracy=_macro(categories) if suite.macro else None,
                 categories=categories,
                 repeats=_repeats([own.passes.get(place, {})], plan.repetitions),

@@ -1,5 +1,6 @@
 """What a run sets out to do. The plan is stored with the run, so nothing in it may be a key."""
 
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -131,6 +132,15 @@ class Place(NamedTuple):
     target: int
 
 
+@lru_cache(maxsize=2)
+def _order(count: int, seed: int) -> tuple[list[int], list[int]]:
+    """The question at each place, and the place of each question. By hashes, so that no Python shuffles otherwise."""
+    from hashlib import blake2b
+
+    questions = sorted(range(count), key=lambda question: blake2b(b"%d %d" % (seed, question), digest_size=8).digest())
+    return questions, sorted(range(count), key=questions.__getitem__)
+
+
 class Plan(Struct, frozen=True):
     """A case is one question put once to one target. Cases are numbered question by question."""
 
@@ -141,6 +151,8 @@ class Plan(Struct, frozen=True):
     version: str = ""
     selection: Selection = Selection()
     repetitions: int = 1
+    # With `--until-decided`, the seed of the order in which the questions are asked.
+    order_seed: int | None = None
     # Answered by the simulated endpoint.
     synthetic: bool = False
     servers_at_once: int = 1
@@ -171,6 +183,8 @@ class Plan(Struct, frozen=True):
 
     def cases_of(self, question: int) -> range:
         width = self.repetitions * len(self.targets)
+        if self.order_seed is not None:
+            question = _order(self.question_count, self.order_seed)[1][question]
         return range(question * width, (question + 1) * width)
 
     def turn(self, case: int) -> int:
@@ -179,4 +193,6 @@ class Plan(Struct, frozen=True):
     def place(self, case: int) -> Place:
         turn, target = divmod(case, len(self.targets))
         question, repetition = divmod(turn, self.repetitions)
+        if self.order_seed is not None:
+            question = _order(self.question_count, self.order_seed)[0][question]
         return Place(question, repetition, target)

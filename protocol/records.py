@@ -10,7 +10,7 @@ from protocol.plan import Budget, Target
 Outcome = Literal["completed", "partial", "cancelled", "aborted", "failed"]
 
 
-StopCode = Literal["unreachable", "refused", "patience", "budget", "server"]
+StopCode = Literal["unreachable", "refused", "patience", "budget", "server", "rival"]
 
 
 class Tagged(Struct, frozen=True, tag=True, omit_defaults=True, gc=False):
@@ -117,6 +117,15 @@ class Noted(Tagged, frozen=True):
     message: str
 
 
+class Decided(Tagged, frozen=True):
+    """The first `questions` in the run's order told its two targets apart. The run is those, and no others."""
+
+    questions: int
+    p_value: float
+    # For each suite, how many of them are in each category.
+    categories: tuple[dict[str, int], ...]
+
+
 class Restarted(Tagged, frozen=True):
     actor: str
 
@@ -145,6 +154,7 @@ Record = (
     | Stopped
     | Serving
     | Noted
+    | Decided
     | Restarted
     | Finished
     | Saved

@@ -39,6 +39,8 @@ class Job:
 class Backlog:
     def __init__(self, fresh: range, reopened: Iterable[int]) -> None:
         self._fresh = fresh
+        # Fresh cases that may not be asked yet.
+        self.withheld = range(0)
         self._reopened = deque(reopened)
         self._ready: deque[Job] = deque()
         self._waiting: list[tuple[float, int, Job]] = []
@@ -70,12 +72,29 @@ class Backlog:
         if not untried:
             return self._last.popleft() if self._last else None
         self._probes += probe
-        from_back = probe and self._probes % 2 == 1
+        from_back = probe and self._probes % 2 == 1 and not self.withheld
         if self._fresh and (from_back or not self._reopened):
             case = self._fresh[-1 if from_back else 0]
             self._fresh = self._fresh[:-1] if from_back else self._fresh[1:]
             return Job(case)
         return Job(self._reopened.pop() if from_back else self._reopened.popleft())
+
+    def allow(self, horizon: int) -> None:
+        """Withholds the fresh cases from `horizon` on, and lets go of those before it."""
+        step = self._fresh.step
+        fresh = range(self._fresh.start, self.withheld.stop if self.withheld else self._fresh.stop, step)
+        allowed = len(range(fresh.start, min(horizon, fresh.stop), step))
+        self._fresh, self.withheld = fresh[:allowed], fresh[allowed:]
+
+    def end_at(self, horizon: int) -> None:
+        """Forgets every case from `horizon` on."""
+        self.allow(horizon)
+        self.withheld = range(0)
+        self._reopened = deque(case for case in self._reopened if case < horizon)
+        self._ready = deque(job for job in self._ready if job.case < horizon)
+        self._last = deque(job for job in self._last if job.case < horizon)
+        self._waiting = sorted(waiting for waiting in self._waiting if waiting[1] < horizon)
+        self.deferred = [job for job in self.deferred if job.case < horizon]
 
     def take_alone(self) -> Job | None:
         return self._ready.popleft() if self._ready and self._ready[0].alone else None

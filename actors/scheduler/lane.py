@@ -50,7 +50,7 @@ class Lane:
     def asking(self) -> bool:
         if self.meter.in_flight or self.uncommitted:
             return True
-        return not self.stopped and bool(self.backlog or self.backlog.deferred)
+        return not self.stopped and bool(self.backlog or self.backlog.deferred or self.backlog.withheld)
 
     def wake_at(self, now: float) -> float | None:
         if self.stopped or not self.backlog:
@@ -69,8 +69,7 @@ class Lane:
         """Every replica is kept as full as its window allows, so the quicker ones take more."""
         if self.stopped or not self.served:
             return None
-        if self.backlog.deferred and not self.backlog and not self.meter.in_flight:
-            self._end_pass()
+        self.end_pass()
         endpoints = self.endpoints
         rooms = [number for number, endpoint in enumerate(endpoints) if endpoint.has_room(now)]
         if not rooms:
@@ -84,7 +83,10 @@ class Lane:
             job.replica = rooms[1] if failed_here and len(rooms) > 1 else rooms[0]
         return job
 
-    def _end_pass(self) -> None:
+    def end_pass(self) -> None:
+        """Where only cases that are out of tries are left, gives them another pass or gives them up."""
+        if not self.backlog.deferred or self.backlog or self.meter.in_flight or self.stopped:
+            return
         if self._pass_answered:
             self._pass_answered = False
             self.backlog.begin_pass()

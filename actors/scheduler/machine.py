@@ -19,11 +19,12 @@ from msgspec import structs
 from actors.scheduler.aftercare import Counting, Hosting
 from actors.scheduler.backlog import Backlog, Job
 from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
+from actors.scheduler.duel import Duel
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit
 from actors.scheduler.spending import Spending
-from actors.store.ledger import CaseIndex, Totals
+from actors.store.ledger import CaseIndex, Groups, Totals
 from protocol import records
 from protocol.addresses import origin
 from protocol.answers import Response
@@ -45,6 +46,7 @@ class Source(Protocol):
 
     def question(self, number: int) -> Question: ...
     def response(self, case: int) -> Response: ...
+    def indexes(self) -> Iterable[tuple[int, CaseIndex]]: ...
     def estimated(self, target: int) -> Iterator[tuple[int, Response]]: ...
 
 
@@ -75,6 +77,7 @@ class Scheduler:
         self._plan, self._source, self._now, self._wall = plan, source, now, wall
         self._orders: list[tuple[str, Order]] = []
 
+        self._duel: Duel | None = None
         self._store: str | None = None
         self.committed = totals.head.sequence
         self._batch: list[records.Entry] = []
@@ -85,6 +88,7 @@ class Scheduler:
         self._jobs: dict[int, Job] = {}
         # A response of None is read from the log when its turn comes.
         self._ungraded: deque[tuple[int, Response | None]] = deque()
+        self._withheld: list[tuple[int, Response | None]] = []
         self._grading: dict[int, Response] = {}
         self._grader_deaths: dict[int, int] = {}
         self._resolved = sum(tally.passed + tally.failed for tally in totals.tallies.values())
@@ -104,6 +108,13 @@ class Scheduler:
         self._spending = Spending(plan.budget, plan.targets, totals.targets)
         limits = _limits(plan.targets)
         self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
+        if plan.order_seed is not None:
+            verdicts = (
+                (case, index.state == "pass" if index.resolved else None)
+                for case, index in source.indexes()
+                if index.resolved or (index.verdict is not None and index.verdict >= totals.head.opened)
+            )
+            self._duel = Duel(plan, verdicts, totals.head.decided)
         self._counting = Counting(self._lanes, source.estimated, self._workers)
         self._hosting = Hosting(self._lanes, plan.servers_at_once)
 
@@ -158,6 +169,8 @@ class Scheduler:
         for name, report in reports:
             self._receive(name, report)
         if not self._finished:
+            if self._duel:
+                self._follow(self._duel)
             self._grade()
             if self._cancelled_at is None:
                 self._ask()
@@ -171,6 +184,10 @@ class Scheduler:
         return orders
 
     def _log(self, record: records.Record) -> None:
+        if self._duel and isinstance(record, records.Graded | records.Unresolved):
+            if self._duel.decided and record.case >= self._duel.grading_horizon:
+                return
+            self._duel.settle(record.case, record.score.passed if isinstance(record, records.Graded) else None)
         self._batch.append(records.Entry(self._wall, record))
 
     def _lane_of(self, case: int) -> Lane:
@@ -249,6 +266,33 @@ class Scheduler:
             else:
                 self._ungraded.appendleft((case, response))
 
+    def _follow(self, duel: Duel) -> None:
+        """Keeps asking and grading within what the test has reached."""
+        for lane in self._lanes:
+            lane.end_pass()
+        if (p_value := duel.weigh()) is not None:
+            duel.decided = records.Decided(duel.weighed, p_value, self._categories(duel.weighed))
+            self._log(duel.decided)
+        stuck = any(lane.stopped and not lane.asking for lane in self._lanes) and not self._offline
+        for lane in self._lanes:
+            (lane.backlog.end_at if duel.decided else lane.backlog.allow)(duel.asking_horizon)
+            if stuck and lane.asking:
+                lane.recovery.stop(
+                    "rival", "the other target stopped", "The other target stopped, so this one waits too."
+                )
+        waiting = [*self._ungraded, *self._withheld]
+        self._ungraded = deque(answer for answer in waiting if answer[0] < duel.grading_horizon)
+        self._withheld = [answer for answer in waiting if answer[0] >= duel.grading_horizon]
+
+    def _categories(self, questions: int) -> tuple[dict[str, int], ...]:
+        plan, groups = self._plan, Groups(self._plan)
+        counts = [dict.fromkeys(suite.categories, 0) for suite in plan.suites]
+        for question in sorted(
+            plan.place(plan.case(0, place * plan.repetitions)).question for place in range(questions)
+        ):
+            counts[groups.suite_of(question)][self._source.question(question).category] += 1
+        return tuple({category: count for category, count in suite.items() if count} for suite in counts)
+
     def _ask(self) -> None:
         # One request from each lane in turn, the idlest first, so that none starves another of what they share.
         # Where there is a single slot the first keeps it, which spares a local server from swapping models.
@@ -321,7 +365,9 @@ class Scheduler:
         self._finished = True
 
     def _outcome(self) -> records.Outcome:
-        if self._resolved == self._plan.cases_per_target * len(self._lanes):
+        decided = self._duel.decided if self._duel else None
+        turns = decided.questions * self._plan.repetitions if decided else self._plan.cases_per_target
+        if self._resolved >= turns * len(self._lanes):
             return "completed"
         if self._cancelled_at is not None:
             return "cancelled"

@@ -5,6 +5,7 @@ questions  number -> Question
 log        sequence -> Entry
 cases      case -> CaseIndex
 open       case -> nothing, for each case that has been asked and has neither passed nor failed
+units      name -> passed and resolved cases, for each repeated question and each template
 totals     "h" -> Head, "t" number -> TargetTotals, "y" number -> Tally
 
 Numbers are eight bytes, big-endian, so that they sort and are mostly written in order.
@@ -25,11 +26,12 @@ from protocol.records import Entry
 
 FORMAT = 1
 DATA_FILE = "data.mdb"
-_TABLES = ("meta", "questions", "log", "cases", "open", "totals")
+_TABLES = ("meta", "questions", "log", "cases", "open", "units", "totals")
 
 encode = msgpack.Encoder().encode
 _decode_question = msgpack.Decoder(Question).decode
 _decode_entry = msgpack.Decoder(Entry).decode
+_decode_unit = msgpack.Decoder(tuple[int, int]).decode
 _decode_index = msgpack.Decoder(CaseIndex).decode
 
 
@@ -125,6 +127,10 @@ class Snapshot:
 
     def indexes(self, start: int) -> Iterator[tuple[int, CaseIndex]]:
         return ((int.from_bytes(name), _decode_index(value)) for name, value in self._from("cases", key(start)))
+
+    def unit(self, name: bytes) -> tuple[int, int] | None:
+        stored = self._get("units", name)
+        return None if stored is None else _decode_unit(stored)
 
     def open_cases(self) -> Iterator[tuple[int, CaseIndex]]:
         for name, _ in self._from("open"):

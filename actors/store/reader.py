@@ -14,7 +14,7 @@ import lmdb
 from msgspec import Struct, structs
 
 from actors.store.layout import Environment, Snapshot, store_error
-from actors.store.ledger import CaseIndex, Groups, Totals, stored_response
+from actors.store.ledger import CaseIndex, Groups, Totals, stored_response, turns_of
 from protocol import records
 from protocol.answers import Failure, Response, Score
 from protocol.errors import FreshBenchError
@@ -123,12 +123,13 @@ class LogReader:
             yield from cases
 
     def all_cases(self) -> Iterator[Case]:
-        return self.cases(range(self.plan.cases_per_target * len(self.plan.targets)))
+        return self.cases(range(turns_of(self.plan, self.totals().head) * len(self.plan.targets)))
 
     def asked_cases_of(self, target: int) -> Iterator[Case]:
-        totals, end = self.totals().targets[target], self.plan.cases_per_target
-        turns = chain(range(totals.taken_from_front), range(end - totals.taken_from_back, end))
-        return self.cases(self.plan.case(target, turn) for turn in turns)
+        totals = self.totals()
+        own, end = totals.targets[target], turns_of(self.plan, totals.head)
+        back = range(self.plan.cases_per_target - own.taken_from_back, end)
+        return self.cases(self.plan.case(target, turn) for turn in chain(range(min(own.taken_from_front, end)), back))
 
     def _case(self, snapshot: Snapshot, number: int) -> Case:
         place = self.plan.place(number)

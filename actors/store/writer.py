@@ -104,6 +104,8 @@ class LogWriter:
                     transaction.delete(key(case), db=tables["open"])
                 else:
                     put(key(case), b"", db=tables["open"])
+            for name, unit in ledger.units.items():
+                put(name, encode(unit), db=tables["units"])
             for number in ledger.targets:
                 put(b"t" + key(number), encode(totals.targets[number]), db=tables["totals"])
             for number in ledger.tallies:

@@ -10,6 +10,7 @@ from rich.console import RenderableType
 
 from freshbench.cli.options import force_option, gate_option, include_private_option, run_argument
 from freshbench.cli.output import EXIT_GATE, Output, json_option
+from freshbench.comparison import flipping, with_pairs
 from freshbench.export import FORMATS
 from freshbench.files import refuse_to_replace, write_private
 from freshbench.gates import accuracy_gate
@@ -19,6 +20,7 @@ from freshbench.rows import question_named, rows
 from freshbench.settings import Settings
 from freshbench.summary import summarise
 from freshbench.views.cases import case_view, cases_view, failures_view
+from freshbench.views.pairs import flips_view
 from freshbench.views.summary import runs_view, summary_view
 from freshbench.views.terminal import plain
 from protocol.errors import FreshBenchError
@@ -47,7 +49,7 @@ def runs(output: Output) -> None:
 def show(output: Output, name: str, everything: bool, min_accuracy: float | None) -> int:
     """Show the summary and failures of RUN: an id, a unique prefix of one, a path, or `latest`, the default."""
     log = find_run(History(Settings()), name)
-    summary = summarise(log)
+    summary = with_pairs(log, summarise(log))
 
     def view() -> RenderableType:
         total = sum(tally.failed + tally.unresolved for tally in log.totals().tallies.values())
@@ -55,7 +57,9 @@ def show(output: Output, name: str, everything: bool, min_accuracy: float | None
         failures = list(
             rows(log, summary, log.cases(islice(numbers, total if everything else min(total, _FAILURES_SHOWN))))
         )
-        return summary_view(summary, failures_view(summary, failures, total))
+        return summary_view(
+            summary, flips_view(flipping(log, summary), everything), failures_view(summary, failures, total)
+        )
 
     gate = accuracy_gate(summary, min_accuracy)
     output.report(summary, view, gate)

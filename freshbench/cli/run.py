@@ -29,6 +29,8 @@ _common_options = flags_for.together(
     click.option("--config", type=click.Path(dir_okay=False, path_type=Path), help="Suites and targets from a file."),
     click.option("--allow-remote", is_flag=True, help="Let private questions go to a provider."),
     flags_for.selection_options,
+    click.option("--repetitions", type=click.IntRange(1, 10_000), metavar="N", help="Ask each question N times."),
+    click.option("--until-decided", is_flag=True, help="Stop two targets as soon as one is shown to be better."),
     flags_for.sampling_options,
     flags_for.pace_options,
     flags_for.money_options,
@@ -41,7 +43,7 @@ _common_options = flags_for.together(
 )
 
 
-def _laid_over(base: _S, flags: dict[str, Any]) -> _S:
+def laid_over(base: _S, flags: dict[str, Any]) -> _S:
     """`base` with each of its fields that a flag gives."""
     given = {name: flags[name] for name in base.__struct_fields__ if flags.get(name) not in (None, ())}
     return structs.replace(base, **given)
@@ -50,7 +52,7 @@ def _laid_over(base: _S, flags: dict[str, Any]) -> _S:
 def flag_options(flags: dict[str, Any]) -> RunOptions:
     """Flags beat the config file. With one, --model picks among its targets by name, or adds another."""
     options = RunOptions()
-    if flags["config"]:
+    if flags.get("config"):
         from freshbench.config_file import read_config
 
         options = read_config(flags["config"])
@@ -59,18 +61,18 @@ def flag_options(flags: dict[str, Any]) -> RunOptions:
         named = {target.name or target.model: target for target in targets}
         unnamed = targets[0] if list(named) == [None] else options.defaults
         targets = [named.get(model) or structs.replace(unnamed, model=model) for model in flags["models"]]
-    over = _laid_over(TargetOptions(), flags)
-    values = {name: flags[name] for name in ("min_accuracy", "protocol")}
-    switches = {name: True for name in ("allow_remote", "include_private") if flags.get(name)}
+    over = laid_over(TargetOptions(), flags)
+    values = {name: flags.get(name) for name in ("min_accuracy", "protocol", "repetitions")}
+    switches = {name: True for name in ("allow_remote", "include_private", "until_decided") if flags.get(name)}
     return structs.replace(
-        _laid_over(options, {**values, "output": flags["result_file"], **switches}),
-        selection=_laid_over(options.selection, flags),
-        budget=_laid_over(options.budget, flags),
+        laid_over(options, {**values, "output": flags["result_file"], **switches}),
+        selection=laid_over(options.selection, flags),
+        budget=laid_over(options.budget, flags),
         targets=[overlay(target, over) for target in targets],
     )
 
 
-def _fetch_missing(output: Output, options: RunOptions, settings: Settings) -> None:
+def fetch_missing(output: Output, options: RunOptions, settings: Settings) -> None:
     """The run would fetch them itself, but unseen."""
     if benchmarks := benchmarks_among(options.suites):
         from freshbench.cli.download import shown_progress
@@ -124,8 +126,8 @@ def _carry_out(output: Output, options: RunOptions, resumed: LogReader | None, *
 def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed: str | None, **flags: Any) -> int:
     """Ask one or more models the questions of each SUITE, and grade their answers.
 
-    A SUITE is a file, a folder, or a benchmark such as gsm8k (see `freshbench list`). With none, the suites in
-    benchmarks/private/ are used, or else the examples.
+    A SUITE is a file, a folder, a benchmark such as gsm8k, or a generator such as fresh/paths; fresh is every
+    generator (see `freshbench list`). With none, the suites in benchmarks/private/ are used, or else the examples.
     """
     options, settings = flag_options(flags), Settings()
     if (names := suites or options.suites) or not resumed:
@@ -133,7 +135,7 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
     if not resumed:
         check_method(options.suites, options.selection.shots, options.protocol)
     if not flags["dry_run"]:
-        _fetch_missing(output, options, settings)
+        fetch_missing(output, options, settings)
         return _carry_out(
             output, options, find_run(History(settings), resumed) if resumed else None, detached=flags["detach"]
         )
@@ -143,7 +145,7 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
     from freshbench.views.estimate import estimate_view
 
     targets = [target for target, _ in new_targets(options.targets, settings)]
-    result = estimate(options.suites, options.selection, targets, settings)
+    result = estimate(options.suites, options.selection, targets, settings, options.repetitions or 1)
     output.report(result, lambda: estimate_view(result))
     return 0
 

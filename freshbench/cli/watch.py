@@ -8,6 +8,7 @@ import click
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, Output, json_option
+from freshbench.comparison import with_pairs
 from freshbench.history import History
 from freshbench.settings import Settings
 from freshbench.summary import summarise
@@ -54,7 +55,7 @@ def _follow(output: Output, log: LogReader) -> int:
             _say_it_goes_on(output, log)
             output.fail(FreshBenchError("Stopped watching.", code="cancelled"))
             return EXIT_CANCELLED
-    return TerminalAudience(output, log.plan.min_accuracy).conclude(summarise(log))
+    return TerminalAudience(output, log.plan.min_accuracy).conclude(with_pairs(log, summarise(log)))
 
 
 @click.command()

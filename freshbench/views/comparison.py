@@ -6,10 +6,11 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.comparison import Comparison, Mean, Pair, Side
+from freshbench.comparison import Comparison, Flips, Mean, Side
 from freshbench.summary import Usage
+from freshbench.views.pairs import evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
-from freshbench.wording import dollars, duration, percent, plural, points
+from freshbench.wording import dollars, duration, percent, plural
 
 _IDS_SHOWN = 12
 _SPEEDS: dict[str, Callable[[Usage], str]] = {
@@ -48,20 +49,10 @@ def _ids(ids: Sequence[str]) -> str:
     return f"{len(ids):,}: {', '.join(ids[:_IDS_SHOWN])}{more}" if ids else ""
 
 
-def _pair(pair: Pair) -> Iterator[RenderableType]:
-    yield Text.assemble("\n", plain(pair.right, "bold"), " against ", plain(pair.left, "bold"))
-    if pair.difference is None or pair.interval is None:
-        yield plain("No question has a verdict on both sides.")
-        return
-    interval = f"95% interval {points(pair.interval[0])} to {points(pair.interval[1])}"
-    yield facts(
-        {
-            "Difference": f"{points(pair.difference)} points over {plural(pair.questions, 'question')} "
-            f"({interval}, p = {pair.p_value:.2g})",
-            "Gained": _ids(pair.right_only_ids),
-            "Lost": _ids(pair.left_only_ids),
-        }
-    )
+def _pair(pair: Flips, several: bool) -> Iterator[RenderableType]:
+    yield Text.assemble("\n", finding(pair))
+    lines = {"Gained": _ids(pair.right_only_ids), "Lost": _ids(pair.left_only_ids)}
+    yield facts({"Difference": evidence(pair, several), **lines})
 
 
 @group()
@@ -71,6 +62,6 @@ def comparison_view(comparison: Comparison) -> Iterator[RenderableType]:
     yield plain(f"{suites}: {plural(comparison.questions, 'question')}\n", "bold")
     yield _figures(comparison.sides)
     for pair in comparison.pairs:
-        yield from _pair(pair)
+        yield from _pair(pair, len(comparison.pairs) > 1)
     if comparison.notes:
         yield plain("\n" + "\n".join(comparison.notes), "yellow")

@@ -6,7 +6,8 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.summary import NON_CANONICAL, Figures, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.summary import NON_CANONICAL, Figures, Repeats, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.views.pairs import pairs_view
 from freshbench.views.terminal import facts, labels, plain, short_path, table
 from freshbench.wording import dollars, duration, percent, percent_range, plural
 
@@ -34,7 +35,7 @@ def _add_figures(scores: Table, name: str, figures: Figures, style: str = "") ->
 def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
     scores = table("", ">Score", ">95% interval", ">Credit", ">Pass", ">Fail", ">Unresolved")
     mixed = len({suite.canonical for suite in suites}) > 1
-    for suite in suites:
+    for suite in (suite for suite in suites if suite.selected):
         _add_figures(
             scores, f"{suite.label} ({NON_CANONICAL})" if mixed and not suite.canonical else suite.label, suite, "bold"
         )
@@ -69,6 +70,16 @@ def _tokens(usage: Usage) -> str:
     split = f" ({about}{usage.reasoning_tokens:,} reasoning, {about}{usage.output_tokens:,} visible)"
     return f"{usage.prompt_tokens:,} prompt{cached}, {usage.completion_tokens:,} generated" + (
         split if usage.reasoning_tokens else ""
+    )
+
+
+def _repeats(repeats: Repeats | None) -> str:
+    if not repeats:
+        return ""
+    k = max(repeats.pass_at_k)
+    return (
+        f"pass@{k} {percent(repeats.pass_at_k[k])} (any try), pass^{k} {percent(repeats.pass_all_k[k])} (every try); "
+        f"{repeats.flipped:,} of {plural(repeats.questions, 'question')} flip"
     )
 
 
@@ -107,6 +118,7 @@ def _facts(target: TargetSummary) -> Table:
         "Unparsed": f"mostly because {target.unparsed_reason}"
         if figures.unparsed * 10 >= max(figures.resolved, 1)
         else "",
+        "Repeats": _repeats(target.repeats),
         "Speed": _speed(target.usage),
         "Tokens": _tokens(target.usage),
         "Cost": _cost(target.usage),
@@ -142,6 +154,8 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
     yield Text("  ").join([title, plain(duration(summary.elapsed_s), "dim"), labels(summary.labels)])
     if summary.regraded_from:
         yield plain(f"The answers are those of run {summary.regraded_from}, graded again.", "dim")
+    for seed in {score.fresh_seed for score in summary.scores} - {None}:
+        yield plain(f"Fresh questions from seed {seed}: --seed {seed} asks the same again.", "dim")
     for target in summary.targets:
         yield ""
         yield Text.assemble(plain(target.target, "bold cyan"), plain(f"  {target.base_url}", "dim"))
@@ -152,6 +166,7 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
     if len(summary.targets) > 1 and summary.resolved:
         yield ""
         yield _standings(summary.targets)
+        yield pairs_view(summary)
     if summary.restarts:
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")

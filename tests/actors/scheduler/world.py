@@ -29,7 +29,7 @@ def target(name="m", host=None, replicas=0, server=None, given=False, **pace):
 
 class Store:
     def __init__(self, plan):
-        self.plan, self.log, self.cases = plan, [], {}
+        self.plan, self.log, self.cases, self.units = plan, [], {}, {}
         self.totals = Totals(Head(), [TargetTotals() for _ in plan.targets], {})
 
     def question(self, number):
@@ -37,6 +37,12 @@ class Store:
 
     def index(self, case):
         return self.cases.get(case)
+
+    def indexes(self):
+        return sorted(self.cases.items())
+
+    def unit(self, name):
+        return self.units.get(name)
 
     def entry(self, sequence):
         return self.log[sequence]
@@ -58,13 +64,15 @@ class Store:
             for entry in entries:
                 ledger.apply(entry)
             self.cases.update(ledger.cases)
+            self.units.update(ledger.units)
 
     def records(self, kind):
         return [entry.record for entry in self.log if isinstance(entry.record, kind)]
 
 
 class World:
-    def __init__(self, questions, *targets, **plan):
+    def __init__(self, questions, *targets, passes=passes, **plan):
+        self.passes = passes
         suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
         self.plan = Plan((suite,), targets, **plan)
         self.store = Store(self.plan)
@@ -113,7 +121,7 @@ class World:
                 self.store.append(order.sequence, order.entries)
                 report = Committed(order.sequence + len(order.entries))
             case Grade():
-                report = records.Graded(order.case, Score(passes(order.case), float(passes(order.case))))
+                report = records.Graded(order.case, Score(self.passes(order.case), float(self.passes(order.case))))
             case Serve():
                 report = outcome or records.Serving(order.target)
             case Release():

@@ -1,0 +1,97 @@
+"""What can be said of two targets from the questions that both resolved."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import Literal, NamedTuple
+
+from msgspec import Struct, structs
+
+from freshbench import statistics
+from freshbench.wording import plural
+
+# Where no difference is seen at all, we say what it would take to see one of this size.
+_SMALL_GAP = 0.02
+
+Finding = Literal["better", "worse", "cannot tell"]
+
+
+class Paired(NamedTuple):
+    """One question: the share of its repetitions that each side passed."""
+
+    left: float
+    right: float
+    cluster: Hashable = None
+
+
+class Pair(Struct, frozen=True, kw_only=True):
+    left: str
+    right: str
+    # The questions that both resolved.
+    questions: int
+    # Right minus left.
+    difference: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    # After Holm's correction for all the pairs that were tested together.
+    adjusted_p_value: float | None = None
+    # Of the right, against the left.
+    finding: Finding = "cannot tell"
+    more_questions: int | None = None
+    words: str = "cannot tell: no question has a verdict on both sides"
+    left_only: int = 0
+    right_only: int = 0
+    standard_error: float | None = None
+
+
+def measure(left: str, right: str, questions: Sequence[Paired], repetitions: tuple[int, int] = (1, 1)) -> Pair:
+    """The pair is not yet judged: see `judge`."""
+    if not questions:
+        return Pair(left=left, right=right, questions=0)
+    sums: defaultdict[Hashable, tuple[float, int]] = defaultdict(lambda: (0.0, 0))
+    units = []
+    for question in questions:
+        if question.cluster is None:
+            units.append((question.right - question.left, 1))
+        else:
+            difference, size = sums[question.cluster]
+            sums[question.cluster] = difference + question.right - question.left, size + 1
+    units += sums.values()
+    lost = sum(question.left > question.right for question in questions)
+    won = sum(question.left < question.right for question in questions)
+    grain = math.lcm(*repetitions)
+    least_flip = 1 / min(repetitions)
+    plain = grain == 1 and len(units) == len(questions)
+    return Pair(
+        left=left,
+        right=right,
+        questions=len(questions),
+        difference=sum(difference for difference, _ in units) / len(questions),
+        interval=statistics.paired_interval(lost, won, len(units))
+        if plain
+        else statistics.clustered_interval(units, least_flip),
+        p_value=statistics.sign_flip_test([round(difference * grain) for difference, _ in units]),
+        left_only=lost,
+        right_only=won,
+        standard_error=statistics.clustered_error(units, least_flip),
+    )
+
+
+def judge(pairs: Sequence[Pair]) -> list[Pair]:
+    """Never says "equal": too few questions look just the same."""
+    tested = [pair.p_value for pair in pairs if pair.p_value is not None]
+    adjusted = iter(statistics.holm(tested))
+    return [pair if pair.p_value is None else _judged(pair, next(adjusted), len(tested)) for pair in pairs]
+
+
+def _judged(pair: Pair, p_value: float, comparisons: int) -> Pair:
+    assert pair.difference is not None and pair.standard_error is not None
+    if p_value <= statistics.ALPHA:
+        finding: Finding = "better" if pair.difference > 0 else "worse"
+        return structs.replace(pair, adjusted_p_value=p_value, finding=finding, words=finding)
+    seen = abs(pair.difference) > 1e-9
+    gap = abs(pair.difference) if seen else _SMALL_GAP
+    more = statistics.more_questions(pair.questions, gap, pair.standard_error, comparisons)
+    ending = ", if the gap is real" if seen else f" show a gap of {_SMALL_GAP * 100:g} points"
+    words = f"cannot tell: about {plural(more, 'more question')} would{ending}"
+    return structs.replace(pair, adjusted_p_value=p_value, more_questions=more, words=words)

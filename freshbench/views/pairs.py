@@ -1,0 +1,58 @@
+"""Paired differences in plain words, and the questions that flip between repetitions."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from rich.console import RenderableType, group
+from rich.text import Text
+
+from freshbench.pairing import Pair
+from freshbench.summary import Summary
+from freshbench.views.terminal import plain
+from freshbench.wording import plural, points
+
+_FINDING_STYLES = {"better": "green", "worse": "red", "cannot tell": "yellow"}
+_PAIRS_SHOWN = 6
+_FLIPS_SHOWN = 12
+
+
+def finding(pair: Pair) -> Text:
+    left, right = plain(pair.left, "bold"), plain(pair.right, "bold")
+    words = plain(pair.words, _FINDING_STYLES[pair.finding])
+    if pair.finding == "cannot tell":
+        return Text.assemble(right, " against ", left, ": ", words)
+    return Text.assemble(right, " is ", words, " than ", left)
+
+
+def evidence(pair: Pair, corrected: bool) -> str:
+    if pair.difference is None or pair.interval is None:
+        return ""
+    interval = f"95% interval {points(pair.interval[0])} to {points(pair.interval[1])}"
+    test = f"{'Holm ' if corrected else ''}p = {pair.adjusted_p_value:.2g}"
+    return f"{points(pair.difference)} points on {plural(pair.questions, 'question')} ({interval}, {test})"
+
+
+@group()
+def pairs_view(summary: Summary) -> Iterator[RenderableType]:
+    pairs = [pair for pair in summary.pairs if pair.questions]
+    if len(pairs) > _PAIRS_SHOWN:
+        best = max(summary.targets, key=lambda target: target.overall.accuracy or 0).target
+        pairs = [pair for pair in pairs if best in (pair.left, pair.right)]
+    if pairs:
+        yield ""
+    for pair in pairs:
+        yield finding(pair)
+        yield plain(f"  {evidence(pair, len(summary.pairs) > 1)}", "dim")
+    if summary.decided_after:
+        told = f"Decided after {plural(summary.decided_after, 'question')}."
+        yield plain(f"{told} Stopping early tends to overstate the gap.", "dim")
+    elif len(pairs) < sum(pair.questions > 0 for pair in summary.pairs):
+        yield plain(f"For the other pairs: freshbench compare {summary.run_id}", "dim")
+
+
+@group()
+def flips_view(flips: Mapping[str, Sequence[str]], everything: bool) -> Iterator[RenderableType]:
+    for target, questions in flips.items():
+        shown = questions if everything else questions[:_FLIPS_SHOWN]
+        more = f", and {len(questions) - len(shown):,} more" if len(shown) < len(questions) else ""
+        if shown:
+            yield plain(f"\nFlipped for {target} (passes/tries): {', '.join(shown)}{more}")
