@@ -9,7 +9,7 @@ import gc
 import io
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -18,12 +18,13 @@ from msgspec import structs
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
 from suites.csv_nodes import read_csv
+from suites.fields import to_json
 from suites.fingerprint import Fingerprint
 from suites.ids import IdLedger
 from suites.json_nodes import read_jsonl
 from suites.nodes import Document, Invalid, Problem, Scored, refusal
 from suites.questions import ID, read_header, read_question
-from suites.sampling import sample
+from suites.sampling import sample, sample_pairs
 from suites.selection import Filters
 from suites.yaml_nodes import read_yaml
 
@@ -35,7 +36,7 @@ MAX_STRICT_PROBLEMS = 10_000
 
 _EXAMPLES = Path(__file__).parent / "examples"
 
-Kind = Literal["private", "example", "public", "open"]
+Kind = Literal["private", "example", "public", "open", "generated"]
 # A question, and its fields as the fingerprint takes them.
 _Read = tuple[Question, dict[str, Any]]
 
@@ -90,13 +91,14 @@ class Loader:
         path: Path,
         opened: Callable[[list[Problem]], contextlib.AbstractContextManager[tuple[Document, Kind]]],
         seed: int | None = None,
+        paired: bool = False,
     ) -> Checked:
         """With a seed the limit takes a sample, and without one the first questions."""
         self._paths.append(path)
         problems: list[Problem] = []
         try:
             with opened(problems) as (document, kind):
-                info = self._take(document, as_text(path.stem), kind, seed, problems)
+                info = self._take(document, as_text(path.stem), kind, seed, paired, problems)
         except Invalid as invalid:
             problems += invalid.problems
         if not problems:
@@ -106,7 +108,9 @@ class Loader:
             shown.append(Problem(f"checking stopped after {self._most_problems:,} problems. Mend these first."))
         return Checked(path, None, shown)
 
-    def _take(self, document: Document, stem: str, kind: Kind, seed: int | None, problems: list[Problem]) -> SuiteInfo:
+    def _take(
+        self, document: Document, stem: str, kind: Kind, seed: int | None, paired: bool, problems: list[Problem]
+    ) -> SuiteInfo:
         header = read_header(document.header, problems)
         name = stem if header["name"] is None else header["name"]
         fingerprint = Fingerprint(name, header["description"])
@@ -119,9 +123,9 @@ class Loader:
             self._emit(question)
 
         available = admitted = 0
-        for node, line in document.questions:
+        templates: dict[str, str] = {}
+        for read in self._read_all(document, header["defaults"], templates, problems):
             available += 1
-            read = self._check(node, line, available, header["defaults"], problems)
             if len(problems) > self._most_problems:
                 break
             if read and not problems and self.filters.admit(read[0]):
@@ -131,11 +135,36 @@ class Loader:
                 elif not self._limit or admitted <= self._limit:
                     select(*read)
         if self._limit and seed is not None:
-            for place in sample([question for question, _ in candidates], self._limit, seed):
+            take = sample_pairs if paired else sample
+            for place in take([question for question, _ in candidates], self._limit, seed):
                 select(*candidates[place])
         if not available and not problems:
             raise refusal("the file is empty of questions. Add at least one.")
-        return SuiteInfo(name, fingerprint.label(), kind, dict(categories), available)
+        provenance = {"seed": str(self.fresh_seed), "templates": to_json(templates)} if templates else {}
+        return SuiteInfo(name, fingerprint.label(), kind, dict(categories), available, provenance)
+
+    def _read_all(
+        self, document: Document, defaults: dict[str, Any], templates: dict[str, str], problems: list[Problem]
+    ) -> Iterator[_Read | None]:
+        """Fills `templates` with the hash of each, by id."""
+        for number, (node, line) in enumerate(document.questions, 1):
+            if not isinstance(node, dict) or "variables" not in node:
+                yield self._check(node, line, number, defaults, problems)
+                continue
+            from suites.templates import Template  # A plain suite needs no evaluator.
+
+            try:
+                template = Template(node, defaults["system"])
+                templates[template.id] = template.hash
+                before = len(problems)
+                for instance in template.instances(self.fresh_seed, trial=self._strict):
+                    yield self._check(instance, line, number, defaults, problems)
+                    # The other instances would only repeat the fault.
+                    if len(problems) > before:
+                        break
+            except Invalid as invalid:
+                _report(invalid.problems, line, _written_id(node) or f"number {number}", problems)
+                yield None
 
     def _check(
         self, node: Any, line: int | None, number: int, defaults: dict[str, Any], problems: list[Problem]
@@ -148,13 +177,11 @@ class Loader:
             read = read_question(node, defaults, found, strict=self._strict)
         if read and isinstance(node, Scored):
             read = structs.replace(read[0], grader=node.grader), {**read[1], "grader": node.grader}
-        written = node.get("id") if isinstance(node, dict) else None
-        name = read[0].id if read else str(written) if isinstance(written, str) and ID.fullmatch(written) else None
+        name = read[0].id if read else _written_id(node)
         if name and (earlier := self._ids.claim(name, len(self._paths), line or 0)):
-            found.append(self._repeated(*earlier, has_id=name == written))
-        for problem in found:
-            advice = problem.advice if problem.path else f"the question {problem.advice}"
-            problems.append(Problem(advice, problem.line or line, problem.path, name or f"number {number}"))
+            found.append(self._repeated(*earlier, has_id=name == _written_id(node)))
+        if found:
+            _report(found, line, name or f"number {number}", problems)
         return read
 
     def _repeated(self, file: int, line: int, *, has_id: bool) -> Problem:
@@ -164,6 +191,17 @@ class Loader:
         if has_id:
             return Problem(f"is already used {place}. Rename either.", path=("id",))
         return Problem(f"is already asked {place}. Remove either, or give this one an `id`.")
+
+
+def _written_id(node: Any) -> str | None:
+    written = node.get("id") if isinstance(node, dict) else None
+    return str(written) if isinstance(written, str) and ID.fullmatch(written) else None
+
+
+def _report(found: Iterable[Problem], line: int | None, question: str, problems: list[Problem]) -> None:
+    for problem in found:
+        advice = problem.advice if problem.path else f"the question {problem.advice}"
+        problems.append(Problem(advice, problem.line or line, problem.path, question))
 
 
 @contextlib.contextmanager

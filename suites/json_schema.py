@@ -8,7 +8,7 @@ from suites.fields import SWITCHES, record
 from suites.grader_options import OPTIONS, TYPES
 from suites.graders import GRADERS
 from suites.graders.base import Grader, JsonObject, JsonValue, Letter, Schema
-from suites.questions import ID, Header, Id, WrittenQuestion
+from suites.questions import ID, Header, Id, Range, Templating, WrittenQuestion
 
 # An editor takes an unquoted 42 or true for a number or a boolean, where the loader takes what was typed.
 _SIMPLE: dict[Any, dict[str, Any]] = {
@@ -30,6 +30,8 @@ def suite_schema() -> dict[str, Any]:
     suite = _schema(Header)
     suite["properties"]["questions"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/question"}}
     question = _schema(WrittenQuestion) | {"anyOf": [{"required": ["prompt"]}, {"required": ["messages"]}]}
+    question["properties"] |= _templating()
+    question["dependencies"] = {"variables": ["id"], "constraints": ["variables"], "count": ["variables"]}
     return {
         # The draft that editors support best.
         "$schema": "http://json-schema.org/draft-07/schema#",
@@ -37,6 +39,15 @@ def suite_schema() -> dict[str, Any]:
         **suite,
         "required": ["questions"],
         "definitions": {"question": question, "grader": _grader()},
+    }
+
+
+def _templating() -> dict[str, Any]:
+    variable = {"anyOf": [_schema(Range), {"type": "array", "minItems": 1}, _schema(str)]}
+    return {
+        **_schema(Templating)["properties"],
+        "variables": {"type": "object", "minProperties": 1, "additionalProperties": variable},
+        "count": {"type": "integer", "minimum": 1},
     }
 
 

@@ -3,6 +3,7 @@
 import copy
 import hashlib
 import re
+from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
@@ -38,6 +39,7 @@ class WrittenQuestion(Struct):
     id: Id | None = None
     category: str | None = None
     tags: tuple[str, ...] = ()
+    cluster: str | None = None
     system: Content | None = None
     prompt: Content | None = None
     messages: tuple[Message, ...] | None = None
@@ -46,6 +48,20 @@ class WrittenQuestion(Struct):
     grader: _Grader | None = None
     # Its type depends on the grader.
     expected: Annotated[Any, _unread] = None
+
+
+class Range(Struct):
+    min: Decimal
+    max: Decimal
+    step: Decimal = Decimal(1)
+
+
+class Templating(Struct):
+    """The keys that make a question a template."""
+
+    variables: Annotated[Any, _unread] = None
+    constraints: tuple[str, ...] = ()
+    count: Annotated[Any, _unread] = None
 
 
 class Defaults(Struct):
@@ -118,7 +134,9 @@ def read_question(
     if fields["id"] is None:
         # It survives new rows, a new order and a corrected answer, as a number would not.
         fields["id"] = f"q-{hashlib.sha256(prompt.encode()).hexdigest()[:16]}"
-    return Question(fields["id"], fields["category"], prompt, grader, tuple(fields["tags"])), fields
+    if written["cluster"] is not None:
+        fields["cluster"] = written["cluster"]
+    return Question(fields["id"], fields["category"], prompt, grader, tuple(fields["tags"]), written["cluster"]), fields
 
 
 def _sort_unknown_keys(node: dict[str, Any], problems: list[Problem]) -> tuple[dict[str, Any], set[str | None]]:
@@ -130,6 +148,10 @@ def _sort_unknown_keys(node: dict[str, Any], problems: list[Problem]) -> tuple[d
             advice = f"is an option of {' and '.join(OPTIONS[key])}. Move it into `grader`."
             problems.append(Problem(advice, line_of(node, key), (str(key),)))
             del rest[key]
+        elif key in Templating.__struct_fields__:
+            problems.append(Problem("belongs to a template. Add `variables`.", line_of(node, key), (str(key),)))
+            del rest[key]
+            continue
         meant.add("expected" if key in _ANSWER_OPTIONS else meant_key(key, _written.readers))
     return rest, meant - node.keys()
 
