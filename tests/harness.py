@@ -117,6 +117,7 @@ class Project:
         self.env = {name: value for name, value in os.environ.items() if not unwanted.match(name)}
         self.env["XDG_CONFIG_HOME"] = str(self.folder / ".config")
         self.env["FRESHBENCH_CACHE"] = str(self.folder / ".cache")
+        self.env["FRESHBENCH_DATA"] = str(self.folder / ".data")
 
     def start(self, *arguments, env=None, **popen):
         process = subprocess.Popen(
@@ -132,9 +133,9 @@ class Project:
     def __call__(self, *arguments, **how):
         return self.start(*arguments, **how).finish()
 
-    def start_run(self, url, *arguments, **how):
+    def start_run(self, url, *arguments, model="m", **how):
         """`run --json` at full speed against one model."""
-        fast = ["--base-url", url, "--model", "m", "--delay", "0", "--retry-backoff", "0.01", "--json"]
+        fast = ["--base-url", url, "--model", model, "--delay", "0", "--retry-backoff", "0.01", "--json"]
         return self.start("run", *fast, *arguments, **how)
 
     def run(self, url, *arguments, **how):

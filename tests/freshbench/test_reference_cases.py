@@ -57,7 +57,7 @@ def llama_server(shared):
 
 
 def test_the_examples_run_against_a_real_model(project, llama_server):
-    ended = project.run(llama_server, "examples", "--model", "smollm2", "--max-tokens", 12, "--concurrency", 2)
+    ended = project.run(llama_server, "examples", "--max-tokens", 12, "--concurrency", 2, model="smollm2")
     assert (ended.code, ended.score["passed"] + ended.score["failed"]) == (0, 24), ended
     (path,) = project.folder.glob("results/*.json")
     for result in json.loads(path.read_text())["results"]:

@@ -50,7 +50,7 @@ def test_compare_pairs_questions_and_names_what_differs(project):
 
     with Simulator(lambda request: (adder if request.model == "m" else other)(request)) as simulator:
         left = run_id(project.run(simulator.url, project.sums(30)))
-        right = run_id(project.run(simulator.url, "sums.yaml", "--model", "n", "--temperature", 1))
+        right = run_id(project.run(simulator.url, "sums.yaml", "--temperature", 1, model="n"))
         fewer = run_id(project.run(simulator.url, "sums.yaml", "-n", 10))
     data = project("compare", left, right, "--json").data
     (pair,) = data["pairs"]
