@@ -16,6 +16,7 @@ from actors.supervisor import Display, Supervisor
 from freshbench import __version__
 from freshbench.comparison import with_pairs
 from freshbench.costs import check_budget
+from freshbench.exposure import watch
 from freshbench.history import History
 from freshbench.result_file import claim, claim_named, write_result_file
 from freshbench.scorers import check_unchanged
@@ -270,6 +271,8 @@ def _carry_out(
         audience.opened(log, supervisor.socket_folder, opened)
         ending = Finished("cancelled")
         try:
+            if not opened.offline:
+                watch(log, opened.targets, supervisor.socket_folder)
             supervisor.run(opened.targets, credentials)
         except FreshBenchError as error:
             ending = Finished("failed", str(error))

@@ -1,16 +1,19 @@
 """Describes suite files and benchmarks. One that cannot be read is described by its problem."""
 
+from datetime import datetime
 from pathlib import Path
 from typing import Literal
 
 from msgspec import Struct, structs
 
+from freshbench.exposure import Exposure, Ledger, Unit, changed_at
 from freshbench.wording import printable
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
 from suites.benchmarks.base import Benchmark
 from suites.cases import kind_of, title_of
 from suites.files import read_suite
+from suites.generators.base import Generator
 from suites.pins import Unavailable, unavailable
 from suites.plugins import installed, load_installed
 from suites.registry import registry
@@ -24,15 +27,23 @@ class Listed(Struct, frozen=True):
     questions: int | None = None
     fingerprint: str | None = None
     problem: str | None = None
+    # Both only for a private suite that can be read.
+    changed: datetime | None = None
+    exposure: Exposure | None = None
 
 
-def describe(path: Path) -> Listed:
+def describe(path: Path, ledger: Ledger, *, by_question: bool = False) -> Listed:
+    units: list[Unit] = []
     shown = printable(str(path))
     try:
-        suite = read_suite(path, Selection(), lambda _: None)
+        suite = read_suite(path, Selection(), lambda question: units.append(Unit.of(question)))
     except FreshBenchError as error:
         return Listed(shown, problem=printable(str(error)))
-    return Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint)
+    listed = Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint)
+    if not suite.private:
+        return listed
+    exposure = ledger.exposure(suite, units, by_question=by_question)
+    return structs.replace(listed, changed=changed_at(path), exposure=exposure)
 
 
 class ListedBenchmark(Struct, frozen=True):
@@ -47,6 +58,9 @@ class ListedBenchmark(Struct, frozen=True):
     max_shots: int = 0
     licence: str = ""
     credit: str = ""
+    # Of a generator.
+    category: str | None = None
+    summary: str | None = None
     problem: str | None = None
 
 
@@ -57,12 +71,14 @@ def describe_benchmark(benchmark: type[Benchmark], cache: Path) -> ListedBenchma
         title_of(benchmark),
         "ready" if len(held) == len(benchmark.data) else "missing",
         kind_of(benchmark),
-        sum(pin.rows for pin in benchmark.data) or None,
+        None if benchmark.paired else sum(pin.rows for pin in benchmark.data) or None,
         sum(pin.size_bytes for pin in benchmark.data),
         benchmark.max_shots,
         benchmark.licence,
         benchmark.credit,
     )
+    if issubclass(benchmark, Generator):
+        listed = structs.replace(listed, category=benchmark.category, summary=benchmark.summary)
     try:
         for pin in held:
             pin.read(cache)

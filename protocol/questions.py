@@ -4,6 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+MAX_CONTEXT_TOKENS = 2_000_000
+
 
 class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     """`prompt` and `grader` are JSON text, so numbers stay exact and equal text means an equal question."""
@@ -27,10 +29,14 @@ class Selection(Struct, frozen=True, omit_defaults=True):
     tags: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
     ids: tuple[str, ...] = ()
-    # Chooses the sample that a limit takes of a benchmark.
+    # Chooses fresh questions, and the sample that a limit takes of a benchmark.
     seed: int | None = None
     # Worked examples before each question of a benchmark.
     shots: int | None = None
+    # How long the context is, for a generator that lets it be chosen.
+    context_tokens: int | None = None
+    # The seed of the run's fresh questions, if it has any: `seed`, or else one drawn at random. Nobody sets it.
+    fresh_seed: int | None = None
 
 
 class ScorerSource(Struct, frozen=True):
@@ -76,3 +82,9 @@ class SuiteInfo(Struct, frozen=True):
     @property
     def private(self) -> bool:
         return self.kind == "private"
+
+    @property
+    def fresh_seed(self) -> int | None:
+        """The seed that made its questions, if it is a generator or has templates. A benchmark's is for a sample."""
+        seed = self.provenance.get("seed", "")
+        return int(seed) if seed.isdecimal() and "benchmark" not in self.provenance else None

@@ -1,7 +1,7 @@
 """Turns a benchmark's cases into the nodes of a suite file, so that one path checks them both."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,9 @@ from msgspec import structs
 
 from protocol.questions import ScorerSource, Selection
 from suites.benchmarks.base import Benchmark, Case
+from suites.drawing import Drawing
 from suites.files import Checked, Kind, Loader
+from suites.generators.base import Generator
 from suites.graders.scorer import Scorer
 from suites.json_nodes import read_json_node
 from suites.nodes import Document, Invalid, Scored, refusal
@@ -29,22 +31,30 @@ def kind_of(benchmark: type[Benchmark]) -> Kind:
     """Nothing that an author writes makes a benchmark of their own canonical."""
     if benchmark.private:
         return "private"
-    return "public" if benchmark.data and is_built_in(benchmark) else "open"
+    if issubclass(benchmark, Generator):
+        return "generated"
+    return "public" if benchmark.data and is_built_in(benchmark) and not benchmark.paired else "open"
 
 
 def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Selection, cache: Path) -> Checked:
-    seed, shots = selection.seed or 0, selection.shots or 0
+    generated = issubclass(benchmark, Generator)
+    seed, shots = loader.fresh_seed if generated else selection.seed or 0, selection.shots or 0
+    drawing: Drawing | None = None
     scorer = scorer_of(benchmark, seed=seed, shots=shots, cache=cache)
 
     def document() -> contextlib.AbstractContextManager[tuple[Document, Kind]]:
+        nonlocal drawing
         header = _node({"name": title_of(benchmark), "defaults": {"grader": benchmark.grader}})
         with running(file_of(benchmark)):
-            cases = list(benchmark(seed=seed, shots=shots, cache=cache).cases())
+            made = benchmark(seed=seed, shots=shots, cache=cache, context_tokens=selection.context_tokens)
+            if isinstance(made, Generator):
+                drawing = Drawing(made, selection)
+            cases = _guarded(drawing, file_of(benchmark)) if drawing else list(made.cases())
         nodes = _nodes(cases, scorer)
         return contextlib.nullcontext((Document(header, nodes), kind_of(benchmark)))
 
     try:
-        checked = loader.load_document(Path(argument_of(benchmark)), lambda _: document(), seed=seed)
+        checked = loader.load_document(Path(argument_of(benchmark)), lambda _: document(), seed, benchmark.paired)
     except Unavailable as cause:
         raise unavailable(title_of(benchmark), cause, f"`freshbench download {benchmark.name}` fetches it.") from None
     if not checked.info:
@@ -53,13 +63,28 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
     if pins := benchmark.pins(shots):
         provenance["data_sha256"] = "+".join(pin.sha256 for pin in pins)
     provenance |= {"seed": str(seed), "shots": str(shots)}
+    if generated:
+        provenance["generator"] = provenance.pop("benchmark")
+    if selection.context_tokens:
+        provenance["context_tokens"] = str(selection.context_tokens)
     if scorer:
         provenance["scorer_hash"] = scorer.hash
     info = structs.replace(checked.info, provenance=provenance, macro=bool(benchmark.macro), scorer=scorer)
-    return checked._replace(info=info)
+    return checked._replace(info=structs.replace(info, available=drawing.available) if drawing else info)
 
 
-def _nodes(cases: list[Case], scorer: ScorerSource | None) -> Iterator[tuple[Any, None]]:
+def _guarded(drawing: Drawing, path: str) -> Iterator[Case]:
+    """Only while a case is being made is a fault the generator's."""
+    cases = iter(drawing)
+    while True:
+        with running(path):
+            case = next(cases, None)
+        if case is None:
+            return
+        yield case
+
+
+def _nodes(cases: Iterable[Case], scorer: ScorerSource | None) -> Iterator[tuple[Any, None]]:
     for case in cases:
         try:
             node = _node(_written(case))

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
 PRIVATE_FOLDER = Path("benchmarks/private")
 EXAMPLES_FOLDER = Path("benchmarks/examples")
+# Stands for every built-in generator.
+FRESH = "fresh"
 
 Note = Callable[[str], None]
 
@@ -99,6 +101,16 @@ def benchmark_named(name: str) -> "type[Benchmark] | None":
     return next((load_installed(point) for known, point in installed().items() if folded(known) == folded(name)), None)
 
 
+def benchmarks_named(name: str) -> "list[type[Benchmark]]":
+    """One at most, unless the name is `fresh`. That is unavailable while any generator is: its score would differ."""
+    names = [name]
+    if folded(name) in (FRESH, f"{FRESH}/"):
+        from suites.registry import registry
+
+        names = [known for each in registry() for known in each if known.startswith(f"{FRESH}/")]
+    return [benchmark for each in names if (benchmark := benchmark_named(each))]
+
+
 def _may_name_benchmark(name: str) -> bool:
     return bool(_BENCHMARK_NAME.fullmatch(name)) and not name.lower().endswith((*SUITE_EXTENSIONS, ".py"))
 
@@ -110,7 +122,7 @@ def folded(name: str) -> str:
 def _refuse_misspelt_benchmark(name: str) -> None:
     from suites.registry import registry
 
-    if hint := did_you_mean(name, registry().benchmarks):
+    if hint := did_you_mean(name, [*registry().benchmarks, FRESH]):
         raise FreshBenchError(f"{name} is no file, folder or benchmark.{hint}", code="invalid_suite")
 
 
@@ -121,9 +133,9 @@ def _named(name: str, note: Note) -> list[Path]:
     path = Path(os.path.expanduser(name))  # noqa: PTH111 - pathlib raises on a file called ~x.yaml.
     if path in (Path("examples"), EXAMPLES_FOLDER / EXAMPLES.name) and not os.path.lexists(path):
         return [EXAMPLES]
-    if benchmark := benchmark_named(name):
+    if benchmarks := benchmarks_named(name):
         if not (path.is_dir() and suites_below(path)):
-            return [Path(benchmark.name)]
+            return [Path(benchmark.name) for benchmark in benchmarks]
         note(f"{name} is both a folder of suites and a benchmark. The folder is used; rename it to run the benchmark.")
     elif _may_name_benchmark(name) and not os.path.lexists(path):
         _refuse_misspelt_benchmark(name)

@@ -9,12 +9,16 @@ from types import ModuleType
 from typing import NamedTuple
 
 import suites.benchmarks
+import suites.generators
 from suites.benchmarks.base import Benchmark
+
+# Each package, and what its benchmarks' names start with.
+_PACKAGES = {suites.benchmarks: "", suites.generators: "fresh/"}
 
 
 class Registry(NamedTuple):
     benchmarks: dict[str, type[Benchmark]]
-    # What is wrong with each module that gave none, by the module's name.
+    # What is wrong with each module that gave none, by the name that it would be run by.
     broken: dict[str, str]
 
 
@@ -25,21 +29,26 @@ def defined_in(module: ModuleType) -> list[type[Benchmark]]:
 
 
 def is_built_in(benchmark: type[Benchmark]) -> bool:
-    return benchmark.__module__.startswith(f"{suites.benchmarks.__name__}.")
+    return benchmark.__module__.startswith(tuple(f"{package.__name__}." for package in _PACKAGES))
 
 
 @functools.cache
 def registry() -> Registry:
     found = Registry({}, {})
-    for module in pkgutil.iter_modules(suites.benchmarks.__path__):
-        try:
-            # Standard output may be JSON.
-            with redirect_stdout(sys.stderr):
-                benchmarks = defined_in(importlib.import_module(f"{suites.benchmarks.__name__}.{module.name}"))
-        except (Exception, SystemExit) as error:
-            found.broken[module.name] = f"{type(error).__name__}: {error}"
-            continue
-        for benchmark in benchmarks:
-            if (first := found.benchmarks.setdefault(benchmark.name, benchmark)) is not benchmark:
-                found.broken[module.name] = f"the name {benchmark.name} is taken by {first.__module__}"
+    for package, prefix in _PACKAGES.items():
+        for module in pkgutil.iter_modules(package.__path__):
+            _enter(found, f"{package.__name__}.{module.name}", prefix + module.name)
     return found
+
+
+def _enter(found: Registry, module: str, name: str) -> None:
+    try:
+        # Standard output may be JSON.
+        with redirect_stdout(sys.stderr):
+            benchmarks = defined_in(importlib.import_module(module))
+    except (Exception, SystemExit) as error:
+        found.broken[name] = f"{type(error).__name__}: {error}"
+        return
+    for benchmark in benchmarks:
+        if (first := found.benchmarks.setdefault(benchmark.name, benchmark)) is not benchmark:
+            found.broken[name] = f"the name {benchmark.name} is taken by {first.__module__}"

@@ -5,6 +5,7 @@ no benchmark, and nothing here opens a connection: data that is not in the cache
 """
 
 import os
+import secrets
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeAlias
@@ -22,15 +23,20 @@ if TYPE_CHECKING:
 # A suite file's path or a benchmark's name, as `choose_suites` gives them.
 Name: TypeAlias = str | Path
 
+# Short enough to type again.
+_SEEDS = 10**9
+
 
 def read_suites(
     names: Sequence[Name], selection: Selection, emit: Callable[[Question], None], cache: Path = Path()
 ) -> tuple[SuiteInfo, ...]:
     """The suites of one run, less those of which nothing is selected. Their ids are distinct, and so are their names.
 
-    A filter value that matches nothing, or a selection that is empty, is a usage error.
+    A filter value that matches nothing, or a selection that is empty, is a usage error. Where the selection has no
+    seed, fresh questions get one at random, which `fresh_seed_of` tells.
     """
-    loader = Loader(selection, emit)
+    seeds = (selection.fresh_seed, selection.seed, secrets.randbelow(_SEEDS))
+    loader = Loader(selection, emit, fresh_seed=next(seed for seed in seeds if seed is not None))
     checked = [_load(loader, name, selection, cache) for name in names]
     suites = sound(checked)
     loader.filters.check_matched()
@@ -38,6 +44,11 @@ def read_suites(
     if not named:
         raise FreshBenchError("No question matches all of --tag, --category and --id. Leave one out.", code="usage")
     return named
+
+
+def fresh_seed_of(suites: Sequence[SuiteInfo]) -> int | None:
+    """The one seed of all the fresh questions among a run's suites, if there are any."""
+    return next((suite.fresh_seed for suite in suites if suite.fresh_seed is not None), None)
 
 
 def check_suites(names: Sequence[Name], cache: Path = Path()) -> list[Checked]:

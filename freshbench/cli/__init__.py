@@ -24,6 +24,7 @@ _COMMANDS = {
         "demo": ("synthetic", "Try it on a simulated model: no server, no key"),
         "scenario": ("synthetic", "See how a run meets a rate limit, a bad key or Ctrl-C"),
         "run": ("run", "Benchmark a model"),
+        "memorisation": ("memorisation", "Check whether a model has memorised GSM8K"),
         "resume": ("run", "Finish a run that was stopped or is PARTIAL"),
         "attach": ("watch", "Watch a run, live or finished"),
         "cancel": ("run", "Stop a run that is running"),
@@ -40,7 +41,8 @@ _COMMANDS = {
     },
     "Set up": {
         "init": ("setup", "Make the folders and a starter suite, ignored by Git"),
-        "list": ("setup", "List your suites and the benchmarks"),
+        "list": ("setup", "List your suites, the benchmarks and the generators"),
+        "generate": ("generate", "Write fresh questions to a suite file"),
         "download": ("download", "Fetch and verify the data of public benchmarks"),
         "validate": ("validate", "Check suites, and report every problem"),
         "schema": ("validate", "Print the JSON Schema of a suite, for editors"),

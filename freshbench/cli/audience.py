@@ -2,6 +2,7 @@
 
 import os
 from contextlib import closing, suppress
+from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 from setproctitle import setproctitle
@@ -18,6 +19,9 @@ from freshbench.wording import plural
 from protocol.errors import FreshBenchError
 from protocol.plan import Target
 from protocol.records import Opened
+
+if TYPE_CHECKING:
+    from rich.console import RenderableType
 
 
 def _pace(target: Target) -> str:
@@ -55,7 +59,8 @@ class TerminalAudience(Audience):
                 events.print("run.resumed" if resumed else "run.started", {**fields, "labels": labels_of(plan)})
             return
         title = f"{'Resuming' if resumed else 'Starting'} {'SYNTHETIC ' if plan.synthetic else ''}run {plan.run_id}"
-        self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}")
+        seed = "" if plan.selection.fresh_seed is None else f", seed {plan.selection.fresh_seed}"
+        self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}{seed}")
         for target in () if opened.offline else plan.targets:
             self._output.note(f"{target.name} at {', '.join(target.urls)}: {_pace(target)}")
         self._output.note("")
@@ -63,16 +68,23 @@ class TerminalAudience(Audience):
     def ended(self, summary: Summary, socket_folder: str) -> None:
         if self._output.mode == "events":
             with closing(EventStream(summary.run_id, socket_folder)) as events:
-                events.print("run.finished", structs.asdict(summary))
+                events.print("run.finished", self.data(summary))
+
+    def data(self, summary: Summary) -> dict[str, Any]:
+        """What scripts are told of the ended run."""
+        return structs.asdict(summary)
+
+    def view(self, summary: Summary) -> "RenderableType":
+        from freshbench.views.summary import summary_view
+
+        return summary_view(summary)
 
     def conclude(self, summary: Summary) -> int:
         """Prints the summary and returns the exit code."""
-        from freshbench.views.summary import summary_view
-
         error = run_error(summary)
         worth_showing = summary.resolved or not error
         gate = None if error else accuracy_gate(summary, self._gate)
-        self._output.report(summary, (lambda: summary_view(summary)) if worth_showing else None, error or gate)
+        self._output.report(self.data(summary), (lambda: self.view(summary)) if worth_showing else None, error or gate)
         if summary.status == "cancelled":
             return EXIT_CANCELLED
         return EXIT_ERROR if error else EXIT_GATE if gate else EXIT_PARTIAL if summary.unresolved else 0

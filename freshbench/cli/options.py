@@ -9,6 +9,7 @@ import click
 from msgspec import json
 
 from protocol.plan import Price
+from protocol.questions import MAX_CONTEXT_TOKENS
 
 Command = Callable[..., Any]
 
@@ -170,8 +171,14 @@ selection_options = together(
     click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only questions with this tag; may repeat."),
     click.option("--category", "categories", metavar="NAME", multiple=True, help="Only this category; may repeat."),
     click.option("--id", "ids", metavar="ID", multiple=True, help="Only this question; may repeat."),
-    _count("--seed", "Chooses the sample that --limit takes of a benchmark.  [default: 0]", 0),
+    _count("--seed", "Chooses fresh questions, and a benchmark's sample.  [default: random; 0 for a sample]", 0),
     _count("--shots", "Worked examples before each question of a benchmark.  [default: 0]", 0),
+    click.option(
+        "--context-tokens",
+        type=click.IntRange(1, MAX_CONTEXT_TOKENS),
+        metavar="N",
+        help="Length of the context in fresh/retrieval.",
+    ),
     click.option("--protocol", type=click.Choice(["chat", "paper"]), help="How a benchmark is asked.  [default: chat]"),
 )
 

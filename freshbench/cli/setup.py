@@ -5,9 +5,11 @@ from pathlib import Path
 import click
 
 from freshbench.cli.output import EXIT_ERROR, Output, json_option
+from freshbench.exposure import Ledger, record_folder
 from freshbench.listing import describe, describe_benchmarks
 from freshbench.project import set_up
 from freshbench.settings import Settings
+from freshbench.views.exposure import exposure_view
 from freshbench.views.setup import list_view, set_up_view, settings_view
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
@@ -41,11 +43,16 @@ def _tracked_error(paths: list[str]) -> FreshBenchError:
 
 
 @click.command("list")
+@click.option("--exposure", is_flag=True, help="Show each private question that was sent outside this machine.")
 @json_option
 @click.pass_obj
-def list_suites(output: Output) -> None:
-    """List the private suites and the examples, with their fingerprints, and the benchmarks."""
-    suites = [describe(path) for path in all_suites(output.note)]
+def list_suites(output: Output, exposure: bool) -> None:
+    """List the private suites and the examples, with their fingerprints, then the benchmarks and the generators."""
+    ledger = Ledger(record_folder(Settings()))
+    suites = [describe(path, ledger, by_question=exposure) for path in all_suites(output.note)]
+    if exposure:
+        output.report({"suites": suites}, lambda: exposure_view(suites))
+        return
     benchmarks = describe_benchmarks(Settings().cache_folder)
     output.report({"suites": suites, "benchmarks": benchmarks}, lambda: list_view(suites, benchmarks))
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
+from freshbench.views.exposure import ages_view
 from freshbench.views.terminal import plain, table
 from freshbench.wording import plural
 from suites.examples import EXAMPLES
@@ -35,7 +36,13 @@ def set_up_view(done: "SetUp") -> RenderableType:
 
 
 def list_view(suites: "list[Listed]", benchmarks: "list[ListedBenchmark]") -> RenderableType:
-    return Group(_suites_view(suites), "", benchmarks_view(benchmarks))
+    generators = table("Generator (fresh is all)", "Category", "Questions")
+    generators.columns[0].no_wrap = generators.columns[1].no_wrap = True
+    for each in benchmarks:
+        if each.kind == "generated":
+            generators.add_row(plain(each.name), plain(each.category or ""), plain(each.summary or ""))
+    others = [each for each in benchmarks if each.kind != "generated"]
+    return Group(_suites_view(suites), *ages_view(suites), "", benchmarks_view(others), "", generators)
 
 
 def benchmarks_view(benchmarks: "list[ListedBenchmark]", *, problems: bool = True) -> RenderableType:

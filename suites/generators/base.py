@@ -1,5 +1,10 @@
-"""What a generator is: a benchmark that makes as many questions as are asked for, each with a computed answer."""
+"""What a generator is: a benchmark that makes as many questions as are asked for, each with a computed answer.
 
+A question depends only on the seed, the generator and its own number, so a small limit gives a prefix of a large one.
+"""
+
+import re
+from dataclasses import replace
 from typing import ClassVar, Literal
 
 from suites.benchmarks.base import Benchmark, Case
@@ -7,6 +12,11 @@ from suites.generators.dice import Dice
 
 Level = Literal["easy", "hard", "extreme"]
 LEVELS: tuple[Level, ...] = ("easy", "hard", "extreme")
+DEFAULT_LIMIT = 30
+
+
+def level_of(number: int) -> Level:
+    return LEVELS[(number - 1) % len(LEVELS)]
 
 
 class Generator(Benchmark):
@@ -20,3 +30,18 @@ class Generator(Benchmark):
     def make(self, dice: Dice, level: Level) -> Case:
         """One question, which depends on nothing but the dice and the level. Its id, category and level are added."""
         raise NotImplementedError
+
+    @property
+    def id_prefix(self) -> str:
+        """It holds the seed, so that no id stands for two questions."""
+        return f"{re.sub('[^a-z0-9]+', '-', self.name.lower()).strip('-')}-{self.seed}-"
+
+    def case(self, number: int) -> Case:
+        """Numbers start at 1."""
+        level = level_of(number)
+        made = self.make(Dice(self.seed, self.name, number), level)
+        tags = tuple(dict.fromkeys((level, *made.tags)))
+        return replace(made, id=f"{self.id_prefix}{number}", category=self.category, tags=tags)
+
+    def cases(self) -> list[Case]:
+        return [self.case(number) for number in range(1, DEFAULT_LIMIT + 1)]
