@@ -27,6 +27,16 @@ def sample(questions: Sequence[Question], limit: int, seed: int) -> list[int]:
     return sorted(place for _, place in sorted(line)[:limit])
 
 
+def sample_pairs(questions: Sequence[Question], limit: int, seed: int) -> list[int]:
+    """The places of both sides of the chosen pairs, in order."""
+    chosen = set(sorted(set(map(pair_of, questions)), key=lambda pair: draw(seed, pair))[:limit])
+    return [place for place, question in enumerate(questions) if pair_of(question) in chosen]
+
+
+def pair_of(question: Question) -> str:
+    return question.id.rpartition("-")[0]
+
+
 def draw(seed: int, name: str) -> int:
     """A number that looks random, and is fixed by its arguments."""
     return int.from_bytes(hashlib.sha256(f"{seed}:{name}".encode()).digest()[:_DRAW_BYTES])

@@ -48,6 +48,8 @@ class Benchmark:
     private: ClassVar[bool] = True
     # The mean over categories is a headline figure too.
     macro: ClassVar[bool] = False
+    # Cases come in pairs, with ids such as 7-a and 7-b, and a limit counts pairs. No published score is made so.
+    paired: ClassVar[bool] = False
     # The files that `cases` reads through `rows`. They are downloaded when missing.
     data: ClassVar[Sequence[Pin]] = ()
     # The most worked examples that it can put before a question, and the files that only those need.

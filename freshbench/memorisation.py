@@ -1,0 +1,111 @@
+"""Whether a model does better on published problems than on fresh twins of them, from a stored run alone."""
+
+from collections import defaultdict
+from decimal import Decimal, InvalidOperation
+
+from msgspec import Struct, json, structs
+
+from actors.store.reader import Case, LogReader
+from freshbench.statistics import exact_mcnemar, holm, paired_interval
+from protocol.errors import FreshBenchError
+from suites.benchmarks.gsm8k_twins import ORIGINAL, TWIN, Gsm8kTwins
+from suites.sampling import pair_of
+
+_LEVEL = 0.05
+
+MEANING = (
+    "A gap suggests that a model has seen these problems in training, the more so if it gives twins the originals' "
+    "answers. It does not prove it: a twin may be a little harder, and some models are thrown by any change of names "
+    "or numbers. Nor does the lack of a gap clear a model: it may have seen the problems and still be able to solve "
+    "them. None of this speaks for other benchmarks, and neither score is a GSM8K score."
+)
+
+
+class Gap(Struct, frozen=True, kw_only=True):
+    """One target's figures, over the pairs with a verdict on both sides."""
+
+    target: str
+    labels: list[str]
+    pairs: int
+    pairs_left_out: int
+    original_only: int
+    twin_only: int
+    # Twins that were given their original's answer. None for an imported run that holds no expected answers.
+    echoes: int | None
+    original_accuracy: float | None = None
+    twin_accuracy: float | None = None
+    # Originals minus twins.
+    gap: float | None = None
+    interval: tuple[float, float] | None = None
+    p_value: float | None = None
+    # Corrected by Holm's method for the number of targets.
+    adjusted_p_value: float | None = None
+    flagged: bool = False
+
+
+class Memorisation(Struct, frozen=True):
+    seed: int
+    targets: list[Gap]
+    meaning: str = MEANING
+
+
+class _Expected(Struct):
+    expected: Decimal
+
+
+def twins_suite(log: LogReader) -> int:
+    for place, suite in enumerate(log.plan.suites):
+        if suite.provenance.get("benchmark") == Gsm8kTwins.name:
+            return place
+    message = f"Run {log.plan.run_id} asked no twins. `freshbench memorisation --model NAME` starts a run that does."
+    raise FreshBenchError(message, code="usage")
+
+
+def measure(log: LogReader) -> Memorisation:
+    """Of repetitions only the first counts, since the pair is the unit."""
+    suite = twins_suite(log)
+    pairs: list[defaultdict[str, dict[str, Case]]] = [defaultdict(dict) for _ in log.plan.targets]
+    for case in log.all_cases():
+        if case.suite == suite and case.place.repetition == 0:
+            pairs[case.place.target][pair_of(case.question)][case.question.category] = case
+    gaps = [_gap(target.name, list(own.values())) for target, own in zip(log.plan.targets, pairs, strict=True)]
+    tested = {place: gap.p_value for place, gap in enumerate(gaps) if gap.p_value is not None}
+    for place, adjusted in zip(tested, holm(list(tested.values())), strict=True):
+        flagged = adjusted < _LEVEL and gaps[place].original_only > gaps[place].twin_only
+        gaps[place] = structs.replace(gaps[place], adjusted_p_value=adjusted, flagged=flagged)
+    return Memorisation(int(log.plan.suites[suite].provenance["seed"]), gaps)
+
+
+def _gap(target: str, pairs: list[dict[str, Case]]) -> Gap:
+    whole = [(pair[ORIGINAL], pair[TWIN]) for pair in pairs if len(pair) == 2]
+    scores = [(original, original.score, twin.score) for original, twin in whole if original.score and twin.score]
+    passes = [(first.passed, second.passed) for _, first, second in scores]
+    count, original_only, twin_only = len(passes), passes.count((True, False)), passes.count((False, True))
+    known = all(original.question.grader for original, _ in whole)
+    gap = Gap(
+        target=target,
+        labels=["PARTIAL"] if count < len(pairs) else [],
+        pairs=count,
+        pairs_left_out=len(pairs) - count,
+        original_only=original_only,
+        twin_only=twin_only,
+        echoes=sum(_answers(original, second.extracted) for original, _, second in scores) if known else None,
+    )
+    if not count:
+        return gap
+    both = passes.count((True, True))
+    return structs.replace(
+        gap,
+        original_accuracy=(both + original_only) / count,
+        twin_accuracy=(both + twin_only) / count,
+        gap=(original_only - twin_only) / count,
+        interval=paired_interval(twin_only, original_only, count),
+        p_value=exact_mcnemar(twin_only, original_only),
+    )
+
+
+def _answers(original: Case, extracted: str | None) -> bool:
+    try:
+        return Decimal(extracted or "") == json.decode(original.question.grader, type=_Expected).expected
+    except InvalidOperation:
+        return False
