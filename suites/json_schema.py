@@ -29,7 +29,8 @@ _SIMPLE: dict[Any, dict[str, Any]] = {
 def suite_schema() -> dict[str, Any]:
     suite = _schema(Header)
     suite["properties"]["questions"] = {"type": "array", "minItems": 1, "items": {"$ref": "#/definitions/question"}}
-    question = _schema(WrittenQuestion) | {"anyOf": [{"required": ["prompt"]}, {"required": ["messages"]}]}
+    question = _schema(WrittenQuestion)
+    question |= {"anyOf": [{"required": ["prompt"]}, {"required": ["messages"]}]}
     question["properties"] |= _templating()
     question["dependencies"] = {"variables": ["id"], "constraints": ["variables"], "count": ["variables"]}
     return {
