@@ -53,8 +53,12 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
         nodes = _nodes(cases, scorer)
         return contextlib.nullcontext((Document(header, nodes), kind_of(benchmark)))
 
+    # A drawing stops at the limit by itself, and there is no sample to take.
+    sample_seed = None if generated else seed
     try:
-        checked = loader.load_document(Path(argument_of(benchmark)), lambda _: document(), seed, benchmark.paired)
+        checked = loader.load_document(
+            Path(argument_of(benchmark)), lambda _: document(), sample_seed, benchmark.paired
+        )
     except Unavailable as cause:
         raise unavailable(title_of(benchmark), cause, f"`freshbench download {benchmark.name}` fetches it.") from None
     if not checked.info:
@@ -65,7 +69,7 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
     provenance |= {"seed": str(seed), "shots": str(shots)}
     if generated:
         provenance["generator"] = provenance.pop("benchmark")
-    if selection.context_tokens:
+    if selection.context_tokens and not benchmark.data:
         provenance["context_tokens"] = str(selection.context_tokens)
     if scorer:
         provenance["scorer_hash"] = scorer.hash

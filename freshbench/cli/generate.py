@@ -42,7 +42,7 @@ _MAX_YAML_BYTES = (MAX_FILE_MB - 1) * 10**6
 @click.option("--force", is_flag=True, help="Replace the file if it exists.")
 @json_option
 @click.pass_obj
-def generate(output: Output, suites: tuple[str, ...], path: Path | None, force: bool, **flags: Any) -> None:
+def generate(output: Output, /, suites: tuple[str, ...], path: Path | None, force: bool, **flags: Any) -> None:
     """Write the questions that `run` would ask of each SUITE as one suite file. No model is asked.
 
     A SUITE is whatever `run` takes, such as fresh/arithmetic, or fresh for every generator.
