@@ -112,8 +112,8 @@ def _round(value: Any, places: Any = Fraction(0)) -> Fraction:
 
 
 def _decimals(value: Fraction, places: int) -> str:
-    digits = Decimal(int(value * 10**places)).as_tuple()
-    return f"{Decimal(digits._replace(exponent=-places)):f}"
+    sign, digits, _ = Decimal(int(value * 10**places)).as_tuple()
+    return f"{Decimal((sign, digits, -places)):f}"
 
 
 def _fixed(value: Any, places: Any) -> str:
