@@ -40,8 +40,8 @@ _FIXED_AFTER = re.compile(
     re.IGNORECASE,
 )
 _FIXED_BEFORE = re.compile(r"/|-\d| \d+/|(st|nd|rd|th)\b| ?%| percent| out of| (hundred|thousand|million)| degrees")
-# There is no $40 bill.
-_DENOMINATION = re.compile(r"[- ](dollar |cent )?(bill|note|coin)s?\b")
+# There is no $40 bill, and there are not two weeks in April.
+_KNOWN_FACT = re.compile(r"[- ](dollar |cent )?(bill|note|coin)s?\b| (hour|day|week|month)s in ")
 # The story goes through things one by one, so a small number may be their count.
 _LISTS = re.compile(r"\b(first|second|third|average|another|one of|the other)\b|:", re.IGNORECASE)
 _MOST_LISTED = 6
@@ -96,7 +96,7 @@ def read_givens(question: str, working: Working) -> Givens | None:
             or (value <= _MOST_LISTED and _LISTS.search(question) and not before.endswith("$"))
             or (value in _YEARS and value % 100)
             or _FIXED_AFTER.search(before)
-            or _DENOMINATION.match(after)
+            or _KNOWN_FACT.match(after)
         )
         if not doubtful and (others := [each for each in _alike(value) if _fits(value, each, before, after)]):
             options[value] = others

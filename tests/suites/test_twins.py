@@ -77,6 +77,7 @@ def test_money_is_written_as_it_was():
         ("Of 300 seats 40% are red and 35% blue. How many are neither?", "<<300*(100-40-35)/100=75>>", "40% are red"),
         ("On the 3rd day 2/5 of 40 cakes sell. How many?", "<<40*2/5=16>>", "3rd day 2/5"),
         ("A till holds 13 $20 bills. How much?", "<<13*20=260>>", "$20 bills"),
+        ("There are 4 weeks in May. Rent is $90 weekly. How much?", "<<4*90=360>>", "4 weeks"),
         ("There is 1 cook and there are 14 waiters. How many?", "<<1+14=15>>", "1 cook"),
         ("3 nets: the first two hold 40 fish, one 14. What is the average?", "<<(40+14)/3=18>>", "3 nets"),
     ],
