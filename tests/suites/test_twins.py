@@ -73,8 +73,8 @@ def test_money_is_written_as_it_was():
     ("question", "working", "kept"),
     [
         ("A hen lays 7 eggs a day. How many in 3 weeks?", "<<7*7*3=147>>", "7 eggs"),
-        ("Six boxes hold 6 pens each, and 15 are loose. How many?", "<<6*6+15=51>>", "hold 6 pens"),
-        ("Of 300 seats 40% are red and 35% blue. How many are neither?", "<<300*(100-40-35)/100=75>>", "40% are red"),
+        ("Six boxes hold 6 pens each, and 17 are loose. How many?", "<<6*6+17=53>>", "hold 6 pens"),
+        ("Of 600 seats 40% are red and 35% blue. How many are neither?", "<<600*(100-40-35)/100=150>>", "40% are red"),
         ("On the 3rd day 2/5 of 40 cakes sell. How many?", "<<40*2/5=16>>", "3rd day 2/5"),
         ("A till holds 13 $20 bills. How much?", "<<13*20=260>>", "$20 bills"),
         ("There are 4 weeks in May. Rent is $90 weekly. How much?", "<<4*90=360>>", "4 weeks"),
