@@ -37,6 +37,8 @@ class Pace(Struct, frozen=True):
     timeout_s: float | None = None
     stall_timeout_s: float = 1800.0
     stream: bool = True
+    # False where a try is too costly to repeat unasked: whatever goes wrong, only `resume` asks a case again.
+    rerun: bool = True
 
 
 class Price(Struct, frozen=True):

@@ -135,7 +135,9 @@ class Lane:
         self._land(job, job.likely_tokens)
         self.endpoints[job.replica].limit.release()
         job.deaths += 1
-        if job.deaths > ALONE_AFTER_DEATHS:
+        if not self.target.pace.rerun:
+            self._log(records.Unresolved(job.case, "the worker died"))
+        elif job.deaths > ALONE_AFTER_DEATHS:
             self._log(records.Unresolved(job.case, "the worker died each time that it asked this"))
         else:
             self.backlog.put_first(job)

@@ -86,6 +86,8 @@ class Scheduler:
         self._workers = Crew()
         self._graders = Crew(_CASES_PER_GRADER_OF_CODE if plan.sandbox else _CASES_PER_GRADER)
         self._jobs: dict[int, Job] = {}
+        # A case that may not be asked twice goes out only once the log says that it was asked.
+        self._unsent: dict[int, tuple[str, Order]] = {}
         # A response of None is read from the log when its turn comes.
         self._ungraded: deque[tuple[int, Response | None]] = deque()
         self._withheld: list[tuple[int, Response | None]] = []
@@ -98,13 +100,17 @@ class Scheduler:
         self._finished = totals.head.finished is not None
 
         reopened: list[list[int]] = [[] for _ in plan.targets]
+        interrupted = []
         for case, index in open_cases:
             # What was given up on stays so until the user resumes.
             if index.verdict is None or index.verdict < totals.head.opened:
-                if index.answer is None:
-                    reopened[plan.place(case).target].append(case)
-                else:
+                target = plan.place(case).target
+                if index.answer is not None:
                     self._ungraded.append((case, None))
+                elif not plan.targets[target].pace.rerun and index.asked > totals.head.opened:
+                    interrupted.append(case)
+                else:
+                    reopened[target].append(case)
         self._spending = Spending(plan.budget, plan.targets, totals.targets)
         limits = _limits(plan.targets)
         self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
@@ -115,6 +121,8 @@ class Scheduler:
                 if index.resolved or (index.verdict is not None and index.verdict >= totals.head.opened)
             )
             self._duel = Duel(plan, verdicts, totals.head.decided)
+        for case in () if self._finished else interrupted:
+            self._log(records.Unresolved(case, "the scheduler died"))
         self._counting = Counting(self._lanes, source.estimated, self._workers)
         self._hosting = Hosting(self._lanes, plan.servers_at_once)
 
@@ -249,12 +257,15 @@ class Scheduler:
             if isinstance(record := entry.record, records.Answered):
                 self._lane_of(record.case).committed(record.case, self._now)
                 self._ungraded.append((record.case, record.response))
+            elif isinstance(record, records.Asked) and (order := self._unsent.pop(record.case, None)):
+                self._orders.append(order)
 
     def _worker_joined(self, name: str) -> None:
         for case in reversed(self._workers.join(name)):
             if case in self._counting.held:
                 self._counting.orphaned(case)
             else:
+                self._unsent.pop(case, None)
                 self._lane_of(case).orphaned(self._jobs.pop(case))
 
     def _grader_joined(self, name: str) -> None:
@@ -325,7 +336,10 @@ class Scheduler:
         self._jobs[job.case] = job
         self._workers.hand(worker, job.case, alone=job.alone)
         order = Ask(job.case, target, prompt, job.streamed, repetition, job.replica, not job.had_temperature)
-        self._orders.append((worker, order))
+        if lane.target.pace.rerun:
+            self._orders.append((worker, order))
+        else:
+            self._unsent[job.case] = worker, order
         return True
 
     def _grade(self) -> None:

@@ -65,7 +65,9 @@ class Recovery:
             if failure.retry_after_s:
                 self._log(records.Paused(self._number, failure.retry_after_s, failure.cause, throttled=True))
             return
-        if failure.refuses_temperature and job.had_temperature and not self._target.temperature_given:
+        if not self._pace.rerun:
+            self._give_up(job, failure, now)
+        elif failure.refuses_temperature and job.had_temperature and not self._target.temperature_given:
             self._drop_temperature(job, failure)
         elif self._stream_was_at_fault(job, failure) and (not was_probe or failure.kind == "rejected"):
             job.stream_failure = failure
@@ -80,6 +82,19 @@ class Recovery:
             self._log(records.Unresolved(job.case, failure.cause, failure.detail))
         else:
             self._unanswered(job, failure, now, was_probe)
+
+    def _give_up(self, job: Job, failure: Failure, now: float) -> None:
+        """With no second try to be had, the target stops rather than spend its other cases on an outage."""
+        endpoint = self._endpoints[job.replica]
+        self._log(records.Unresolved(job.case, failure.cause, failure.detail))
+        if failure.kind in ("fatal", "not_found"):
+            self.stop("refused", failure.cause, failure.advice)
+        elif failure.kind != "rejected" and endpoint.completes_streak(job):
+            advice = f"Several cases failed in a row ({failure.cause}). Mend the cause, then resume."
+            self.stop("patience", failure.cause, failure.advice or advice)
+        elif failure.retry_after_s and self._affordable(now, 0.0, failure.retry_after_s, failure.cause):
+            self._log(records.Paused(self._number, failure.retry_after_s, failure.cause, throttled=True))
+            endpoint.limit.throttled(now, job.asked_at, failure.retry_after_s)
 
     def _stream_was_at_fault(self, job: Job, failure: Failure) -> bool:
         if failure.stream_fault == "suspected":

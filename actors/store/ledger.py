@@ -25,7 +25,7 @@ MOST_NAMES = 64
 
 
 class CaseIndex(Struct, omit_defaults=True, gc=False):
-    """Where one case stands. `answer`, `verdict` and `failures` are sequence numbers in the log."""
+    """Where one case stands. `asked`, `answer`, `verdict` and `failures` are sequence numbers in the log."""
 
     tally: int
     state: Literal["open", "pass", "fail", "unresolved"] = "open"
@@ -33,6 +33,7 @@ class CaseIndex(Struct, omit_defaults=True, gc=False):
     cluster: bytes | None = None
     partial_score: float = 0.0
     attempts: int = 0
+    asked: int = 0
     answer: int | None = None
     verdict: int | None = None
     failures: tuple[int, ...] = ()
@@ -220,7 +221,8 @@ class Ledger:
             head.elapsed_s += max(0.0, entry.at - head.last_at)
         match record:
             case records.Asked():
-                self._reopen(self._case(record.case)).attempts += 1
+                index = self._reopen(self._case(record.case))
+                index.attempts, index.asked = index.attempts + 1, head.sequence
                 target = self._target_of(record.case)
                 target.requests += 1
                 if target.flow.opened != head.opened:

@@ -147,6 +147,29 @@ def test_a_cost_budget_stops_a_target_whose_cost_is_unknown():
     assert (len(world.asked), world.store.totals.targets[0].stopped.cause) == (1, "cost unknown")
 
 
+@pytest.mark.parametrize("mishap", ["failure", "worker", "scheduler"])
+def test_a_costly_case_is_asked_again_only_by_resume(mishap):
+    world = World(3, target(rerun=False))
+    assert not world.holding(Ask)
+    world.settle()
+    name, order = world.holding(Ask)[0]
+    if mishap == "failure":
+        world.carry_out(name, order, Failure("transient", "HTTP 500"))
+    elif mishap == "worker":
+        world.kill(name)
+    else:
+        world.restart()
+    assert (world.play(), [order.case for _, order in world.asked]) == ("partial", [0, 1, 2])
+    world.resume()
+    assert (world.play(), len(world.asked)) == ("completed", 4)
+
+
+def test_costly_cases_are_not_all_spent_on_an_outage():
+    world = World(50, target(rerun=False))
+    world.play(lambda _: Failure("transient", "HTTP 500"))
+    assert len(world.asked) == 3
+
+
 def test_servers_take_turns_and_one_that_fails_does_not_stop_the_sweep():
     world = World(2, *(target(name, server=SERVER) for name in "abc"))
     turns = []
