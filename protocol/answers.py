@@ -48,6 +48,8 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     replica: str | None = None
     # The provider's own figure, or else the tokens at the target's price.
     cost_usd: float | None = None
+    # What a terminal task's own verifier gave.
+    reward: float | None = None
 
 
 class Score(Struct, frozen=True, omit_defaults=True, gc=False):

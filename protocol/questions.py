@@ -13,6 +13,7 @@ class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     id: str
     category: str
     # An object with "messages", and with "tools" and "tool_choice" where set, in Chat Completions form.
+    # A terminal task adds "task", with its folder's absolute "path" and fingerprint, "sha256".
     prompt: str
     # An object with "type" and that grader's options, defaults filled in.
     grader: str
@@ -70,6 +71,8 @@ class SuiteInfo(Struct, frozen=True):
     # The mean over categories is a headline figure too.
     macro: bool = False
     scorer: ScorerSource | None = None
+    # Its questions are terminal tasks, which only a harness can attempt.
+    tasks: bool = False
 
     @property
     def selected(self) -> int:

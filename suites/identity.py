@@ -5,17 +5,26 @@ from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
+from msgspec import Raw, json
+
 from protocol.questions import Question, SuiteInfo
+
+
+def _asked(question: Question) -> str:
+    """A terminal task is the same wherever its folder lies."""
+    if '"task"' in question.prompt and (task := json.decode(question.prompt, type=dict[str, Raw]).get("task")):
+        return f"task {json.decode(task)['sha256']}"
+    return question.prompt
 
 
 def prompt_hash(question: Question) -> bytes:
     """Equal where the model was asked the same, so its answer can be used again."""
-    return blake2b(question.prompt.encode(), digest_size=16).digest()
+    return blake2b(_asked(question).encode(), digest_size=16).digest()
 
 
 def question_hash(question: Question) -> bytes:
     """Equal where it was also graded the same, so verdicts can be compared."""
-    return blake2b(f"{question.prompt}\0{question.grader}".encode(), digest_size=16).digest()
+    return blake2b(f"{_asked(question)}\0{question.grader}".encode(), digest_size=16).digest()
 
 
 @cache

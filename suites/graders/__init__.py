@@ -17,6 +17,7 @@ from suites.graders.scorer import Scorer
 from suites.graders.structured import Json, JsonSchema
 from suites.graders.text import ContainsAll, Exact, OneOf, Regex
 from suites.graders.tool_calls import ToolCalls
+from suites.graders.verifier import Verifier
 
 __all__ = ["GRADERS", "grade", "load_grader", "needs_sandbox"]
 
@@ -25,9 +26,9 @@ GRADERS: dict[str, type[Grader]] = {
     for grader in (Exact, OneOf, ContainsAll, Regex, Numeric, Choice, Json, JsonSchema, ToolCalls, PythonTests)
 }
 
-# Scorer is not among GRADERS, so that no suite file can name it.
+# Scorer and Verifier are not among GRADERS, so that no suite file can name them.
 _decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(
-    functools.reduce(operator.or_, [*GRADERS.values(), Scorer])
+    functools.reduce(operator.or_, [*GRADERS.values(), Scorer, Verifier])
 )
 
 
