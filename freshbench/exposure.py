@@ -19,29 +19,9 @@ from actors.store.reader import LogReader
 from freshbench.settings import Settings
 from protocol.addresses import on_this_machine
 from protocol.errors import FreshBenchError
+from protocol.exposure import WATCHLIST, Sent, Watchlist
 from protocol.plan import Target
 from protocol.questions import Question, SuiteInfo
-
-# In a run's socket folder, if it has private questions and a host outside this machine.
-WATCHLIST = "watchlist.json"
-
-
-class Watchlist(Struct, frozen=True):
-    """What a worker needs to record exposure."""
-
-    folder: str
-    # By question. None where it is not private.
-    hashes: list[str | None]
-    cases_per_question: int
-
-
-class Sent(Struct, frozen=True, gc=False):
-    """One line of the record."""
-
-    hash: str
-    host: str
-    model: str
-    at: datetime
 
 
 class Visit(Struct, frozen=True):
@@ -113,11 +93,13 @@ def watch(log: LogReader, targets: Sequence[Target], socket_folder: str) -> None
     for suite in plan.suites:
         units = _counted(suite, map(Unit.of, islice(questions, suite.selected)))
         hashes += [unit.hash if suite.private else None for unit in units]
+    width = len(plan.cases_of(0))
+    in_order = [hashes[plan.place(place * width).question] for place in range(len(hashes))]
     folder = record_folder(Settings())
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-        watchlist = Watchlist(str(folder), hashes, len(plan.cases_of(0)))
+        watchlist = Watchlist(str(folder), in_order, width)
         Path(socket_folder, WATCHLIST).write_bytes(json.encode(watchlist))
     except OSError as error:
         raise _unusable(folder, "written", error) from None

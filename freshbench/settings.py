@@ -32,6 +32,7 @@ _OUR_NAMES = (
     "FRESHBENCH_API_KEY",
     "FRESHBENCH_RESULTS",
     "FRESHBENCH_CACHE",
+    "FRESHBENCH_DATA",
     "FRESHBENCH_SANDBOX",
 )
 _NAMES = (*_OUR_NAMES, *(provider.key_variable for provider in _PROVIDERS))

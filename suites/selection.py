@@ -48,7 +48,7 @@ class Filters:
         return not self._any or (
             self._tags.admits(question.tags)
             & self._categories.admits((question.category,))
-            & self._ids.admits((question.id,))
+            & self._ids.admits((question.id, question.cluster) if question.cluster else (question.id,))
         )
 
     def check_matched(self) -> None:

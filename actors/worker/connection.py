@@ -7,8 +7,9 @@ which is wanted, and their cost.
 import asyncio
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Self
 from urllib.request import getproxies, proxy_bypass
 
@@ -49,6 +50,17 @@ _FRAMING_CHECK_S = 0.5
 _MAX_HEADER_BYTES = 65536
 
 
+# Called once the current task's POST has a connection, before any of it is written. If it raises, nothing is sent.
+before_post: ContextVar[Callable[[], None] | None] = ContextVar("before_post", default=None)
+
+
+class _Request(aiohttp.ClientRequest):
+    async def send(self, conn: aiohttp.connector.Connection) -> aiohttp.ClientResponse:
+        if self.method == "POST" and (notify := before_post.get()):
+            notify()
+        return await super().send(conn)
+
+
 class _Response(aiohttp.ClientResponse):
     async def start(self, connection: aiohttp.connector.Connection) -> Self:
         protocol = connection.protocol
@@ -79,6 +91,7 @@ class _Transport(AiohttpTransport):
             # The scheduler limits requests. A wait for the pool would count as a connect timeout.
             connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
             cookie_jar=aiohttp.DummyCookieJar(),
+            request_class=_Request,
             response_class=_Response,
             max_line_size=_MAX_HEADER_BYTES,
             max_field_size=_MAX_HEADER_BYTES,

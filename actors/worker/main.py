@@ -8,6 +8,8 @@ from msgspec import structs
 
 from actors.child import Lifeline
 from actors.worker.client import Client
+from actors.worker.connection import before_post
+from actors.worker.exposure import Recorder
 from protocol.answers import Response
 from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
@@ -19,6 +21,7 @@ class _Worker:
     def __init__(self, lifeline: Lifeline, tasks: asyncio.TaskGroup) -> None:
         self._briefing = lifeline.briefing
         self._clients: dict[tuple[int, int], Client] = {}
+        self._recorder = Recorder(lifeline.briefing)
         self._tasks = tasks
         self._outbox: list[Report] = []
         self._loop = asyncio.get_running_loop()
@@ -54,6 +57,7 @@ class _Worker:
         if isinstance(order, Count):
             report = Counted(order.case, await client.count_reasoning(order.response))
         else:
+            before_post.set(self._recorder.for_order(order))
             outcome = await client.ask(order)
             report = Answered(order.case, outcome) if isinstance(outcome, Response) else Failed(order.case, outcome)
         if not self._outbox:
