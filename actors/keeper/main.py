@@ -15,7 +15,7 @@ from typing import NoReturn
 
 from actors.child import Lifeline
 from actors.keeper.readiness import is_ready, is_taken, port_of
-from actors.keeper.tether import Tethered, await_end, log_of
+from actors.keeper.tether import Tethered, await_end, log_of, start_server
 from protocol.messages import Briefing, Release, Released, Report, Serve
 from protocol.plan import Target
 from protocol.records import Serving, Stopped
@@ -81,7 +81,7 @@ class _Keeping(threading.Thread):
             raise _GivingUp(f"port {port} is taken", advice)
         command = [word.replace("{port}", str(port)) for word in server.command]
         try:
-            return Tethered(command, server.folder, self._environment, self._log)
+            return start_server(command, server.folder, self._environment, self._log)
         except (OSError, ValueError) as error:
             advice = (
                 f"The server could not be started in {server.folder}: {error}. Install the program or correct the "

@@ -4,10 +4,9 @@ import asyncio
 import resource
 
 import uvloop
-from msgspec import structs
 
 from actors.child import Lifeline
-from actors.worker.client import Client
+from actors.worker.askers import Asker, asker_for
 from actors.worker.connection import before_post
 from actors.worker.exposure import Recorder
 from protocol.answers import Response
@@ -20,7 +19,7 @@ _PROGRESS_EVERY_S = 0.2
 class _Worker:
     def __init__(self, lifeline: Lifeline, tasks: asyncio.TaskGroup) -> None:
         self._briefing = lifeline.briefing
-        self._clients: dict[tuple[int, int], Client] = {}
+        self._askers: dict[tuple[int, int], Asker] = {}
         self._recorder = Recorder(lifeline.briefing)
         self._tasks = tasks
         self._outbox: list[Report] = []
@@ -31,17 +30,15 @@ class _Worker:
         self._take_orders()
         tasks.create_task(self._tell_progress())
 
-    def _client(self, number: int, replica: int) -> Client:
-        if (number, replica) not in self._clients:
-            target = self._briefing.targets[number]
-            target = structs.replace(target, base_url=target.urls[replica])
-            self._clients[number, replica] = Client(target, self._briefing.credentials[number])
-        return self._clients[number, replica]
+    def _asker(self, number: int, replica: int) -> Asker:
+        if (number, replica) not in self._askers:
+            self._askers[number, replica] = asker_for(self._briefing, number, replica)
+        return self._askers[number, replica]
 
     async def _tell_progress(self) -> None:
         while True:
             await asyncio.sleep(_PROGRESS_EVERY_S)
-            if glimpses := tuple(filter(None, (client.glimpse() for client in self._clients.values()))):
+            if glimpses := tuple(filter(None, (asker.glimpse() for asker in self._askers.values()))):
                 self._spoke.send([Progress(glimpses)])
                 self._take_orders()
 
@@ -52,13 +49,13 @@ class _Worker:
 
     async def _carry_out(self, order: Order) -> None:
         assert isinstance(order, Ask | Count)
-        client = self._client(order.target, order.replica)
+        asker = self._asker(order.target, order.replica)
         report: Report
         if isinstance(order, Count):
-            report = Counted(order.case, await client.count_reasoning(order.response))
+            report = Counted(order.case, await asker.count_reasoning(order.response))
         else:
             before_post.set(self._recorder.for_order(order))
-            outcome = await client.ask(order)
+            outcome = await asker.ask(order)
             report = Answered(order.case, outcome) if isinstance(outcome, Response) else Failed(order.case, outcome)
         if not self._outbox:
             self._tasks.create_task(self._flush())

@@ -1,0 +1,31 @@
+"""What a worker needs of anything that answers questions, and which kind a target is.
+
+Each kind is imported when its first target is asked, so a run loads only those that it uses.
+"""
+
+from typing import Protocol
+
+from msgspec import structs
+
+from protocol.answers import Failure, Response
+from protocol.messages import Ask, Briefing, Glimpse
+
+
+class Asker(Protocol):
+    """Serves one replica of one target, many orders at once. Nothing here raises, except on cancellation."""
+
+    async def ask(self, order: Ask) -> Response | Failure:
+        """One attempt. It calls `connection.before_post`, if that is set, before the question leaves."""
+
+    async def count_reasoning(self, response: Response) -> int | None:
+        """The tokens in a stored answer's reasoning, or None if they cannot be counted."""
+
+    def glimpse(self) -> Glimpse | None:
+        """Of the oldest order under way, if there is anything to show."""
+
+
+def asker_for(briefing: Briefing, number: int, replica: int) -> Asker:
+    target, credentials = briefing.targets[number], briefing.credentials[number]
+    from actors.worker.client import Client
+
+    return Client(structs.replace(target, base_url=target.urls[replica]), credentials)
