@@ -104,6 +104,7 @@ def test_config_show_gives_sources_and_no_secret(project):
     env |= {"OPENAI_API_KEY": KEY, "OLLAMA_HOST": f"me:{KEY}@127.0.0.1:1"}
     ended, shown = project("config", "show", "--json", env=env), project("config", "show", env=env)
     assert ended.data["settings"] == {
+        "FRESHBENCH_DATA": {"value": project.env["FRESHBENCH_DATA"], "source": "environment"},
         "FRESHBENCH_SANDBOX": {"value": None, "source": "default"},
         "FRESHBENCH_BASE_URL": {"value": "http://***@127.0.0.1:1/v1?***", "source": "environment"},
         "FRESHBENCH_MODEL": {"value": "a", "source": ".env"},
