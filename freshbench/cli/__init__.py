@@ -34,6 +34,7 @@ _COMMANDS = {
         "show": ("read", "Show a run's summary and failures"),
         "inspect": ("read", "Show one case in full"),
         "compare": ("compare", "Compare runs question by question"),
+        "report": ("report", "Write an HTML page about runs, safe to share"),
         "export": ("read", "Write out every case of a run"),
         "replay": ("regrade", "See what today's graders make of stored answers"),
         "regrade": ("regrade", "Apply corrected expected answers, as a new run"),

@@ -1,0 +1,202 @@
+"""Sorts runs into contests, each of one set of questions, and gathers what a report says of them.
+
+The page shows names only through `shareable`, and no address, server message or free-form setting at all.
+"""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from msgspec import structs
+
+from actors.store.ledger import TargetTotals
+from actors.store.reader import LogReader
+from freshbench.comparison import compare
+from freshbench.leaderboard import Board, Standing, boards
+from freshbench.pairing import Pair
+from freshbench.summary import Figures, Summary, TargetSummary
+from protocol.errors import FreshBenchError
+
+_ADDRESS = re.compile(r"\w+://[^\s)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|\b[a-z][\w-]*(?:\.[a-z][\w-]*)+:\d{4,5}\b")
+# One slash is a model's owner, as in meta/llama. A root, a third slash or a file's ending makes it a path.
+# The slash in a subset's [30/1319] ends no folder.
+_FOLDERS = re.compile(
+    r"(?:^|(?<=[\s(]))(?:(?:(?:gguf/|hf/)?(?:~|\.\.?|[A-Za-z]:)?[/\\])(?:.*[/\\](?!\d+\]$))?"
+    r"|[^\s(]*[/\\](?=[^/\\]*\.(?:gguf|safetensors|bin|ya?ml|jsonl?|csv|tsv)\b)"
+    r"|(?:[^\s(/]+/){3,})"
+)
+
+
+def shareable(name: str) -> str:
+    """A model or a suite may be named after its file or its server."""
+    return _FOLDERS.sub("", _ADDRESS.sub("(address)", name))
+
+
+@dataclass(frozen=True)
+class Run:
+    log: LogReader
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class Entrant:
+    name: str
+    run: Run
+    number: int
+    standing: Standing
+
+    @property
+    def target(self) -> TargetSummary:
+        return self.run.summary.targets[self.number]
+
+    @cached_property
+    def totals(self) -> TargetTotals:
+        return self.run.log.totals().targets[self.number]
+
+    @property
+    def cost_per_thousand(self) -> float | None:
+        cost = self.standing.usage.cost_usd
+        return None if cost is None else cost / self.totals.answers * 1000
+
+    @property
+    def tokens_per_second(self) -> float | None:
+        return self.standing.usage.tokens_per_second
+
+    @property
+    def latencies_s(self) -> list[float]:
+        """The 5th, 25th, 50th, 75th, 95th and 99th percentiles, or nothing where no answer was timed."""
+        quantiles = map(self.totals.latency_ms.quantile, (0.05, 0.25, 0.5, 0.75, 0.95, 0.99))
+        return [milliseconds / 1000 for milliseconds in quantiles if milliseconds]
+
+
+@dataclass(frozen=True)
+class Ranking:
+    board: Board
+    # Best first.
+    entrants: list[Entrant]
+
+
+@dataclass(frozen=True)
+class Contest(Ranking):
+    runs: list[Run]
+    # Each with the better placed on the right, in the order of the ranking.
+    pairs: list[Pair]
+    # Why there are no pairs, where there should be.
+    unpaired: str | None
+
+    def categories(self) -> dict[str, dict[str | None, list[Figures | None]]]:
+        """By suite and category, a score for each entrant. The category None is the whole suite."""
+        table: dict[str, dict[str | None, list[Figures | None]]] = defaultdict(
+            lambda: defaultdict(lambda: [None] * len(self.entrants))
+        )
+        for place, entrant in enumerate(self.entrants):
+            for suite in entrant.run.summary.scores_of(entrant.target.target):
+                table[suite.label][None][place] = suite
+                for category in suite.categories if len(suite.categories) > 1 else ():
+                    table[suite.label][category.category][place] = category
+        return table
+
+    def differences(self) -> dict[str, dict[str, list[str]]]:
+        """By setting and value, who had it."""
+        table: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+        bodies: dict[object, int] = {}
+        for entrant in self.entrants:
+            for setting, value in _settings(entrant).items():
+                if setting == "extra body" and value is not None:
+                    # It may hold anything, a token included.
+                    value = f"body {bodies.setdefault(value, len(bodies) + 1)} (not shown)"
+                table[setting]["unset" if value is None else str(value)].append(entrant.name)
+        return {setting: values for setting, values in table.items() if len(values) > 1}
+
+
+def _settings(entrant: Entrant) -> dict[str, object]:
+    plan = entrant.run.log.plan
+    target = plan.targets[entrant.number]
+    return {
+        **{name.replace("_", " "): value for name, value in structs.asdict(target.sampling).items()},
+        **({"temperature": None} if entrant.target.temperature_dropped else {}),
+        "concurrency": "auto" if target.pace.auto else target.pace.concurrency,
+        "streaming": "on" if target.pace.stream else "off",
+        "extra headers": len(target.headers),
+        "shots": plan.selection.shots,
+        "grader version": plan.graders or None,
+    }
+
+
+def _entrants(board: Board, runs: Sequence[Run]) -> Iterator[Entrant]:
+    by_id = {run.summary.run_id: run for run in runs}
+    names = [shareable(standing.target) for standing in board.standings]
+    taken = set()
+    for place, (name, standing) in enumerate(zip(names, board.standings, strict=True), 1):
+        run = by_id[standing.run_id]
+        if names.count(name) > 1:
+            name += f" ({shareable(standing.run_id)})"
+        if name in taken:
+            name += f" #{place}"
+        taken.add(name)
+        yield Entrant(name, run, [target.target for target in run.summary.targets].index(standing.target), standing)
+
+
+def _turned(pair: Pair) -> Pair:
+    finding = {"better": "worse", "worse": "better"}.get(pair.finding)
+    return structs.replace(
+        pair,
+        left=pair.right,
+        right=pair.left,
+        difference=pair.difference and -pair.difference,
+        interval=pair.interval and (-pair.interval[1], -pair.interval[0]),
+        finding=finding or pair.finding,
+        words=finding or pair.words,
+        left_only=pair.right_only,
+        right_only=pair.left_only,
+    )
+
+
+def _pairs(entrants: Sequence[Entrant], runs: Sequence[Run]) -> list[Pair]:
+    comparison = compare([run.log for run in runs])
+    places = {(entrant.standing.run_id, entrant.standing.target): place for place, entrant in enumerate(entrants)}
+    place_of = {side.name: places.get((side.run_id, side.target)) for side in comparison.sides}
+    pairs = {}
+    for pair in comparison.pairs:
+        left, right = place_of[pair.left], place_of[pair.right]
+        if left is not None and right is not None:
+            named = structs.replace(pair, left=entrants[left].name, right=entrants[right].name)
+            pairs[min(left, right), max(left, right)] = named if right < left else _turned(named)
+    return [pairs[key] for key in sorted(pairs)]
+
+
+def _whole_board(runs: Sequence[Run]) -> Board | None:
+    return max(boards(run.summary for run in runs), key=lambda board: board.questions, default=None)
+
+
+def _identity(board: Board) -> tuple[object, ...]:
+    return board.fingerprint, board.questions, board.repetitions, *board.labels
+
+
+def contests(runs: Sequence[Run]) -> Iterator[Contest]:
+    """A run without any verdict is in none."""
+    groups = defaultdict(list)
+    for run in runs:
+        if board := _whole_board([run]):
+            groups[_identity(board)].append(run)
+    for group in groups.values():
+        board = _whole_board(group)
+        assert board
+        entrants = list(_entrants(board, group))
+        try:
+            pairs, unpaired = _pairs(entrants, group) if len(entrants) > 1 else [], None
+        except FreshBenchError as error:
+            if error.code != "different_questions":
+                raise
+            pairs, unpaired = [], "The questions of these runs could not be matched one by one."
+        yield Contest(board, entrants, group, pairs, unpaired)
+
+
+def shared_suites(runs: Sequence[Run], found: Sequence[Contest]) -> Iterator[Ranking]:
+    """The rankings on a suite that runs of different contests have in common."""
+    contest_of = {run.summary.run_id: number for number, contest in enumerate(found) for run in contest.runs}
+    for board in boards(run.summary for run in runs):
+        if len({contest_of[standing.run_id] for standing in board.standings}) > 1:
+            yield Ranking(board, list(_entrants(board, runs)))

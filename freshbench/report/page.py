@@ -1,0 +1,69 @@
+"""Fills in the page. Every value is escaped, and the page's policy allows its one style sheet and nothing else."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from functools import partial
+from hashlib import sha256
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from actors.store.reader import LogReader
+from freshbench import __version__, wording
+from freshbench.report.charts import axis_for, scatter
+from freshbench.report.contests import Run, contests, shareable, shared_suites
+from freshbench.report.flips import flips
+from freshbench.summary import summarise
+
+
+def _printable(value: object) -> object:
+    return wording.printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+def _shortened(name: str, length: int) -> str:
+    """Names of one family differ at the end."""
+    name, tail = wording.printable(name), length // 2
+    return name if len(name) <= length else f"{name[: length - tail - 1]}…{name[-tail:]}"
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader(__package__),
+        autoescape=True,
+        finalize=_printable,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        percent=wording.percent,
+        percent_range=wording.percent_range,
+        points=wording.points,
+        dollars=wording.dollars,
+        duration=wording.duration,
+        plural=wording.plural,
+        shareable=shareable,
+        shortened=_shortened,
+        along="{:.2%}".format,
+    )
+    environment.globals.update(axis_for=axis_for, scatter=scatter)
+    return environment
+
+
+def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
+    runs = [Run(log, summarise(log)) for log in logs]
+    found = list(contests(runs))
+    style = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")
+    template = _environment().get_template("page.html")
+    return template.render(
+        runs=runs,
+        contests=found,
+        shared=list(shared_suites(runs, found)),
+        flips=partial(flips, include_private=include_private),
+        private=any(suite.private for log in logs for suite in log.plan.suites),
+        include_private=include_private,
+        style=Markup(style),
+        style_hash=b64encode(sha256(style.encode()).digest()).decode(),
+        version=__version__,
+    )
