@@ -1,6 +1,10 @@
 """Brings benchmarks' data into the cache. A file gets there whole and verified, or not at all."""
 
 import os
+import shutil
+import signal
+import subprocess
+import tempfile
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -13,12 +17,14 @@ from suites.benchmarks.base import Benchmark
 from suites.cases import title_of
 from suites.pins import HUGGING_FACE, Pin, Unavailable, unavailable
 from suites.registry import registry
+from suites.repository import Repository, complaint, git, start_git
 
-# Given a benchmark's title, and the bytes of one of its files so far and in all.
+# Given a benchmark's title, and the bytes of one of its files so far and in all. Git tells neither, and gives 0.
 Progress = Callable[[str, int, int], None]
 
 _SILENCE_S = 30.0
 _MOST_REDIRECTS = 10
+_POLL_S = 0.1
 
 
 class Downloader:
@@ -42,11 +48,19 @@ class Downloader:
         """What a run needs. A file that is there and damaged is left for the run to report."""
         for benchmark in benchmarks:
             cache = self._settings.cache_folder
+            if benchmark.repository and benchmark.repository.path(cache).exists():
+                continue
             self.fetch(benchmark, [pin for pin in benchmark.pins(shots) if not pin.path(cache).exists()])
 
     def fetch(self, benchmark: type[Benchmark], pins: Sequence[Pin]) -> None:
         """Replaces each file that is missing or damaged."""
         title, cache = title_of(benchmark), self._settings.cache_folder
+        if benchmark.repository:
+            try:
+                self._clone(benchmark.repository, title)
+            except Unavailable as cause:
+                advice = f"`freshbench download {benchmark.name} --from FOLDER` takes a clone of"
+                raise unavailable(title, cause, f"{advice} {benchmark.repository.url}.") from None
         for pin in pins:
             with suppress(Unavailable):
                 pin.read(cache)
@@ -65,6 +79,43 @@ class Downloader:
     def _check_cancelled(self) -> None:
         if self._cancelled():
             raise FreshBenchError("The download was cancelled.", code="cancelled")
+
+    def _clone(self, repository: Repository, title: str) -> None:
+        """Only the commit is taken from a folder, so it does not matter what is checked out or edited there."""
+        with suppress(Unavailable):
+            repository.checkout(self._settings.cache_folder)
+            return
+        place = repository.path(self._settings.cache_folder)
+        place.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=place.parent, prefix=".freshbench-") as scratch:
+            (draft := Path(scratch, "tasks")).mkdir()
+            git(draft, "init", "--quiet", "--template=")
+            self._progress(title, 0, 0)
+            self._fetch_commit(draft, str(self._folder.absolute()) if self._folder else repository.url, repository)
+            git(draft, "checkout", "--quiet", "--detach", repository.commit)
+            repository.verify(draft)
+            # Another process may have got there first, and be using its copy.
+            try:
+                repository.checkout(self._settings.cache_folder)
+            except Unavailable:
+                shutil.rmtree(place, ignore_errors=True)
+                draft.rename(place)
+
+    def _fetch_commit(self, draft: Path, source: str, repository: Repository) -> None:
+        patience = {"GIT_HTTP_LOW_SPEED_LIMIT": "1", "GIT_HTTP_LOW_SPEED_TIME": f"{_SILENCE_S:.0f}"}
+        with start_git(draft, "fetch", "--quiet", "--depth=1", "--", source, repository.commit, **patience) as process:
+            try:
+                while process.returncode is None:
+                    self._check_cancelled()
+                    with suppress(subprocess.TimeoutExpired):
+                        _, stderr = process.communicate(timeout=_POLL_S)
+            finally:
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGKILL)
+        if process.returncode:
+            raise Unavailable(
+                f"commit {repository.commit[:12]} could not be fetched from {source} ({complaint(stderr)})"
+            )
 
     def _get(self, pin: Pin, title: str) -> bytes:
         import httpx

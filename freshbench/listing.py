@@ -12,11 +12,12 @@ from protocol.errors import FreshBenchError
 from protocol.questions import Selection
 from suites.benchmarks.base import Benchmark
 from suites.cases import kind_of, title_of
-from suites.files import read_suite
+from suites.files import Loader, sound
 from suites.generators.base import Generator
 from suites.pins import Unavailable, unavailable
 from suites.plugins import installed, load_installed
 from suites.registry import registry
+from suites.sources import load_path
 
 
 class Listed(Struct, frozen=True):
@@ -36,7 +37,7 @@ def describe(path: Path, ledger: Ledger, *, by_question: bool = False) -> Listed
     units: list[Unit] = []
     shown = printable(str(path))
     try:
-        suite = read_suite(path, Selection(), lambda question: units.append(Unit.of(question)))
+        (suite,) = sound([load_path(Loader(Selection(), lambda question: units.append(Unit.of(question))), path)])
     except FreshBenchError as error:
         return Listed(shown, problem=printable(str(error)))
     listed = Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint)
@@ -61,6 +62,8 @@ class ListedBenchmark(Struct, frozen=True):
     # Of a generator.
     category: str | None = None
     summary: str | None = None
+    # It holds terminal tasks, and so needs a harness.
+    tasks: bool = False
     problem: str | None = None
 
 
@@ -80,6 +83,11 @@ def describe_benchmark(benchmark: type[Benchmark], cache: Path) -> ListedBenchma
     if issubclass(benchmark, Generator):
         listed = structs.replace(listed, category=benchmark.category, summary=benchmark.summary)
     try:
+        if repository := benchmark.repository:
+            listed = structs.replace(listed, status="missing", questions=repository.tasks, tasks=True)
+            if repository.path(cache).exists():
+                repository.checkout(cache)
+                listed = structs.replace(listed, status="ready")
         for pin in held:
             pin.read(cache)
     except Unavailable as cause:

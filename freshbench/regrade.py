@@ -21,7 +21,7 @@ from protocol import records
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
 from suites.identity import fingerprints, graders_fingerprint, prompt_hash
-from suites.sources import fresh_seed_of, read_suites
+from suites.sources import fresh_seed_of, read_suites, task_suites_among
 
 
 class _Answers:
@@ -81,10 +81,20 @@ def _needs_questions(log: LogReader) -> None:
         raise FreshBenchError(message, code="regrade_refused")
 
 
+def _refuse_tasks(names: Sequence[str]) -> None:
+    if names:
+        message = f"{names[0]} holds terminal tasks, and a terminal task cannot be regraded: its verifier judged"
+        raise FreshBenchError(f"{message} a container that is gone. Run it again instead.", code="regrade_refused")
+
+
 def regrade(log: LogReader, paths: Sequence[Path], history: History, audience: Audience, output: str | None) -> Summary:
     """Each file stands in for the run's suite of the same name or questions. Its other suites stay as they were."""
+    _refuse_tasks(task_suites_among(paths))
     if not paths:
         _needs_questions(log)
+    # Tasks beside text suites keep their rewards.
+    if all(suite.tasks for suite in log.plan.suites):
+        _refuse_tasks([suite.name for suite in log.plan.suites])
 
     def write(draft: Draft) -> None:
         answers = _Answers(log)
@@ -177,6 +187,7 @@ def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
     plan = log.plan
     numbers = range(plan.question_count) if question_id is None else [question_named(log, question_id)]
     places = dict.fromkeys(map(log.groups.suite_of, numbers))
+    _refuse_tasks([plan.suites[place].name for place in places if plan.suites[place].tasks])
     today = {place: as_of_today(log, plan.suites[place], history, "regrade_refused") for place in places}
 
     def write(draft: Draft) -> None:

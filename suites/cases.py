@@ -8,6 +8,7 @@ from typing import Any
 import msgspec
 from msgspec import structs
 
+from protocol.errors import FreshBenchError
 from protocol.questions import ScorerSource, Selection
 from suites.benchmarks.base import Benchmark, Case
 from suites.drawing import Drawing
@@ -19,6 +20,8 @@ from suites.nodes import Document, Invalid, Scored, refusal
 from suites.pins import Unavailable, unavailable
 from suites.plugins import argument_of, file_of, running, scorer_of
 from suites.registry import is_built_in
+from suites.repository import Repository
+from suites.tasks import load_tasks
 
 _encoder = msgspec.json.Encoder(decimal_format="number")
 
@@ -33,10 +36,13 @@ def kind_of(benchmark: type[Benchmark]) -> Kind:
         return "private"
     if issubclass(benchmark, Generator):
         return "generated"
-    return "public" if benchmark.data and is_built_in(benchmark) and not benchmark.paired else "open"
+    pinned = benchmark.data or benchmark.repository
+    return "public" if pinned and is_built_in(benchmark) and not benchmark.paired else "open"
 
 
 def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Selection, cache: Path) -> Checked:
+    if benchmark.repository:
+        return _load_repository(loader, benchmark, benchmark.repository, selection.seed or 0, cache)
     generated = issubclass(benchmark, Generator)
     seed, shots = loader.fresh_seed if generated else selection.seed or 0, selection.shots or 0
     drawing: Drawing | None = None
@@ -60,7 +66,7 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
             Path(argument_of(benchmark)), lambda _: document(), sample_seed, benchmark.paired
         )
     except Unavailable as cause:
-        raise unavailable(title_of(benchmark), cause, f"`freshbench download {benchmark.name}` fetches it.") from None
+        raise _to_download(benchmark, cause) from None
     if not checked.info:
         return checked
     provenance = {"benchmark": benchmark.name, "protocol": "chat", "prompt_version": str(benchmark.version)}
@@ -75,6 +81,22 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
         provenance["scorer_hash"] = scorer.hash
     info = structs.replace(checked.info, provenance=provenance, macro=bool(benchmark.macro), scorer=scorer)
     return checked._replace(info=structs.replace(info, available=drawing.available) if drawing else info)
+
+
+def _load_repository(
+    loader: Loader, benchmark: type[Benchmark], repository: Repository, seed: int, cache: Path
+) -> Checked:
+    try:
+        folder = repository.checkout(cache)
+    except Unavailable as cause:
+        raise _to_download(benchmark, cause) from None
+    checked = load_tasks(loader, folder, title=title_of(benchmark), kind=kind_of(benchmark), seed=seed)
+    provenance = {"benchmark": benchmark.name, "commit": repository.commit, "seed": str(seed)}
+    return checked._replace(info=checked.info and structs.replace(checked.info, provenance=provenance))
+
+
+def _to_download(benchmark: type[Benchmark], cause: Unavailable) -> FreshBenchError:
+    return unavailable(title_of(benchmark), cause, f"`freshbench download {benchmark.name}` fetches it.")
 
 
 def _guarded(drawing: Drawing, path: str) -> Iterator[Case]:

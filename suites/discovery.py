@@ -10,6 +10,7 @@ from protocol.errors import FreshBenchError
 from suites.examples import EXAMPLES
 from suites.fields import did_you_mean
 from suites.files import SUITE_EXTENSIONS
+from suites.tasks import tasks_in
 
 if TYPE_CHECKING:
     from suites.benchmarks.base import Benchmark
@@ -36,7 +37,7 @@ def _unheard(text: str) -> None:
 
 
 def suites_below(folder: Path, note: Note = _unheard) -> list[Path]:
-    """In order of their paths. A folder that does not exist holds none."""
+    """In order of their paths. A folder that does not exist holds none, and one of terminal tasks is itself a suite."""
     found = []
     entered: set[str] = set()
     above = Path(os.path.realpath(folder)).parents
@@ -52,8 +53,10 @@ def suites_below(folder: Path, note: Note = _unheard) -> list[Path]:
                     note(f"Skipped {path}: it is a hidden folder.")
                 else:
                     entered.add(real)
-                    inside = (each for each in path.iterdir() if not _DROPPINGS.fullmatch(each.name))
-                    waiting += sorted(inside, reverse=True)
+                    if tasks := tasks_in(path):
+                        found.append(path)
+                    inside = set() if path in tasks else set(path.iterdir()).difference(tasks)
+                    waiting += sorted((each for each in inside if not _DROPPINGS.fullmatch(each.name)), reverse=True)
             elif not path.exists():
                 note(f"Skipped {path}: it is a link to something that does not exist.")
             elif path.suffix.lower() in SUITE_EXTENSIONS and path.is_file():
@@ -140,11 +143,15 @@ def _named(name: str, note: Note) -> list[Path]:
     elif _may_name_benchmark(name) and not os.path.lexists(path):
         _refuse_misspelt_benchmark(name)
     if not path.is_dir():
-        # Path drops the ./ that tells a file from the benchmark of the same name.
-        return [path.absolute() if benchmark_named(str(path)) else path]
+        return [_unambiguous(path)]
     if found := suites_below(path, note):
-        return found
+        return list(map(_unambiguous, found))
     raise FreshBenchError(f"{path} holds no suite file ({_KINDS}).", code="invalid_suite")
+
+
+def _unambiguous(path: Path) -> Path:
+    """Path drops the ./ that tells a file or a folder from the benchmark of the same name."""
+    return path.absolute() if benchmark_named(str(path)) else path
 
 
 def all_suites(note: Note = _unheard) -> list[Path]:

@@ -20,6 +20,7 @@ from protocol.questions import Question, Selection, SuiteInfo
 from suites.csv_nodes import read_csv
 from suites.fields import to_json
 from suites.fingerprint import Fingerprint
+from suites.identity import prompt_hash
 from suites.ids import IdLedger
 from suites.json_nodes import read_jsonl
 from suites.nodes import Document, Invalid, Problem, Scored, refusal
@@ -173,13 +174,15 @@ class Loader:
         read = None
         if isinstance(node, Invalid):
             found += node.problems
+        elif isinstance(node, Question):
+            read = node, {"id": node.id, "category": node.category, "asked": prompt_hash(node).hex()}
         else:
             read = read_question(node, defaults, found, strict=self._strict)
         if read and isinstance(node, Scored):
             read = structs.replace(read[0], grader=node.grader), {**read[1], "grader": node.grader}
         name = read[0].id if read else _written_id(node)
         if name and (earlier := self._ids.claim(name, len(self._paths), line or 0)):
-            found.append(self._repeated(*earlier, has_id=name == _written_id(node)))
+            found.append(self._repeated(*earlier, has_id=isinstance(node, Question) or name == _written_id(node)))
         if found:
             _report(found, line, name or f"number {number}", problems)
         return read
@@ -187,7 +190,7 @@ class Loader:
     def _repeated(self, file: int, line: int, *, has_id: bool) -> Problem:
         place = f"on line {line}" if line else "in an earlier case"
         if file != len(self._paths):
-            place = f"by another suite, {self._paths[file - 1]}, {place}"
+            place = f"by another suite, {self._paths[file - 1]}" + (f", {place}" if line else "")
         if has_id:
             return Problem(f"is already used {place}. Rename either.", path=("id",))
         return Problem(f"is already asked {place}. Remove either, or give this one an `id`.")

@@ -16,6 +16,7 @@ from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
 from suites.discovery import benchmark_named
 from suites.files import Checked, Loader, as_text, sound
+from suites.tasks import load_tasks, tasks_in
 
 if TYPE_CHECKING:
     from suites.benchmarks.base import Benchmark
@@ -61,6 +62,18 @@ def benchmarks_among(names: Sequence[Name]) -> "list[type[Benchmark]]":
     return [benchmark for name in names if (benchmark := _benchmark(name))]
 
 
+def task_suites_among(names: Sequence[Name]) -> list[str]:
+    """Those that hold terminal tasks. It is known before anything is downloaded."""
+    return [str(name) for name in names if (each.repository if (each := _benchmark(name)) else tasks_in(Path(name)))]
+
+
+def check_harness(names: Sequence[Name], harnesses: Sequence[object]) -> None:
+    """Refuses terminal tasks unless each target has a harness."""
+    if not all(harnesses) and (suites := task_suites_among(names)):
+        message = f"{suites[0]} holds terminal tasks, which a model can attempt only through a harness."
+        raise FreshBenchError(f"{message} Add --harness terminus-2; `freshbench harnesses` lists them.", code="usage")
+
+
 def _benchmark(name: Name) -> "type[Benchmark] | None":
     if Path(name).suffix.lower() != ".py":
         return benchmark_named(str(name))
@@ -94,7 +107,12 @@ def _load(loader: Loader, name: Name, selection: Selection, cache: Path) -> Chec
         from suites.cases import load_benchmark
 
         return load_benchmark(loader, benchmark, selection, cache)
-    return loader.load(Path(name))
+    return load_path(loader, Path(name))
+
+
+def load_path(loader: Loader, path: Path) -> Checked:
+    """A suite file, or a folder of terminal tasks."""
+    return load_tasks(loader, path) if tasks_in(path) else loader.load(path)
 
 
 def _named_apart(suites: list[SuiteInfo], paths: Sequence[Path]) -> Iterator[SuiteInfo]:

@@ -31,7 +31,10 @@ def shown_progress(output: Output) -> Iterator[Progress]:
 
     def advance(title: str, done: int, size: int) -> None:
         nonlocal current
-        if current != (title, size):
+        if not size:
+            bar.live.stop()
+            output.note(f"Fetching {title} with git")
+        elif current != (title, size):
             current = (title, size)
             bar.live.stop()
             output.note(f"Downloading {title} ({size / 10**6:.2f} MB)")
@@ -52,14 +55,14 @@ def shown_progress(output: Output) -> Iterator[Progress]:
     "folder",
     type=click.Path(exists=True, file_okay=False, path_type=Path),
     metavar="FOLDER",
-    help="Take the files from anywhere below this folder, by their hash, and use no network.",
+    help="Take the files from anywhere below this folder, by their hash, or tasks from this clone. No network is used.",
 )
 @json_option
 @click.pass_obj
 def download(output: Output, names: tuple[str, ...], folder: Path | None) -> int:
     """Fetch and verify the data of each benchmark NAME.
 
-    With no NAME, that of every benchmark, or of those that --from holds. `run` fetches what it needs by itself.
+    With no NAME, that of every text benchmark, or of those that --from holds. `run` fetches what it needs by itself.
     """
     from freshbench.views.setup import benchmarks_view
 

@@ -21,7 +21,7 @@ from protocol.questions import Question, Selection
 from suites import writing
 from suites.files import MAX_FILE_MB
 from suites.plugins import has_scorer
-from suites.sources import benchmarks_among, check_method, fresh_seed_of, read_suites
+from suites.sources import benchmarks_among, check_method, fresh_seed_of, read_suites, task_suites_among
 
 _YAML = (writing.yaml_header, writing.yaml_question)
 _FORMATS = {".yaml": _YAML, ".yml": _YAML, ".jsonl": (writing.jsonl_header, writing.jsonl_question)}
@@ -56,6 +56,8 @@ def generate(output: Output, /, suites: tuple[str, ...], path: Path | None, forc
     if scored := [benchmark.name for benchmark in benchmarks_among(names) if has_scorer(benchmark)]:
         message = f"{scored[0]} is graded by its own Python code, which a suite file cannot hold. Run it by its name."
         raise FreshBenchError(message, code="usage")
+    if tasks := task_suites_among(names):
+        raise FreshBenchError(f"{tasks[0]} holds terminal tasks, which a suite file cannot hold.", code="usage")
     fetch_missing(output, RunOptions(suites=names, selection=selection), settings)
 
     # No question is sound, and the seed is not known, until all have been read.

@@ -7,6 +7,7 @@ from typing import Any, ClassVar
 
 from suites.graders.scorer import Score
 from suites.pins import Pin
+from suites.repository import Repository
 
 # A grader's type, or a mapping of its options, as in a suite file.
 GraderOptions = str | Mapping[str, Any]
@@ -52,6 +53,8 @@ class Benchmark:
     paired: ClassVar[bool] = False
     # The files that `cases` reads through `rows`. They are downloaded when missing.
     data: ClassVar[Sequence[Pin]] = ()
+    # Terminal tasks, which take the place of `cases`.
+    repository: ClassVar[Repository | None] = None
     # The most worked examples that it can put before a question, and the files that only those need.
     max_shots: ClassVar[int] = 0
     shot_data: ClassVar[Sequence[Pin]] = ()

@@ -71,8 +71,8 @@ class DownloadDialog(LaunchDialog[bool]):
         if self._progress:
             title, done, size = self._progress
             state = f"{printable(title)}: {done / 10**6:.2f} of {size / 10**6:.2f} MB"
-            self.query_one("#state", Static).update(Content(state))
-            self.query_one(ProgressBar).update(total=size, progress=done)
+            self.query_one("#state", Static).update(Content(state if size else f"Fetching {printable(title)} with git"))
+            self.query_one(ProgressBar).update(total=size or None, progress=done)
 
     def on_download_dialog_ended(self, ended: Ended) -> None:
         self._timer.stop()

@@ -54,6 +54,7 @@ def offers(listing: dict[str, Any]) -> Iterator[Offer]:
         facts = (
             benchmark["status"] == "missing" and "Not downloaded: d fetches it, and so does a run",
             benchmark["kind"] != "public" and "non-canonical",
+            benchmark.get("tasks") and "needs a harness",
             size and f"{size / 10**6:.2f} MB",
             benchmark.get("licence"),
             benchmark.get("credit"),
@@ -67,7 +68,7 @@ def offers(listing: dict[str, Any]) -> Iterator[Offer]:
             status=benchmark["status"],
             detail=" · ".join(filter(None, facts)),
             problem=benchmark["problem"],
-            has_data=bool(size),
+            has_data=bool(size or benchmark.get("tasks")),
         )
 
 
