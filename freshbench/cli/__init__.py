@@ -44,11 +44,13 @@ _COMMANDS = {
         "init": ("setup", "Make the folders and a starter suite, ignored by Git"),
         "list": ("setup", "List your suites, the benchmarks and the generators"),
         "generate": ("generate", "Write fresh questions to a suite file"),
+        "bridge": ("bridge", "`bridge lm-eval`: write suites as lm-eval tasks"),
         "download": ("download", "Fetch and verify the data of public benchmarks"),
         "validate": ("validate", "Check suites, and report every problem"),
         "schema": ("validate", "Print the JSON Schema of a suite, for editors"),
         "models": ("models", "List the models on offer, with prices"),
         "doctor": ("doctor", "Check what an endpoint can do"),
+        "harnesses": ("harnesses", "Check whether agents can run here"),
         "config": ("setup", "`config show`: each setting and its source"),
     },
 }
