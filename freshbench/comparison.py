@@ -206,6 +206,7 @@ def _settings(entrant: _Entrant) -> dict[str, object]:
     target = plan.targets[entrant.target]
     flags = {
         **structs.asdict(target.sampling),
+        "harness": target.harness and f"{target.harness.name} {target.harness.agent_version}",
         "repetitions": plan.repetitions,
         "concurrency": "auto" if target.pace.auto else target.pace.concurrency,
     }

@@ -147,6 +147,7 @@ _positive = partial(_amount, above_zero=True)
 
 # What the top of the file may set for every target.
 _SHARED: dict[str, Reader] = {
+    "harness": _word,
     "temperature": partial(_amount, most=2),
     "max_tokens": _count,
     "top_p": partial(_amount, most=1),

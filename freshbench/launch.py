@@ -30,7 +30,7 @@ from protocol.questions import Question, Selection, SuiteInfo
 from protocol.records import Finished, Opened, Record, Saved
 from suites.graders import needs_sandbox
 from suites.identity import graders_fingerprint
-from suites.sources import benchmarks_among, check_method, fresh_seed_of, read_suites
+from suites.sources import benchmarks_among, check_harness, check_method, fresh_seed_of, read_suites
 
 
 class RunOptions(Struct, frozen=True, kw_only=True):
@@ -56,6 +56,9 @@ class Audience:
     """Whoever watches a run. This one shows nothing."""
 
     display: Display | None = None
+
+    def preparing(self, line: str) -> None:
+        """Called with news of the slow work that a harness needs first."""
 
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         """Called before the first request."""
@@ -138,13 +141,21 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
         _check_duel([target for target, _ in asking], options.servers_at_once)
     check_budget(options.budget, [target for target, _ in asking])
     check_method(options.suites, options.selection.shots, options.protocol)
+    check_harness(options.suites, [target.harness for target, _ in asking])
     if benchmarks := benchmarks_among(options.suites):
         from freshbench.download import Downloader
 
         Downloader(settings).fetch_missing(benchmarks, options.selection.shots)
 
     def write(draft: Draft) -> None:
-        suites = read_suites(options.suites, options.selection, draft.writer.add_question, settings.cache_folder)
+        kept: list[Question] = []
+
+        def add(question: Question) -> None:
+            draft.writer.add_question(question)
+            if any(target.harness for target, _ in asking):
+                kept.append(question)
+
+        suites = read_suites(options.suites, options.selection, add, settings.cache_folder)
         plan = Plan(
             suites=suites,
             targets=_consented([target for target, _ in asking], suites, options.allow_remote),
@@ -157,6 +168,12 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
             include_private=options.include_private,
             min_accuracy=options.min_accuracy,
         )
+        if any(target.harness for target in plan.targets):
+            from freshbench.harnesses import prepared
+
+            plan = structs.replace(
+                plan, targets=prepared(plan.targets, kept, settings.cache_folder, audience.preparing)
+            )
         draft.freeze(plan)
 
     history = History(settings)
@@ -174,6 +191,10 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
     given = {name: value for name, value in structs.asdict(options.budget).items() if value is not None}
     budget = structs.replace(plan.budget, **given)
     check_budget(budget, targets)
+    if any(target.harness for target in targets):
+        from freshbench.harnesses import resumed
+
+        targets = resumed(targets, settings.cache_folder, audience.preparing, own=History(settings).holds(log))
     if plan.sandbox:
         from actors.sandbox.choice import confirm
 

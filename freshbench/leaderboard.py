@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from freshbench.summary import NON_CANONICAL, Figures, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.summary import AGENT_ASSISTED, NON_CANONICAL, Figures, SuiteScore, Summary, TargetSummary, Usage
 
 
 class Standing(Struct, frozen=True):
@@ -69,6 +69,7 @@ class _Entry(NamedTuple):
         fingerprint = "+".join(sorted(part for suite in self.suites for part in suite.fingerprint.split("+")))
         labels = {
             "SYNTHETIC": "SYNTHETIC" in self.summary.labels,
+            AGENT_ASSISTED: AGENT_ASSISTED in self.target.labels,
             NON_CANONICAL: not all(suite.canonical for suite in self.suites),
         }
         applying = tuple(label for label, applies in labels.items() if applies)

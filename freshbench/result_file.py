@@ -17,7 +17,7 @@ from freshbench.files import json_with_list, write_private
 from freshbench.rows import Row, rows
 from freshbench.summary import Summary, suites_of
 from protocol.errors import FreshBenchError
-from protocol.plan import Plan, Target
+from protocol.plan import Harness, Plan, Target
 from protocol.questions import Question
 
 # A file lists only the cases that were asked, so of the others not even the id is known.
@@ -61,6 +61,13 @@ def claim(plan: Plan, target: Target, output: str) -> Path:
     stem = f"{slug}-{datetime.fromtimestamp(plan.created_at):%Y%m%d-%H%M%S}"
     paths = (place / f"{stem}{f'-{number}' if number > 1 else ''}.json" for number in count(1))
     return next(path for path in paths if not path.exists() and _claim(path, plan.run_id))
+
+
+def _harness(harness: Harness) -> dict[str, Any]:
+    """Without the paths of this machine, since the file may be shared."""
+    fields = {name: value for name, value in structs.asdict(harness).items() if name != "python"}
+    tasks = {Path(folder).name: sha256 for folder, sha256 in harness.tasks.items()}
+    return {**fields, "environment": Path(harness.environment).name, "tasks": tasks}
 
 
 def _result(row: Row) -> dict[str, Any]:
@@ -110,6 +117,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
             **structs.asdict(target.sampling),
             **({"temperature": None, "temperature_dropped": True} if own.temperature_dropped else {}),
             "provider": target.provider,
+            **({"harness": _harness(target.harness)} if target.harness else {}),
             "extra_body": json.decode(target.sampling.extra_body or "null"),
             "concurrency": pace.concurrency,
             "request_delay": pace.delay_s,

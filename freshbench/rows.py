@@ -7,7 +7,7 @@ from typing import Any, Literal
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 
 from actors.store.reader import Case, LogReader
-from freshbench.summary import NON_CANONICAL, Summary
+from freshbench.summary import AGENT_ASSISTED, NON_CANONICAL, Summary
 from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
 
@@ -50,8 +50,9 @@ def _arguments(text: str) -> Raw | str:
         return text
 
 
-def _response(response: Response) -> dict[str, Any]:
+def _response(response: Response, reveal: bool) -> dict[str, Any]:
     fields = structs.asdict(response)
+    fields["evidence"] = structs.asdict(response.evidence) if reveal and response.evidence else None
     fields["tool_calls"] = [
         {"name": call.name, "arguments": _arguments(call.arguments)} for call in response.tool_calls
     ]
@@ -94,8 +95,10 @@ def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_pri
     for case in cases:
         suite, question, score = plan.suites[case.suite], case.question, case.score
         reveal = include_private or not suite.private
+        target = plan.targets[case.place.target]
+        only_if = {NON_CANONICAL: not suite.canonical, AGENT_ASSISTED: bool(target.harness) and not suite.tasks}
         yield Row(
-            target=plan.targets[case.place.target].name,
+            target=target.name,
             suite=suite.name,
             question_id=question.id,
             category=question.category,
@@ -108,9 +111,9 @@ def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_pri
             unparsed=bool(score and score.unparsed),
             attempts=case.attempts,
             retry_errors=_history(case.failures, reveal),
-            response=_response(case.response) if case.response else None,
+            response=_response(case.response, reveal) if case.response else None,
             suite_label=summary.scores[case.suite].label,
-            labels=[label for label in summary.labels if label != NON_CANONICAL or not suite.canonical],
+            labels=[label for label in summary.labels if only_if.get(label, True)],
             prompt=Raw(question.prompt) if reveal and question.prompt else UNSET,
             grader=Raw(question.grader) if reveal and question.grader else UNSET,
         )

@@ -18,6 +18,7 @@ from protocol.records import Outcome, Stopped
 
 Status = Outcome | Literal["running", "interrupted"]
 NON_CANONICAL = "non-canonical"
+AGENT_ASSISTED = "agent-assisted"
 _FEW_UNITS = 20
 
 
@@ -157,9 +158,12 @@ def suite_label(suite: SuiteInfo) -> str:
     return suite.name if suite.selected == suite.available else f"{suite.name} [{suite.selected}/{suite.available}]"
 
 
-def labels_of(plan: Plan, *, partial: bool = False) -> list[str]:
+def labels_of(plan: Plan, target: Target | None = None, *, partial: bool = False) -> list[str]:
+    """A target's, or else the whole run's."""
+    harnessed = any(each.harness for each in ([target] if target else plan.targets))
     canonical = all(suite.canonical for suite in plan.suites)
     labels = {"SYNTHETIC": plan.synthetic, "PARTIAL": partial, NON_CANONICAL: not canonical}
+    labels[AGENT_ASSISTED] = harnessed and not all(suite.tasks for suite in plan.suites)
     return [label for label, applies in labels.items() if applies]
 
 
@@ -302,7 +306,7 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         target=target.name,
         model=target.model,
         base_url=target.base_url,
-        labels=labels_of(plan, partial=overall.unresolved > 0),
+        labels=labels_of(plan, target, partial=overall.unresolved > 0),
         overall=overall,
         eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
         usage=_usage(own),

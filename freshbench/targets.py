@@ -6,6 +6,7 @@ from typing import Any, Literal
 from msgspec import json, structs
 
 from actors.worker.providers import PROVIDERS
+from freshbench.harness_options import check_options, under_harness
 from freshbench.headers import with_headers
 from freshbench.routes import Whereabouts, reroute, route
 from freshbench.settings import Settings
@@ -22,6 +23,7 @@ _OUR_FIELDS = {"model", "messages", "tools", "tool_choice", "stream"}
 class TargetOptions(Whereabouts, frozen=True, kw_only=True):
     """Named as the flags are. None means that the user did not say."""
 
+    harness: str | None = None
     price: Price | None = None
 
     temperature: float | None = None
@@ -92,6 +94,10 @@ def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Cred
         price=options.price,
         temperature_given=options.temperature is not None or "temperature" in (options.extra_body or ()),
     )
+    if options.harness:
+        target = under_harness(target, options.harness, named=bool(options.name))
+        target = structs.replace(target, pace=_pace(target.pace, options))
+        check_options(target, credentials, options)
     return with_headers(target, credentials, options.headers, settings)
 
 
@@ -127,12 +133,16 @@ def _resumed_target(
 ) -> tuple[Target, Credentials]:
     before = {"provider": stored.provider, **structs.asdict(stored.sampling)}
     after = {"provider": options.provider or stored.provider, **structs.asdict(_sampling(stored.sampling, options))}
+    before["harness"] = stored.harness and stored.harness.name
+    after["harness"] = options.harness or before["harness"]
     if changed := [name for name in before if before[name] != after[name]]:
         raise _refusal(
             "; ".join(f"--{name.replace('_', '-')} was {before[name]}, now {after[name]}" for name in changed)
         )
     target, credentials = reroute(stored, options, settings, own=own)
     target = structs.replace(target, pace=_pace(stored.pace, options), price=options.price or stored.price)
+    if target.harness:
+        check_options(target, credentials, options)
     if not own and any("${" in (value or "") for _, value in stored.headers) and not options.headers:
         raise FreshBenchError(
             "This run's headers read the environment. Give them with --header.", code="resume_refused"

@@ -11,6 +11,13 @@ class ToolCall(Struct, frozen=True, gc=False):
     arguments: str
 
 
+class Evidence(Struct, frozen=True, gc=False):
+    """What happened in a harness's trial: bounded, without keys, and as private as the question is."""
+
+    verifier: str
+    trajectory: str
+
+
 class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     """A finished reply with its telemetry. The field names are those of the result file; None means unknown."""
 
@@ -50,6 +57,7 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     cost_usd: float | None = None
     # What a terminal task's own verifier gave.
     reward: float | None = None
+    evidence: Evidence | None = None
 
 
 class Score(Struct, frozen=True, omit_defaults=True, gc=False):

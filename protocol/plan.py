@@ -65,6 +65,26 @@ class Server(Struct, frozen=True):
     ready_timeout_s: float = 600.0
 
 
+DOCKER = "docker"
+
+
+class Harness(Struct, frozen=True):
+    """An agent that Harbor runs around the model, with all else that decides its trials. Fixed for a run's life."""
+
+    name: str
+    agent_version: str
+    harbor_version: str
+    # The interpreter of Harbor's own environment, and a fingerprint of the packages there.
+    python: str = ""
+    packages: str = ""
+    # DOCKER, or "FILE.py:Class" for another Harbor environment, with that file's hash.
+    environment: str = DOCKER
+    environment_sha256: str = ""
+    # The fingerprint of each task by its folder, and the id of each image by fingerprint, or by "text".
+    tasks: dict[str, str] = {}
+    images: dict[str, str] = {}
+
+
 class Budget(Struct, frozen=True):
     """For the whole run, every `resume` included."""
 
@@ -99,6 +119,7 @@ class Target(Struct, frozen=True):
     headers: tuple[tuple[str, str | None], ...] = ()
     # Absolute, or relative to the results folder.
     result_file: str = ""
+    harness: Harness | None = None
 
     @property
     def urls(self) -> tuple[str, ...]:

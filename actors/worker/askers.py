@@ -26,6 +26,10 @@ class Asker(Protocol):
 
 def asker_for(briefing: Briefing, number: int, replica: int) -> Asker:
     target, credentials = briefing.targets[number], briefing.credentials[number]
+    if target.harness:
+        from actors.worker.harbor.trials import Trials
+
+        return Trials(structs.replace(target, base_url=target.urls[replica]), credentials)
     from actors.worker.client import Client
 
     return Client(structs.replace(target, base_url=target.urls[replica]), credentials)

@@ -52,10 +52,15 @@ class Redactor:
         begun = (n for secret in self._long_secrets for n in range(len(secret)) if text.endswith(secret[:n]))
         return well_formed(text[start : len(text) - max(begun, default=0)][-size:])
 
-    def detail(self, text: str) -> str:
-        """A server's words, shortened and with no key or part of one."""
+    def everywhere(self, text: str) -> str:
+        """For text that is not graded, so that short keys can go too."""
         for secret in self._secrets:
             text = text.replace(secret, _MASK)
+        return text
+
+    def detail(self, text: str) -> str:
+        """A server's words, shortened and with no key or part of one."""
+        text = self.everywhere(text)
         return _KEY_WORD.sub(self._mask_fragment, well_formed(text[:_MAX_DETAIL])).strip()
 
     def _mask_fragment(self, word: re.Match[str]) -> str:

@@ -34,9 +34,8 @@ def _pace(target: Target) -> str:
         "requests a minute": pace.requests_per_minute,
         "tokens a minute": pace.tokens_per_minute,
     }
-    at_once = (
-        "as many requests at a time as it takes" if pace.auto else f"{plural(pace.concurrency, 'request')} at a time"
-    )
+    unit = "trial" if target.harness else "request"
+    at_once = "as many requests at a time as it takes" if pace.auto else f"{plural(pace.concurrency, unit)} at a time"
     return ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
 
 
@@ -45,6 +44,9 @@ class TerminalAudience(Audience):
         self._output, self._gate = output, min_accuracy
         kind = "events" if output.mode == "events" else "bars" if os.isatty(2) else "lines"
         self.display = Display(f"freshbench.display.{kind}")
+
+    def preparing(self, line: str) -> None:
+        self._output.note(line)
 
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         plan, resumed = log.plan, opened.resumed

@@ -112,6 +112,7 @@ target_options = together(
     ),
     _provider_option,
     _key_option,
+    click.option("--harness", metavar="NAME", help="Let the model work as an agent: terminus-2 or opencode."),
 )
 
 money_options = together(

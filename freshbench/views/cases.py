@@ -116,8 +116,12 @@ def _telemetry(response: dict[str, Any]) -> dict[str, str]:
 def answer_view(row: Row) -> Iterator[RenderableType]:
     if response := row.response:
         yield from _section("Reasoning", response["reasoning_content"], "dim")
-        yield from _section("Reply", response["content"] if response["content"] or not response["tool_calls"] else None)
+        acted = response["tool_calls"] or response["reward"] is not None
+        yield from _section("Reply", response["content"] if response["content"] or not acted else None)
         yield from _section("Tool calls", "\n".join(map(_call, response["tool_calls"])) or None)
+        if evidence := response["evidence"]:
+            yield from _section("Trajectory", evidence["trajectory"], "dim")
+            yield from _section("Verifier output", evidence["verifier"] or None)
     parts = "".join(f", {name} {percent(share)}" for name, share in row.components.items())
     history = [f"{number}. {error}" for number, error in enumerate(row.retry_errors, 1)]
     yield ""

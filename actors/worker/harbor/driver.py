@@ -1,0 +1,96 @@
+"""Runs in Harbor's own Python, so it imports nothing of ours: `python -I driver.py`, in a folder with request.json.
+
+It carries out one trial, or only checks that some could begin, and writes what came of that to outcome.json.
+"""
+
+import asyncio
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+import litellm
+from harbor.models.task.config import TaskConfig
+from harbor.models.trial.config import TrialConfig
+from harbor.trial.trial import Trial
+
+
+def _watch_requests() -> list[str | None]:
+    """For each request made from this process, the name of its error or None. Harbor reports only a fatal one."""
+    ends: list[str | None] = []
+    send = litellm.acompletion
+
+    async def watched(*arguments: Any, **named: Any) -> Any:
+        try:
+            reply = await send(*arguments, **named)
+        except Exception as error:
+            ends.append(type(error).__name__)
+            raise
+        ends.append(None)
+        return reply
+
+    litellm.acompletion = watched
+    return ends
+
+
+def _keep_out_of_arguments(key: str) -> None:
+    """Harbor gives Docker `-e NAME=value`, which every user can see. Given `-e NAME`, Docker reads its environment."""
+    spawn = asyncio.create_subprocess_exec
+
+    async def discreet(*given: Any, **named: Any) -> Any:
+        words = list(given)
+        for place in range(1, len(words)):
+            if words[place - 1] == "-e" and key in str(words[place]).partition("=")[2]:
+                words[place], _, value = words[place].partition("=")
+                named["env"] = {**(named.get("env") or os.environ), words[place]: value}
+        return await spawn(*words, **named)
+
+    asyncio.create_subprocess_exec = discreet
+
+
+def _pin_image(task: Path, image: str) -> None:
+    file = task / "task.toml"
+    config = TaskConfig.model_validate_toml(file.read_text())
+    config.environment.docker_image = image
+    file.write_text(config.model_dump_toml())
+
+
+async def _create(config: dict[str, Any], task: str) -> Any:
+    return await Trial.create(TrialConfig.model_validate({**config, "task": {"path": task}}))
+
+
+async def _check(request: dict[str, Any]) -> dict[str, Any]:
+    for task in request["tasks"]:
+        try:
+            await _create(request["config"], task)
+        except Exception as error:
+            return {"refused_task": task, "message": str(error)}
+    return {}
+
+
+async def _attempt(request: dict[str, Any]) -> dict[str, Any]:
+    (task,) = request["tasks"]
+    if request["image"]:
+        _pin_image(Path(task), request["image"])
+    _keep_out_of_arguments(os.environ[request["config"]["agent"]["model_api_key_name"]])
+    requests = _watch_requests()
+    result = await (await _create(request["config"], task)).run()
+    errors = result.recorded_exceptions()
+    tokens_in, cached, tokens_out, cost = result.compute_token_cost_totals()
+    return {
+        "rewards": result.verifier_result.rewards if result.reward_valid else None,
+        "exceptions": [error.exception_type for error in errors],
+        "message": "\n".join(error.exception_message for error in errors),
+        "requests": requests,
+        "prompt_tokens": tokens_in,
+        "cached_prompt_tokens": cached,
+        "completion_tokens": tokens_out,
+        "cost_usd": cost,
+    }
+
+
+if __name__ == "__main__":
+    asked = json.loads(Path("request.json").read_text())
+    sys.path += asked["import_folders"]
+    Path("outcome.json").write_text(json.dumps(asyncio.run((_check if asked["check_only"] else _attempt)(asked))))
