@@ -18,7 +18,7 @@ from suites.graders.scorer import Scorer
 
 # Runs every task of the folder.
 TAG = "freshbench"
-# lm-eval always sends a limit, and its own is 256.
+# lm-eval's own is 256, and a model that it runs itself needs one.
 MAX_TOKENS = 16_384
 
 _MARKER = "bridge.json"
@@ -71,7 +71,9 @@ def write_tasks(folder: Path, suites: Sequence[SuiteInfo], questions: Sequence[Q
     for suite in suites:
         tasks.append(task := _task_name(suite, tasks))
         write_private(folder / f"{task}.jsonl", map(_line, islice(waiting, suite.selected)))
-        text = _TASK.format(task=task, tag=TAG, hooks=_HOOKS, max_tokens=max_tokens, fingerprint=suite.fingerprint)
+        text = _TASK.format(
+            task=task, tag=TAG, hooks=_HOOKS, max_tokens=max_tokens or "null", fingerprint=suite.fingerprint
+        )
         write_private(folder / f"{task}.yaml", [text.encode()])
     return tasks
 

@@ -38,10 +38,10 @@ def bridge() -> None:
 )
 @click.option(
     "--max-tokens",
-    type=click.IntRange(1, 2**31),
+    type=click.IntRange(0, 2**31),
     default=MAX_TOKENS,
     metavar="N",
-    help=f"The longest reply that lm-eval asks for.  [default: {MAX_TOKENS}]",
+    help=f"The longest reply that lm-eval asks for; 0 leaves it to an API server.  [default: {MAX_TOKENS}]",
 )
 @click.option("--force", is_flag=True, help="Replace the tasks in a folder that this command wrote.")
 @json_option
