@@ -22,6 +22,7 @@ from protocol.errors import FreshBenchError
 from protocol.exposure import WATCHLIST, Sent, Watchlist
 from protocol.plan import Target
 from protocol.questions import Question, SuiteInfo
+from suites.identity import asked
 
 
 class Visit(Struct, frozen=True):
@@ -66,7 +67,7 @@ class Unit(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, question: Question) -> "Unit":
-        return cls(question.id, question.cluster, hashlib.sha256(question.prompt.encode()).hexdigest()[:32])
+        return cls(question.id, question.cluster, hashlib.sha256(asked(question).encode()).hexdigest()[:32])
 
 
 def _templates(suite: SuiteInfo) -> dict[str, str]:

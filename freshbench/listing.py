@@ -28,6 +28,8 @@ class Listed(Struct, frozen=True):
     questions: int | None = None
     fingerprint: str | None = None
     problem: str | None = None
+    # It holds terminal tasks, and so needs a harness.
+    tasks: bool = False
     # Both only for a private suite that can be read.
     changed: datetime | None = None
     exposure: Exposure | None = None
@@ -40,7 +42,7 @@ def describe(path: Path, ledger: Ledger, *, by_question: bool = False) -> Listed
         (suite,) = sound([load_path(Loader(Selection(), lambda question: units.append(Unit.of(question))), path)])
     except FreshBenchError as error:
         return Listed(shown, problem=printable(str(error)))
-    listed = Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint)
+    listed = Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint, tasks=suite.tasks)
     if not suite.private:
         return listed
     exposure = ledger.exposure(suite, units, by_question=by_question)

@@ -10,8 +10,8 @@ from msgspec import Raw, json
 from protocol.questions import Question, SuiteInfo
 
 
-def _asked(question: Question) -> str:
-    """A terminal task is the same wherever its folder lies."""
+def asked(question: Question) -> str:
+    """The prompt, except that a terminal task is the same wherever its folder lies."""
     if '"task"' in question.prompt and (task := json.decode(question.prompt, type=dict[str, Raw]).get("task")):
         return f"task {json.decode(task)['sha256']}"
     return question.prompt
@@ -19,12 +19,12 @@ def _asked(question: Question) -> str:
 
 def prompt_hash(question: Question) -> bytes:
     """Equal where the model was asked the same, so its answer can be used again."""
-    return blake2b(_asked(question).encode(), digest_size=16).digest()
+    return blake2b(asked(question).encode(), digest_size=16).digest()
 
 
 def question_hash(question: Question) -> bytes:
     """Equal where it was also graded the same, so verdicts can be compared."""
-    return blake2b(f"{_asked(question)}\0{question.grader}".encode(), digest_size=16).digest()
+    return blake2b(f"{asked(question)}\0{question.grader}".encode(), digest_size=16).digest()
 
 
 @cache

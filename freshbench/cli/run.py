@@ -21,7 +21,7 @@ from freshbench.settings import Settings
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
 from protocol.errors import FreshBenchError
-from suites.sources import benchmarks_among, check_method
+from suites.sources import benchmarks_among, check_harness, check_method
 
 _S = TypeVar("_S", bound=Struct)
 _common_options = flags_for.together(
@@ -134,6 +134,7 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
         options = structs.replace(options, suites=[str(path) for path in chosen_suites(output, names, examples)])
     if not resumed:
         check_method(options.suites, options.selection.shots, options.protocol)
+        check_harness(options.suites, [target.harness for target in options.targets])
     if not flags["dry_run"]:
         fetch_missing(output, options, settings)
         return _carry_out(

@@ -9,8 +9,10 @@ from urllib.parse import urlsplit
 import click
 
 from freshbench.cli import options
+from freshbench.harness_options import AGENT_VERSIONS
 
 _GLANCE_BYTES = 10**6
+_HARNESSES = " or ".join(AGENT_VERSIONS)
 
 
 class Field(NamedTuple):
@@ -21,10 +23,11 @@ class Field(NamedTuple):
     explanation: str
 
 
-# A field is one flag of `run`, so a new choice, such as a harness, is one more line here.
+# A field is one flag of `run`, so a new choice is one more line here.
 SECTIONS = {
     "Target": (
         Field("model", "Models", "", "Ids with commas between them. Outside a field, m opens the catalogue."),
+        Field("harness", "Harness", "none", f"Lets the models work as agents: {_HARNESSES}. Terminal tasks need one."),
         Field("base-url", "Endpoint", "", "With an endpoint here, every model's name is sent to it as it is."),
         Field("config", "Bench-config", "none", "A file of suites and targets. What you choose here beats it."),
     ),
@@ -67,6 +70,8 @@ def problem(flag: str, value: str) -> str | None:
         return _url_problem(value)
     if flag == "config":
         return None if os.path.isfile(_path(value)) else "there is no such file."  # noqa: PTH113 - never raises
+    if flag == "harness":
+        return None if value in AGENT_VERSIONS else f"choose {_HARNESSES}."
     if flag == "model" and "://" in value:
         return "an address belongs in Endpoint."
     try:

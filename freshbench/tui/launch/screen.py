@@ -194,6 +194,11 @@ class LaunchScreen(Screen[None]):
         if not (self._suites.chosen or self._by_config):
             self.notify("Tick a suite with space, or name a bench-config.", severity="warning")
             return
+        tasks = [offer.name for offer in self._suites.chosen if offer.tasks]
+        if tasks and not (self._form.values["harness"] or self._by_config):
+            self._form.field("harness").focus()
+            self.notify(printable(f"{tasks[0]} needs a harness."), severity="error", markup=False)
+            return
         self._starting, arguments, shell = True, self.arguments, self.query_one("#shell")
         try:
             missing = await self._missing()
@@ -220,7 +225,8 @@ class LaunchScreen(Screen[None]):
         self.action_run()
 
     def action_tick_all(self) -> None:
-        self._suites.tick(self._suites.offers)
+        harness = self._form.values["harness"]
+        self._suites.tick(name for name, offer in self._suites.offers.items() if harness or not offer.tasks)
 
     def action_tick_none(self) -> None:
         self._suites.tick(())

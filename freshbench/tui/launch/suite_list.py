@@ -33,6 +33,7 @@ class Offer(NamedTuple):
     detail: str
     problem: str | None
     has_data: bool = False
+    tasks: bool = False
 
 
 def offers(listing: dict[str, Any]) -> Iterator[Offer]:
@@ -48,6 +49,7 @@ def offers(listing: dict[str, Any]) -> Iterator[Offer]:
             status="BROKEN" if problem else "ready",
             detail=f"{'Built in' if built_in else path} · fingerprint {suite['fingerprint']}",
             problem=problem,
+            tasks=suite["tasks"],
         )
     for benchmark in listing["benchmarks"]:
         size = benchmark.get("size_bytes")
@@ -69,6 +71,7 @@ def offers(listing: dict[str, Any]) -> Iterator[Offer]:
             detail=" · ".join(filter(None, facts)),
             problem=benchmark["problem"],
             has_data=bool(size or benchmark.get("tasks")),
+            tasks=bool(benchmark.get("tasks")),
         )
 
 
@@ -113,7 +116,7 @@ class SuiteList(Checklist):
             self.tick(self._ticked)
 
     def tick_usual(self) -> None:
-        files = [offer for offer in self.offers.values() if offer.is_file]
+        files = [offer for offer in self.offers.values() if offer.is_file and not offer.tasks]
         self.tick(offer.argument for offer in [offer for offer in files if offer.kind == "private"] or files)
 
     def tick(self, arguments: Iterable[str]) -> None:

@@ -224,3 +224,27 @@ def test_an_invalid_value_has_a_reason_and_stays_out_of_the_command(flag, value)
 def test_a_glance_at_a_config_never_fails(tmp_path, text, names):
     (path := tmp_path / "c.yaml").write_text(text)
     assert config_suites(str(path)) == names
+
+
+def test_the_harness_is_chosen_apart_from_the_model_and_tasks_need_one(server):
+    os.environ["GIT_ALLOW_PROTOCOL"] = "file"
+
+    async def drive():
+        async with launched() as pilot:
+            app = pilot.app
+            await pilot.press("ctrl+a")
+            assert "terminal_bench" not in command(app)
+            app.screen.query_one(SuiteList).tick(["terminal_bench"])
+            await fill(pilot, model="alpha", base_url=server.url)
+            await pilot.press("r")
+            await until(pilot, lambda: app.focused.id == "harness")
+            await pilot.press(*"terminus")
+            await until(pilot, "✗ choose terminus-2")
+            await pilot.press(*"-2")
+            assert command(app) == [
+                *("freshbench", "run", "terminal_bench", "--model", "alpha"),
+                *("--harness", "terminus-2", "--base-url", server.url),
+            ]
+
+    asyncio.run(drive())
+    assert server.requests == []
