@@ -75,7 +75,10 @@ async def _attempt(request: dict[str, Any]) -> dict[str, Any]:
         _pin_image(Path(task), request["image"])
     _keep_out_of_arguments(os.environ[request["config"]["agent"]["model_api_key_name"]])
     requests = _watch_requests()
-    result = await (await _create(request["config"], task)).run()
+    trial = await _create(request["config"], task)
+    # Harbor would blank the key in every file, and so in an answer that happens to hold a key such as "none".
+    trial._scrub_jobs_dir = lambda: None
+    result = await trial.run()
     errors = result.recorded_exceptions()
     tokens_in, cached, tokens_out, cost = result.compute_token_cost_totals()
     return {

@@ -1,5 +1,6 @@
 """What a trial leaves in its folder, as bounded text without keys. The agent could write there, so none is trusted."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -58,7 +59,8 @@ def _lines(step: _Step) -> Iterator[str]:
     for call in step.tool_calls or ():
         yield f"> {call.function_name} {json.encode(call.arguments).decode()}"
     for result in step.observation.results if step.observation else ():
-        yield str(result.content or "").strip()
+        # A captured screen is mostly empty.
+        yield re.sub(r"\n{3,}", "\n\n", str(result.content or "").strip())
 
 
 def _trajectory(text: str) -> str:
