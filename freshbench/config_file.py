@@ -104,7 +104,7 @@ def _headers(node: Any) -> dict[str, str]:
     return {str(name): read_text(value).strip() for name, value in node.items()}
 
 
-def _command(node: Any) -> tuple[str, ...]:
+def _command(node: Any, example: str = "llama-server -m model.gguf --port {port}") -> tuple[str, ...]:
     if isinstance(node, list):
         # Without quotes, YAML takes {port} for a mapping.
         words = ["{port}" if word == {"port": ""} else read_text(word) for word in node]
@@ -116,7 +116,7 @@ def _command(node: Any) -> tuple[str, ...]:
         if any(_SHELL_OPERATOR.fullmatch(word) for word in words):
             raise refusal("is not run by a shell, so it cannot pipe, redirect or chain. Put that in a script.")
     if not words or any("\0" in word for word in words):
-        raise refusal("must be a command, such as `llama-server -m model.gguf --port {port}`.")
+        raise refusal(f"must be a command, such as `{example}`.")
     if re.match(r"\w+=", words[0]):
         raise refusal("is not run by a shell. To set a variable, start it with `env NAME=value`.")
     return tuple(map(_at_home, words))
@@ -173,6 +173,7 @@ _OWN: dict[str, Reader] = {
     "base_url": _words,
     "key_variable": _variable,
     "serve": _command,
+    "command": partial(_command, example="python my_agent.py"),
     "ready_timeout": _positive,
     "price": _price,
 }
@@ -295,7 +296,7 @@ def _targets(node: Any, defaults: dict[str, Any], problems: list[Problem]) -> li
             entry = Mapping.on_line({"model": entry}, line_of(node, name) or 0)
         earlier = len(problems)
         targets.append(target := _target(name, entry, defaults, problems))
-        if not (target.model or entry.keys() & {"base_url", "serve"} or len(problems) > earlier):
+        if not (target.model or entry.keys() & {"base_url", "serve", "command"} or len(problems) > earlier):
             problems.append(Problem("has an item with no `model`. Add it.", entry.line))
         if target.name and target.name in names:
             problems.append(Problem("is that of an earlier target. Rename either.", line_of(entry, "name"), ("name",)))
@@ -315,6 +316,8 @@ def _target(name: str | None, node: Mapping, defaults: dict[str, Any], problems:
     def refuse(key: str, advice: str) -> None:
         problems.append(Problem(advice, line_of(node, key), (key,)))
 
+    if own.get("command") and (urls or command):
+        refuse("command", "is asked in place of a server, so it takes no `base_url` or `serve`. Keep one of them.")
     if urls == ():
         refuse("base_url", "is an empty list. Give it a URL, or leave it out.")
     if command:

@@ -6,10 +6,11 @@ from msgspec import Struct
 
 from actors.scheduler.spending import rough_tokens
 from actors.worker.providers import PROVIDERS
+from freshbench.agents import cli_of
 from freshbench.settings import Settings
 from freshbench.summary import suite_label
 from protocol.errors import FreshBenchError
-from protocol.plan import Budget, Target
+from protocol.plan import AGENT, Budget, Target
 from protocol.questions import Question, Selection
 from suites.sources import read_suites
 
@@ -19,8 +20,11 @@ ASSUMED_REPLY_TOKENS = 500
 
 def check_budget(budget: Budget, targets: Sequence[Target]) -> None:
     for target in targets if budget.max_cost is not None else ():
-        provider = PROVIDERS[target.provider]
-        if provider.hosted and not provider.reports_cost and not target.price:
+        if target.provider == AGENT:
+            unpriced = not cli_of(target).reports_cost
+        else:
+            unpriced = PROVIDERS[target.provider].hosted and not PROVIDERS[target.provider].reports_cost
+        if unpriced and not target.price:
             message = f"--max-cost cannot be kept for {target.name}, whose provider reports no cost."
             raise FreshBenchError(f"{message} Give --price IN,OUT, or use --max-total-tokens.", code="usage")
 
@@ -30,7 +34,7 @@ class TargetEstimate(Struct, frozen=True):
     model: str
     provider: str
     hosts: list[str]
-    # The server that would be started.
+    # The server, or the agent of a config, that would be started.
     command: list[str] | None
     # Private questions would go there only with --allow-remote.
     needs_consent: bool
@@ -64,14 +68,16 @@ def estimate(
     estimates = []
     for target in targets:
         completion_tokens = questions * repetitions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
-        price = target.price or known_price(target.provider, target.model, settings)
+        price = target.price
+        if not price and target.provider != AGENT:
+            price = known_price(target.provider, target.model, settings)
         estimates.append(
             TargetEstimate(
                 target=target.name,
                 model=target.model,
                 provider=target.provider,
                 hosts=list(target.urls),
-                command=list(target.server.command) if target.server else None,
+                command=list(target.server.command) if target.server else list(target.command) or None,
                 needs_consent=target.needs_consent and any(suite.private for suite in suites),
                 requests=questions * repetitions,
                 prompt_tokens=prompt_tokens,

@@ -47,5 +47,5 @@ def with_headers(
         sent.append((name, expanded))
     return (
         structs.replace(target, headers=tuple(stored)),
-        structs.replace(credentials, headers=tuple(sent), secrets=tuple(secrets)),
+        structs.replace(credentials, headers=tuple(sent), secrets=(*credentials.secrets, *secrets)),
     )

@@ -24,7 +24,7 @@ from freshbench.routes import split_url
 from protocol import records
 from protocol.answers import Failure, Response, Score
 from protocol.errors import FreshBenchError
-from protocol.plan import Pace, Place, Plan, Sampling, Target
+from protocol.plan import AGENT, Pace, Place, Plan, Sampling, Target
 from protocol.questions import Question, SuiteInfo
 
 _PLAIN_DETAIL = re.compile(r"text differed|no accepted answer matched|response was not (a number|valid JSON)")
@@ -87,6 +87,9 @@ def _target(file: _File) -> Target:
     extra_body = json.encode(config["extra_body"]).decode() if config.get("extra_body") else None
     sampling = msgspec.convert({**config, "extra_body": extra_body}, Sampling)
     pace = msgspec.convert({**config, "delay_s": config.get("request_delay", 0)}, Pace)
+    if config.get("provider") == AGENT:
+        model = str(config["model"])
+        return Target(file.target or model, model, str(config["base_url"]), sampling, pace, AGENT, key_variable="")
     # 0.1.0 stored the URL with any credentials in it.
     model, (base_url, _) = str(config["model"]), split_url(str(config["base_url"]), None)
     return Target(file.target or model, model, base_url, sampling, pace)

@@ -35,6 +35,7 @@ class Whereabouts(Struct, frozen=True, kw_only=True):
     api_key: str | None = None
     key_variable: str | None = None
     server: Server | None = None
+    command: tuple[str, ...] | None = None
 
 
 def split_url(url: str, key: str | None) -> tuple[str, Credentials]:

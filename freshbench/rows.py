@@ -96,7 +96,8 @@ def rows(log: LogReader, summary: Summary, cases: Iterable[Case], *, include_pri
         suite, question, score = plan.suites[case.suite], case.question, case.score
         reveal = include_private or not suite.private
         target = plan.targets[case.place.target]
-        only_if = {NON_CANONICAL: not suite.canonical, AGENT_ASSISTED: bool(target.harness) and not suite.tasks}
+        assisted = AGENT_ASSISTED in summary.targets[case.place.target].labels and not suite.tasks
+        only_if = {NON_CANONICAL: not suite.canonical, AGENT_ASSISTED: assisted}
         yield Row(
             target=target.name,
             suite=suite.name,

@@ -12,7 +12,7 @@ from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.pairing import Pair
 from freshbench.statistics import pass_at, score_interval
-from protocol.plan import Plan, Target
+from protocol.plan import AGENT, Plan, Target
 from protocol.questions import SuiteInfo
 from protocol.records import Outcome, Stopped
 
@@ -160,10 +160,11 @@ def suite_label(suite: SuiteInfo) -> str:
 
 def labels_of(plan: Plan, target: Target | None = None, *, partial: bool = False) -> list[str]:
     """A target's, or else the whole run's."""
-    harnessed = any(each.harness for each in ([target] if target else plan.targets))
+    targets = [target] if target else plan.targets
+    assisted = any(each.harness or each.provider == AGENT for each in targets)
     canonical = all(suite.canonical for suite in plan.suites)
     labels = {"SYNTHETIC": plan.synthetic, "PARTIAL": partial, NON_CANONICAL: not canonical}
-    labels[AGENT_ASSISTED] = harnessed and not all(suite.tasks for suite in plan.suites)
+    labels[AGENT_ASSISTED] = assisted and not all(suite.tasks for suite in plan.suites)
     return [label for label, applies in labels.items() if applies]
 
 

@@ -6,13 +6,14 @@ from typing import Any, Literal
 from msgspec import json, structs
 
 from actors.worker.providers import PROVIDERS
+from freshbench.agents import is_agent, reroute_agent, route_agent
 from freshbench.harness_options import check_options, under_harness
 from freshbench.headers import with_headers
 from freshbench.routes import Whereabouts, reroute, route
 from freshbench.settings import Settings
 from protocol.addresses import origin
 from protocol.errors import FreshBenchError
-from protocol.plan import Credentials, Pace, Price, Sampling, Target
+from protocol.plan import AGENT, Credentials, Pace, Price, Sampling, Target
 
 # Spares a model on the user's own machine when they have said nothing about pace.
 GENTLE_DELAY_S = 2.5
@@ -85,6 +86,9 @@ def overlay(under: TargetOptions, over: TargetOptions) -> TargetOptions:
 
 
 def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
+    if is_agent(options, settings):
+        target, credentials = route_agent(options, settings)
+        return structs.replace(target, pace=_pace(Pace(stream=False), options), price=options.price), credentials
     target, credentials = route(options, settings)
     hosted = PROVIDERS[target.provider].hosted
     target = structs.replace(
@@ -139,7 +143,8 @@ def _resumed_target(
         raise _refusal(
             "; ".join(f"--{name.replace('_', '-')} was {before[name]}, now {after[name]}" for name in changed)
         )
-    target, credentials = reroute(stored, options, settings, own=own)
+    find = reroute_agent if stored.provider == AGENT else reroute
+    target, credentials = find(stored, options, settings, own=own)
     target = structs.replace(target, pace=_pace(stored.pace, options), price=options.price or stored.price)
     if target.harness:
         check_options(target, credentials, options)

@@ -7,6 +7,9 @@ from msgspec import Struct
 
 from protocol.questions import Selection, SuiteInfo
 
+# The provider of a target that is a program and not an endpoint, and the scheme of its base URL.
+AGENT = "agent"
+
 
 class Sampling(Struct, frozen=True):
     """Settings that change what the model answers. They are fixed for the life of a run."""
@@ -104,6 +107,8 @@ class Target(Struct, frozen=True):
     # Further base URLs that serve the same model.
     replicas: tuple[str, ...] = ()
     server: Server | None = None
+    # For an agent that is not built in. Run without a shell, once for each question.
+    command: tuple[str, ...] = ()
     price: Price | None = None
     # The user chose the temperature, so it may not be dropped for a model that refuses it.
     temperature_given: bool = False
@@ -136,6 +141,8 @@ class Credentials(Struct, frozen=True):
     # Every extra header, ready to send, and which of their values are secrets.
     headers: tuple[tuple[str, str], ...] = ()
     secrets: tuple[str, ...] = ()
+    # An agent's own key variables, with their values.
+    environment: tuple[tuple[str, str], ...] = ()
 
     def __repr__(self) -> str:
         return "Credentials(...)"

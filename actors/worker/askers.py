@@ -9,6 +9,7 @@ from msgspec import structs
 
 from protocol.answers import Failure, Response
 from protocol.messages import Ask, Briefing, Glimpse
+from protocol.plan import AGENT
 
 
 class Asker(Protocol):
@@ -30,6 +31,10 @@ def asker_for(briefing: Briefing, number: int, replica: int) -> Asker:
         from actors.worker.harbor.trials import Trials
 
         return Trials(structs.replace(target, base_url=target.urls[replica]), credentials)
+    if target.provider == AGENT:
+        from actors.worker.agents.asker import Agent
+
+        return Agent(target, credentials)
     from actors.worker.client import Client
 
     return Client(structs.replace(target, base_url=target.urls[replica]), credentials)

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from actors.worker.providers import PROVIDERS
+from freshbench.agents import installed
 from freshbench.cli.options import Amount, endpoint_options
 from freshbench.cli.output import EXIT_ERROR, Output, json_option
 from freshbench.doctor import Check, examine, probe, unverified
@@ -13,7 +14,7 @@ from freshbench.settings import Settings
 from freshbench.targets import TargetOptions, new_target
 from freshbench.views.setup import checks_view
 from protocol.errors import FreshBenchError
-from protocol.plan import Credentials, Target
+from protocol.plan import AGENT, Credentials, Target
 
 
 @click.command()
@@ -33,7 +34,7 @@ def doctor(output: Output, /, timeout: float, probing: bool, **given: Any) -> in
     """Check what an endpoint can do, with a few short requests.
 
     A missing optional feature is a warning. Only a failed chat request is a failure. Hosted providers are listed, and
-    not contacted without --probe.
+    not contacted without --probe. Agent CLIs are listed, and never run.
     """
     settings = Settings()
     for note in settings.notes():
@@ -46,9 +47,13 @@ def doctor(output: Output, /, timeout: float, probing: bool, **given: Any) -> in
         target, credentials = new_target(TargetOptions(**given), settings)
         if target.server:
             raise FreshBenchError(f"Only a run starts the server of {target.name}. Try `run --limit 1`.", code="usage")
+        if target.provider == AGENT and probing:
+            raise FreshBenchError(f"Only a run starts {target.name}. Try `run --limit 1`.", code="usage")
 
     if target is None:
         output.note("No endpoint is set. To check a server of your own, give --base-url.")
+        checks = unverified(settings, None)
+    elif target.provider == AGENT:
         checks = unverified(settings, None)
     elif PROVIDERS[target.provider].hosted and not probing:
         checks = unverified(settings, target)
@@ -58,7 +63,13 @@ def doctor(output: Output, /, timeout: float, probing: bool, **given: Any) -> in
         checks += [check for check in unverified(settings, None) if check.name != target.provider]
     error = next((FreshBenchError(c.detail, code="doctor_failed") for c in checks if c.status == "FAIL"), None)
     data = {"model": target and target.model, "base_url": target and target.base_url, "checks": checks}
-    output.report(data, lambda: checks_view(checks), error)
+    agents = installed()
+    listed = [
+        Check(f"{AGENT}/{name}", "UNVERIFIED", f"Installed at {path}, and not run.")
+        for name, path in agents.items()
+        if path
+    ]
+    output.report({**data, "agents": agents}, lambda: checks_view(checks + listed), error)
     return EXIT_ERROR if error else 0
 
 

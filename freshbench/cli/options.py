@@ -81,7 +81,7 @@ def _price(context: click.Context, parameter: click.Parameter, text: str | None)
     return Price(*(Amount(min=0).convert(part.strip(" $"), parameter, context) for part in text.split(",")))
 
 
-_MODEL_HELP = "A model's name, perhaps after openai/, anthropic/, gemini/, openrouter/, ollama/, gguf/ or hf/"
+_MODEL_HELP = "A model's name, perhaps after openai/, anthropic/, gemini/, openrouter/, ollama/, gguf/, hf/ or agent/"
 _URL_HELP = "Such as http://localhost:8080/v1"
 _provider_option = click.option("--provider", metavar="NAME", help="The API to speak, where no prefix says it.")
 _key_option = click.option("--api-key", metavar="KEY", help="Safer in the environment.  [env: FRESHBENCH_API_KEY]")

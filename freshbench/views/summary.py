@@ -6,7 +6,16 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.summary import NON_CANONICAL, Figures, Repeats, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.summary import (
+    AGENT_ASSISTED,
+    NON_CANONICAL,
+    Figures,
+    Repeats,
+    SuiteScore,
+    Summary,
+    TargetSummary,
+    Usage,
+)
 from freshbench.views.pairs import pairs_view
 from freshbench.views.terminal import facts, labels, plain, short_path, table
 from freshbench.wording import dollars, duration, percent, percent_range, plural
@@ -143,7 +152,7 @@ def _standings(targets: Sequence[TargetSummary]) -> Table:
             duration(usage.time_to_first_token_ms / 1000) if usage.time_to_first_token_ms else "-",
             f"{usage.tokens_per_second:,.1f}" if usage.tokens_per_second else "-",
             dollars(usage.cost_usd),
-            labels([label for label in target.labels if label == "PARTIAL"]),
+            labels([label for label in target.labels if label in ("PARTIAL", AGENT_ASSISTED)]),
         )
     return standings
 

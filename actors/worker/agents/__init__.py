@@ -1,0 +1,1 @@
+"""Agent CLIs and other commands as targets: one process for each question."""

@@ -1,0 +1,228 @@
+"""How each agent CLI is called, and how its output is read. Nothing here does I/O, and no argument holds a question."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, ClassVar
+
+from msgspec import Struct
+
+from actors.worker.agents.prompts import as_text, split_system
+from actors.worker.providers.base import UnsendableError
+from actors.worker.values import count, field, label, measure, parse
+from protocol.answers import Response
+
+_SYSTEM_FILE = "system.md"
+
+
+class Call(Struct, frozen=True):
+    arguments: list[str]
+    stdin: str
+    environment: dict[str, str] = {}
+    # By name, to be written in the folder that `call` was given.
+    files: dict[str, str] = {}
+
+
+class Cli:
+    """Any command: the prompt on stdin and the reply on stdout."""
+
+    # Its variables that hold a key or a token.
+    variables: ClassVar[tuple[str, ...]] = ()
+    package = ""
+    login = "Log it in"
+    # Arguments with which it says whether it is logged in, and asks no model.
+    login_check: ClassVar[tuple[str, ...]] = ()
+    reports_cost = False
+
+    def keys_for(self, model: str) -> tuple[str, ...]:
+        return self.variables
+
+    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
+        return Call([], as_text(turns, guarded=False))
+
+    def read(self, stdout: bytes) -> Response | str:
+        """The reply, or else what it said went wrong, which may be nothing."""
+        return Response(stdout.decode(errors="replace").rstrip("\r\n"))
+
+
+class Claude(Cli):
+    variables = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN")
+    package = "@anthropic-ai/claude-code"
+    login = "Run `claude auth login`"
+    login_check = ("auth", "status")
+    reports_cost = True
+
+    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
+        system, turns = split_system(turns)
+        arguments = ["-p", "--output-format", "json", "--no-session-persistence", "--safe-mode"]
+        arguments += ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
+        arguments += ["--system-prompt-file", str(files / _SYSTEM_FILE)] if system else []
+        # Or else an @path anywhere in the question would be replaced by that file.
+        environment = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
+        return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
+
+    def read(self, stdout: bytes) -> Response | str:
+        result = _last(stdout, "result")
+        text, usage, ending = field(result, "result"), field(result, "usage"), label(field(result, "stop_reason"))
+        if field(result, "is_error") or not isinstance(text, str):
+            status = field(result, "api_error_status")
+            return _words(status and f"status {status}", text, field(result, "errors"))
+        cached = field(usage, "cache_read_input_tokens")
+        return Response(
+            text,
+            finish_reason=ending,
+            truncated=ending == "max_tokens",
+            prompt_tokens=_sum(field(usage, "input_tokens"), field(usage, "cache_creation_input_tokens"), cached),
+            cached_prompt_tokens=count(cached),
+            completion_tokens=count(field(usage, "output_tokens")),
+            served_model=_names(field(result, "modelUsage")),
+            cost_usd=measure(field(result, "total_cost_usd")),
+        )
+
+
+class Codex(Cli):
+    variables = ("CODEX_API_KEY", "OPENAI_API_KEY")
+    package = "@openai/codex"
+    login = "Run `codex login`"
+    login_check = ("login", "status")
+
+    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
+        arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"]
+        arguments += ["--sandbox", "read-only", "--disable", "shell_tool", "--disable", "unified_exec"]
+        return Call([*arguments, "-c", 'web_search="disabled"', "-"], as_text(turns, guarded=True))
+
+    def read(self, stdout: bytes) -> Response | str:
+        finished = [field(event, "item") for event in _events(stdout, "item.completed")]
+        texts = [field(item, "text") for item in finished if field(item, "type") == "agent_message"]
+        turn, failed = _last(stdout, "turn.completed"), _last(stdout, "turn.failed")
+        # An `error` event alone may only tell of a reconnection.
+        if failed or not (turn and texts and isinstance(texts[-1], str)):
+            return _words(field(failed, "error", "message") or field(_last(stdout, "error"), "message"))
+        return Response(
+            texts[-1],
+            prompt_tokens=count(field(turn, "usage", "input_tokens")),
+            cached_prompt_tokens=count(field(turn, "usage", "cached_input_tokens")),
+            completion_tokens=count(field(turn, "usage", "output_tokens")),
+            reasoning_tokens=count(field(turn, "usage", "reasoning_output_tokens")),
+        )
+
+
+class Gemini(Cli):
+    variables = ("GEMINI_API_KEY", "GOOGLE_API_KEY")
+    package = "@google/gemini-cli"
+    login = "Run `gemini` and sign in"
+
+    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
+        system, turns = split_system(turns)
+        text = as_text(turns, guarded=True)
+        # No setting turns that off, and the backslash that escapes it would reach the model.
+        if re.search(r"(?<!\\)@[^ \t\r\n]", text):
+            raise UnsendableError("an @ before a word, which it reads as a file's name")
+        policy = '[[rule]]\ntoolName = "*"\ndecision = "deny"\npriority = 999\n'
+        return Call(
+            ["--output-format", "json", "--skip-trust", "--policy", str(files / "policy.toml")],
+            text,
+            {"GEMINI_SYSTEM_MD": str(files / _SYSTEM_FILE)} if system else {},
+            {"policy.toml": policy, _SYSTEM_FILE: system},
+        )
+
+    def read(self, stdout: bytes) -> Response | str:
+        document = None
+        # Notices may come before the object, which is spread over many lines.
+        if start := re.search(rb"^\{", stdout, re.MULTILINE):
+            with suppress(ValueError):
+                document = parse(stdout[start.start() :])
+        text, models = field(document, "response"), field(document, "stats", "models")
+        if field(document, "error") or not isinstance(text, str):
+            return _words(field(document, "error"))
+        used = [field(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
+        return Response(
+            text,
+            prompt_tokens=_total(used, ("prompt",)),
+            cached_prompt_tokens=_total(used, ("cached",)),
+            completion_tokens=_total(used, ("candidates",), ("thoughts",)),
+            reasoning_tokens=_total(used, ("thoughts",)),
+            served_model=_names(models),
+        )
+
+
+class OpenCode(Cli):
+    variables = ("OPENCODE_API_KEY",)
+    package = "opencode-ai"
+    login = "Run `opencode auth login`"
+    reports_cost = True
+
+    def keys_for(self, model: str) -> tuple[str, ...]:
+        """It speaks to many providers, and gets the key of the one that the model's name begins with."""
+        provider, slash, _ = model.partition("/")
+        if provider == "google":
+            return (*self.variables, "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
+        return (*self.variables, f"{provider.upper().replace('-', '_')}_API_KEY") if slash else self.variables
+
+    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
+        system, turns = split_system(turns)
+        config: dict[str, Any] = {"permission": {"*": "deny"}, "share": "disabled"}
+        if system:
+            config["instructions"] = [str(files / _SYSTEM_FILE)]
+        environment = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
+        arguments = ["run", "--format", "json", "--pure"]
+        return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
+
+    def read(self, stdout: bytes) -> Response | str:
+        parts = [field(event, "part") for event in _events(stdout, "text")]
+        steps = [field(event, "part") for event in _events(stdout, "step_finish")]
+        # It may exit with 0 after an error.
+        if (error := _last(stdout, "error")) or not (parts and steps):
+            error = field(error, "error")
+            status = field(error, "data", "statusCode")
+            return _words(status and f"status {status}", field(error, "name"), field(error, "data", "message"))
+        final = [field(part, "text") for part in parts if field(part, "messageID") == field(parts[-1], "messageID")]
+        used, ending = [field(step, "tokens") for step in steps], label(field(steps[-1], "reason"))
+        return Response(
+            "\n".join(text for text in final if isinstance(text, str)),
+            finish_reason=ending,
+            truncated=ending == "length",
+            prompt_tokens=_total(used, ("input",), ("cache", "read"), ("cache", "write")),
+            cached_prompt_tokens=_total(used, ("cache", "read")),
+            completion_tokens=_total(used, ("output",), ("reasoning",)),
+            reasoning_tokens=_total(used, ("reasoning",)),
+            # It says 0 for a model whose price it does not know.
+            cost_usd=sum(measure(field(step, "cost")) or 0 for step in steps) or None,
+        )
+
+
+# By the name of the program.
+CLIS: Mapping[str, Cli] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "opencode": OpenCode()}
+
+
+def _events(stdout: bytes, kind: str) -> Iterator[Any]:
+    for line in stdout.split(b"\n"):
+        with suppress(ValueError):
+            document = parse(line)
+            # With `verbose` in its settings, claude prints a list of all its events.
+            for event in document if isinstance(document, list) else [document]:
+                if field(event, "type") == kind:
+                    yield event
+
+
+def _last(stdout: bytes, kind: str) -> Any:
+    return [None, *_events(stdout, kind)][-1]
+
+
+def _words(*parts: Any) -> str:
+    return ": ".join(part if isinstance(part, str) else json.dumps(part, ensure_ascii=False) for part in parts if part)
+
+
+def _sum(*values: Any) -> int | None:
+    known = [number for number in map(count, values) if number is not None]
+    return sum(known) if known else None
+
+
+def _total(usages: list[Any], *paths: tuple[str, ...]) -> int | None:
+    return _sum(*(field(usage, *path) for usage in usages for path in paths))
+
+
+def _names(by_model: Any) -> str | None:
+    return label(" + ".join(sorted(by_model))) if isinstance(by_model, dict) else None

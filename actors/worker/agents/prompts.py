@@ -1,0 +1,40 @@
+"""Turns a question into the text that a program reads. A lone user message goes as it is."""
+
+import json
+
+from actors.worker.providers.base import UnsendableError
+from actors.worker.values import field
+
+# What a CLI may take for a flag, a slash command, a file to include or a shell escape, at the very start.
+_SIGILS = ("-", "/", "@", "!")
+
+
+def turns_of(prompt: str) -> list[tuple[str, str]]:
+    """The role and text of each message. Raises UnsendableError for what text cannot carry."""
+    question = json.loads(prompt)
+    messages = question["messages"]
+    if question.get("tools") or any(message["role"] == "tool" or message.get("tool_calls") for message in messages):
+        raise UnsendableError("a question with tools")
+    turns = []
+    for message in messages:
+        content = message["content"]
+        if not isinstance(content, str):
+            if any(field(part, "type") != "text" for part in content):
+                raise UnsendableError("a question with images or other media")
+            content = "\n".join(part["text"] for part in content)
+        turns.append((message["role"], content))
+    return turns
+
+
+def split_system(turns: list[tuple[str, str]]) -> tuple[str, list[tuple[str, str]]]:
+    """The system prompt that opens the conversation, and the rest, which is never empty."""
+    first = next((place for place, (role, _) in enumerate(turns) if role != "system"), 0)
+    return "\n\n".join(text for _, text in turns[:first]), turns[first:]
+
+
+def as_text(turns: list[tuple[str, str]], *, guarded: bool) -> str:
+    """With `guarded`, the text never begins with a sigil."""
+    (role, text), *others = turns
+    if role == "user" and not others and not (guarded and text.lstrip().lstrip("\ufeff").startswith(_SIGILS)):
+        return text
+    return "\n\n".join(f"{role.capitalize()}:\n{text}" for role, text in turns)
