@@ -71,6 +71,9 @@ def estimate(
         price = target.price
         if not price and target.provider != AGENT:
             price = known_price(target.provider, target.model, settings)
+        if target.harness:
+            # Nobody can tell how many requests a trial will make.
+            price = None
         estimates.append(
             TargetEstimate(
                 target=target.name,

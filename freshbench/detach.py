@@ -41,9 +41,11 @@ class _Reply(Struct):
     folder: str = ""
     code: str = "run_failed"
     message: str = "The detached run ended before it began."
+    # If set, this is only news of a harness's preparation, and another reply follows.
+    news: str = ""
 
 
-def _start(request: _Request) -> tuple[subprocess.Popen[bytes], LogReader]:
+def _start(request: _Request, tell: Callable[[str], None] | None = None) -> tuple[subprocess.Popen[bytes], LogReader]:
     """Returns as soon as the run exists."""
     command = [sys.executable, "-P", "-m", __name__]
     pipe, nowhere = subprocess.PIPE, subprocess.DEVNULL
@@ -52,7 +54,9 @@ def _start(request: _Request) -> tuple[subprocess.Popen[bytes], LogReader]:
     try:
         process.stdin.write(json.encode(request) + b"\n")
         process.stdin.flush()
-        reply = _reply_of(process)
+        while (reply := _reply_of(process)).news:
+            if tell:
+                tell(reply.news)
         if not reply.folder:
             raise FreshBenchError(reply.message, code=reply.code)
     except BaseException:
@@ -67,9 +71,11 @@ def _reply_of(process: subprocess.Popen[bytes]) -> _Reply:
     return json.decode(process.stdout.readline() or b"{}", type=_Reply)
 
 
-def detach(options: RunOptions, resumed: LogReader | None = None) -> LogReader:
+def detach(
+    options: RunOptions, resumed: LogReader | None = None, tell: Callable[[str], None] | None = None
+) -> LogReader:
     """Returns as soon as the run exists."""
-    process, log = _start(_Request(options, str(resumed.folder) if resumed else None))
+    process, log = _start(_Request(options, str(resumed.folder) if resumed else None), tell)
     # Whoever stays on, such as the TUI, collects the exit status and so leaves no zombie.
     threading.Thread(target=process.communicate, daemon=True).start()
     return log
@@ -120,6 +126,9 @@ class _Starter(Audience):
     def answer(self, reply: _Reply) -> None:
         with suppress(BrokenPipeError):
             os.write(self._pipe, json.encode(reply) + b"\n")
+
+    def preparing(self, line: str) -> None:
+        self.answer(_Reply(news=line))
 
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         setproctitle(f"freshbench supervisor {log.plan.run_id}")

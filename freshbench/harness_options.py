@@ -1,6 +1,6 @@
 """Which options go with a harness. One that it would ignore is refused, so that no run claims a setting it lacked."""
 
-from typing import TYPE_CHECKING
+from collections.abc import Mapping
 
 from msgspec import structs
 
@@ -8,9 +8,6 @@ from freshbench.harness_runtime import HARBOR_VERSION
 from protocol.addresses import on_this_machine
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Harness, Pace, Sampling, Target
-
-if TYPE_CHECKING:
-    from freshbench.targets import TargetOptions
 
 # Terminus 2 is part of Harbor.
 AGENT_VERSIONS = {"terminus-2": HARBOR_VERSION, "opencode": "1.19.5"}
@@ -34,15 +31,13 @@ def under_harness(target: Target, name: str, *, named: bool) -> Target:
     )
 
 
-def check_options(target: Target, credentials: Credentials, options: "TargetOptions") -> None:
+def check_options(target: Target, credentials: Credentials, options: Mapping[str, object]) -> None:
     assert target.harness
-    if ignored := [name for name in _IGNORED if getattr(options, name) is not None]:
+    if ignored := [name for name in _IGNORED if options[name] is not None]:
         flags = ", ".join(f"--{name.replace('_', '-')}" for name in ignored).replace("--headers", "--header")
         problem = f"makes its own requests, and would ignore {flags}. Leave that out."
-    elif options.concurrency == "auto":
+    elif options["concurrency"] == "auto":
         problem = "starts a container for each trial. Give --concurrency a number."
-    elif not target.base_url.startswith("http"):
-        problem = f"needs a model's endpoint, which {target.model} is not. Leave out --harness."
     elif credentials.userinfo or credentials.query:
         problem = "cannot use a login or a query in the base URL. Give a key instead."
     elif target.harness.name == "opencode" and any(map(on_this_machine, target.urls)):

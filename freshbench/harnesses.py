@@ -14,6 +14,7 @@ from actors.worker.harbor.workspace import Workspace
 from freshbench.harness_docker import engine_problem, image_id, prepare_image
 from freshbench.harness_options import AGENT_VERSIONS
 from freshbench.harness_runtime import HARBOR_VERSION, NO_UV, Runtime, Tell
+from freshbench.wording import PREPARING
 from protocol.errors import FreshBenchError
 from protocol.plan import DOCKER, Credentials, Harness, Target
 from protocol.questions import Question
@@ -61,7 +62,8 @@ def readiness(cache: Path) -> list[Readiness]:
     ]
 
 
-def ready_runtime(cache: Path, tell: Tell) -> Runtime:
+def _ready_runtime(cache: Path, tell: Tell) -> Runtime:
+    tell(PREPARING)
     runtime = Runtime(cache)
     if problems := _problems(runtime):
         raise FreshBenchError(" ".join(problems), code="harness_unavailable")
@@ -105,7 +107,7 @@ class _Workload:
         """The target with all that decides its trials. Harbor has seen every task and has refused none."""
         if not target.harness:
             return target
-        harness = structs.replace(_on(ready_runtime(cache, tell), target.harness), tasks=self._tasks)
+        harness = structs.replace(_on(_ready_runtime(cache, tell), target.harness), tasks=self._tasks)
         target = structs.replace(target, harness=harness)
         images = {}
         with Workspace(target, Credentials()) as workspace:
@@ -167,7 +169,7 @@ def resumed(targets: Sequence[Target], cache: Path, tell: Tell, *, own: bool) ->
             if not own:
                 message = "This run starts containers. To let it, move it into your results/runs/."
                 raise FreshBenchError(message, code="resume_refused")
-            target = structs.replace(target, harness=(now := _on(ready_runtime(cache, tell), stored)))
+            target = structs.replace(target, harness=(now := _on(_ready_runtime(cache, tell), stored)))
             if change := _change(stored, now):
                 message = f"One run cannot mix different tasks or runtimes: {change}."
                 raise FreshBenchError(f"{message} Put that back, or start a new run.", code="resume_refused")

@@ -101,7 +101,7 @@ def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Cred
     if options.harness:
         target = under_harness(target, options.harness, named=bool(options.name))
         target = structs.replace(target, pace=_pace(target.pace, options))
-        check_options(target, credentials, options)
+        check_options(target, credentials, structs.asdict(options))
     return with_headers(target, credentials, options.headers, settings)
 
 
@@ -147,7 +147,7 @@ def _resumed_target(
     target, credentials = find(stored, options, settings, own=own)
     target = structs.replace(target, pace=_pace(stored.pace, options), price=options.price or stored.price)
     if target.harness:
-        check_options(target, credentials, options)
+        check_options(target, credentials, structs.asdict(options))
     if not own and any("${" in (value or "") for _, value in stored.headers) and not options.headers:
         raise FreshBenchError(
             "This run's headers read the environment. Give them with --header.", code="resume_refused"

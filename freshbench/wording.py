@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from freshbench.summary import Figures
 
+# Begins the notes of a run that gets a harness ready. The TUI shows its dialog on seeing it.
+PREPARING = "Preparing the harness"
 # Controls other than tab and newline, the marks that reorder a line, and bytes that were not text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

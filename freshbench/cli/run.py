@@ -104,7 +104,7 @@ def _carry_out(output: Output, options: RunOptions, resumed: LogReader | None, *
     def apart(options: RunOptions) -> int:
         from freshbench.detach import detach
 
-        summary = summarise(detach(options, resumed))
+        summary = summarise(detach(options, resumed, output.note))
         output.report(summary, lambda: summary.run_id)
         output.note(
             f"Watch it with `freshbench attach {summary.run_id}`; stop it with `freshbench cancel {summary.run_id}`."

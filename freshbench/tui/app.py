@@ -19,6 +19,7 @@ from freshbench.history import History
 from freshbench.settings import Settings
 from freshbench.tui.commands import call
 from freshbench.tui.keys import HelpScreen, commands_of
+from freshbench.tui.preparation import PreparationDialog
 from freshbench.tui.prompts import Confirm, Problem
 from protocol.errors import FreshBenchError
 
@@ -83,21 +84,32 @@ class FreshBenchApp(App[None]):
             if run_id := await self._start_detached(arguments):
                 self.open_run(self.watched.get(run_id) or await asyncio.to_thread(self.history.find, run_id))
         except FreshBenchError as error:
-            self.show_error(error)
+            if error.code != "cancelled":
+                self.show_error(error)
         finally:
             self._starting = False
 
     async def _start_detached(self, arguments: list[str]) -> str | None:
         command, *rest = arguments
         try:
-            data = await call(command, "--detach", *rest)
+            data = await self._call_in_sight(command, "--detach", *rest)
         except FreshBenchError as error:
             if error.code != "remote_not_allowed":
                 raise
             if not await self.push_screen_wait(Confirm("Send them?", str(error).rpartition(" Add ")[0])):
                 return None
-            data = await call(command, "--detach", "--allow-remote", *rest)
+            data = await self._call_in_sight(command, "--detach", "--allow-remote", *rest)
         return str(data["run_id"])
+
+    async def _call_in_sight(self, *arguments: str) -> Any:
+        dialog = PreparationDialog(self)
+        try:
+            data = await call(*arguments, follow=dialog.follow)
+        except FreshBenchError:
+            await dialog.close()
+            raise
+        await dialog.close()
+        return data
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         # Where a screen cannot resume its own run, the key must not fall through and resume another.

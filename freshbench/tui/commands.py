@@ -7,7 +7,7 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from protocol.errors import FreshBenchError
@@ -19,23 +19,30 @@ class CommandError(FreshBenchError):
     data: Any = None
 
 
-async def call(*arguments: str, env: Mapping[str, str] | None = None) -> Any:
+async def call(
+    *arguments: str, env: Mapping[str, str] | None = None, follow: Callable[[str], bool] | None = None
+) -> Any:
     """Returns the `data` of the command's JSON. `env` is added to the environment, and is the place for a key.
 
     Cancelling ends the command, unless it is starting a detached run, which would end with it.
+    `follow` is given the command's notes so far, again and again, and ends the command by returning False.
     """
     # A file and not a pipe, so that a command that outlives us still has somewhere to write.
-    with tempfile.TemporaryFile() as output:
+    with tempfile.TemporaryFile() as output, tempfile.TemporaryFile() as notes:
         process = subprocess.Popen(
             [sys.executable, "-P", "-m", "freshbench", "--json", *arguments],
             stdin=subprocess.DEVNULL,
             stdout=output,
-            stderr=subprocess.DEVNULL,
+            stderr=notes,
             env={**os.environ, **(env or {})},
             start_new_session=True,
         )
         try:
             while process.poll() is None:
+                said = os.pread(notes.fileno(), os.fstat(notes.fileno()).st_size, 0)
+                if follow and not follow(said.decode(errors="replace")):
+                    process.terminate()
+                    follow = None
                 await asyncio.sleep(0.02)
         except asyncio.CancelledError:
             if "--detach" not in arguments:

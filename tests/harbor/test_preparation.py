@@ -1,6 +1,8 @@
 """What happens before and around trials, with stand-ins for uv and Docker."""
 
+import asyncio
 import json
+import os
 import signal
 import sys
 
@@ -13,6 +15,8 @@ from actors.worker.harbor.workspace import Workspace
 from actors.worker.redaction import Redactor
 from freshbench.harness_docker import prepare_image
 from freshbench.simulator import Reply, Simulator
+from freshbench.tui.app import FreshBenchApp
+from freshbench.tui.preparation import PreparationDialog
 from protocol.plan import Credentials, Harness, Target
 from tests.harness import is_running, wait_for
 
@@ -92,6 +96,28 @@ def test_an_interrupted_installation_stops_and_does_not_count(docked, server, ho
     wait_for(lambda: not any(map(is_running, family)), "uv to end", 20)
     assert calls(docked.folder, "uv")[1].endswith("--exclude-newer 2026-12-30T00:00:00Z harbor==0.26.0")
     assert not docked("harnesses", "--json").data["harnesses"][0]["prepared"]
+
+
+def test_the_tui_shows_an_installation_and_cancels_it(docked, server, monkeypatch):
+    stand_in(docked.folder, "uv", "echo $$ > pid; echo Downloading things; exec sleep 60")
+    monkeypatch.setattr(os, "environ", docked.env)
+    monkeypatch.chdir(docked.folder)
+    arguments = ["run", docked.sums(1), "--base-url", server.url, "--harness", "terminus-2"]
+
+    async def drive():
+        async with FreshBenchApp().run_test() as pilot, asyncio.timeout(30):
+            app = pilot.app
+            starting = app.run_worker(app.start_run(arguments))
+            while not any("Downloading things" in str(news.content) for news in app.screen.query("Static")):
+                await pilot.pause(0.05)
+            uv = psutil.Process(int((docked.folder / "pid").read_text()))
+            await pilot.press("escape")
+            await starting.wait()
+            assert not is_running(uv)
+            assert not isinstance(app.screen, PreparationDialog)
+
+    asyncio.run(drive())
+    assert not list(docked.folder.glob("results/runs/*"))
 
 
 @pytest.mark.parametrize(("config", "verb"), [('[environment]\ndocker_image = "some/image:1"', "pull"), ("", "build")])

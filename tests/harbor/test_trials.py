@@ -117,6 +117,19 @@ def test_a_killed_trial_leaves_nothing_and_resumes_on_the_same_task(harbor, scra
     assert (resumed.code, resumed.score["passed"]) == (0, 1), resumed
 
 
+def test_a_cancel_ends_the_trial(harbor, scratch):
+    task(harbor, "right")
+    with Simulator(lambda _: typing("true", gate=threading.Event())) as server:
+        run = start(harbor, server, "tasks")
+        wait_for(lambda: server.requests or run.process.poll() is not None, "the first request")
+        family = psutil.Process(run.pid).children(recursive=True)
+        harbor("cancel")
+        ended = run.finish()
+        wait_for(lambda: not any(map(is_running, family)), "the trial's processes to end")
+    assert (ended.data["status"], ended.score["unresolved"]) == ("cancelled", 1)
+    assert not list(scratch.glob("freshbench-*/trials"))
+
+
 def test_a_text_question_is_answered_in_a_file_and_labelled(harbor):
     with Simulator(lambda _: typing("echo $((1 + 1000)) > /app/answer.txt")) as server:
         # A placeholder key may well be part of an answer.
