@@ -2,7 +2,6 @@
 
 import asyncio
 import time
-from contextlib import suppress
 from typing import Any
 from urllib.parse import parse_qsl, urljoin, urlsplit
 
@@ -153,8 +152,7 @@ class Client:
             del self._underway[watchdog]
             watchdog.stop()
             if incoming is not None:
-                with suppress(Exception):
-                    await incoming.aclose()
+                incoming.close()
 
         if incoming is None:
             assert broken is not None
@@ -174,7 +172,7 @@ class Client:
                 try:
                     document = error_document(await read_body(incoming, MAX_REPLY_SIZE))
                 finally:
-                    await incoming.aclose()
+                    incoming.close()
         except TimeoutError:
             return Failure("transient", "timeout")
         except Exception as error:
@@ -242,7 +240,7 @@ def _next_page(first: Url, page: Any) -> Url | None:
 async def _read_reply(incoming: Incoming, reader: Reader, watchdog: Watchdog, timeout: asyncio.Timeout) -> None:
     plain_json = "json" in incoming.headers.get("content-type", "")
     stage = (False, False)
-    async for data in incoming.aiter_bytes():
+    async for data in incoming.pieces():
         reader.feed(data, watchdog.elapsed())
         # Blank space and comments only keep the connection alive.
         if plain_json and not reader.settled and data.lstrip()[:1] not in (b"", b":"):

@@ -1,15 +1,17 @@
 """HTTP to one endpoint, and the only module that knows httpx and aiohttp.
 
-Requests go straight to httpx's transport. That skips its client's cookies, redirects and logging of URLs, none of
-which is wanted, and their cost.
+Addresses, proxies and certificates are httpx's. Requests go straight to aiohttp, since httpx's request and response
+objects cost a fifth of a worker's time.
 """
 
 import asyncio
 import os
 import sys
-from collections.abc import Callable, Iterator
+from base64 import b64encode
+from collections.abc import AsyncIterator, Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from functools import cached_property, lru_cache
 from typing import Self
 from urllib.request import getproxies, proxy_bypass
 
@@ -36,12 +38,11 @@ def _lean_imports() -> Iterator[None]:
 with _lean_imports():
     import aiohttp
     import httpx
+    import yarl
     from aiohttp.client_proto import ResponseHandler
     from aiohttp.http import HttpProcessingError
-    from httpx_aiohttp import AiohttpTransport
 
 Url = httpx.URL
-Incoming = httpx.Response
 
 CONNECT_TIMEOUT_S = 5.0
 # Under the 5 s after which llama.cpp and uvicorn hang up, so that no request meets a closing connection.
@@ -65,8 +66,6 @@ class _Response(aiohttp.ClientResponse):
     async def start(self, connection: aiohttp.connector.Connection) -> Self:
         protocol = connection.protocol
         await super().start(connection)
-        # httpx-aiohttp raises on a reason phrase that is not UTF-8.
-        self.reason = None
         assert protocol is not None
         # llama.cpp hangs up after a stream without saying so, which would fail the next request.
         if self.headers.get("Server") == "llama.cpp" and self.content_type == "text/event-stream":
@@ -85,17 +84,30 @@ class _Response(aiohttp.ClientResponse):
             self.content.on_eof(timer.cancel)
 
 
-class _Transport(AiohttpTransport):
-    def get_client(self) -> aiohttp.ClientSession:
-        return aiohttp.ClientSession(
-            # The scheduler limits requests. A wait for the pool would count as a connect timeout.
-            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
-            cookie_jar=aiohttp.DummyCookieJar(),
-            request_class=_Request,
-            response_class=_Response,
-            max_line_size=_MAX_HEADER_BYTES,
-            max_field_size=_MAX_HEADER_BYTES,
-        )
+class Incoming:
+    """A reply whose headers have come."""
+
+    def __init__(self, response: aiohttp.ClientResponse) -> None:
+        self._response = response
+        self.status_code = response.status
+        self.is_success = 200 <= response.status < 300
+        # By names in lower case.
+        self.headers: dict[str, str] = {}
+        for raw_name, raw_value in response.raw_headers:
+            name, value = raw_name.decode("latin-1").lower(), raw_value.decode(errors="replace")
+            self.headers[name] = f"{self.headers[name]}, {value}" if name in self.headers else value
+
+    def pieces(self) -> AsyncIterator[bytes]:
+        return self._response.content.iter_any()
+
+    def close(self) -> None:
+        """The connection is used again if the body was read to its end."""
+        self._response.release()
+
+
+@lru_cache(maxsize=256)
+def _for_aiohttp(url: str) -> yarl.URL:
+    return yarl.URL(url, encoded=True)
 
 
 def locate(address: str, query: str) -> Url:
@@ -121,7 +133,7 @@ def proxy_for(url: Url) -> str | None:
 async def read_body(incoming: Incoming, limit: int) -> bytes:
     """The body, or its beginning if it is longer than `limit`."""
     body = bytearray()
-    async for data in incoming.aiter_bytes():
+    async for data in incoming.pieces():
         body += data
         if len(body) > limit:
             break
@@ -138,12 +150,33 @@ class Connection:
             raise ValueError("invalid proxy") from None
         if proxy and proxy.url.scheme not in ("http", "https"):
             raise ValueError("not an HTTP proxy")
-        self._proxied = proxy is not None
+        self._proxy = str(proxy.url) if proxy else None
         # Loading certificates takes as long as a hundred requests.
         uses_tls = url.scheme == "https" or (proxy is not None and proxy.url.scheme == "https")
-        self._transport = _Transport(verify=uses_tls, proxy=proxy)
-        self._headers = httpx.Headers(
+        self._tls = httpx.create_ssl_context(verify=uses_tls)
+        merged = httpx.Headers(
             {"Content-Type": "application/json", "Accept-Encoding": "identity", "User-Agent": "freshbench", **headers}
+        )
+        self._tunnel_headers: dict[str, str] = {}
+        if proxy and proxy.raw_auth:
+            # Under TLS the login goes with the CONNECT alone, and so never reaches the endpoint.
+            carrier = self._tunnel_headers if url.scheme == "https" else merged
+            carrier["Proxy-Authorization"] = f"Basic {b64encode(b':'.join(proxy.raw_auth)).decode()}"
+        # Not the session's defaults, which aiohttp would also show to a proxy.
+        self._headers = [(name.decode(), value.decode()) for name, value in merged.raw]
+
+    @cached_property
+    def _session(self) -> aiohttp.ClientSession:
+        return aiohttp.ClientSession(
+            # The scheduler limits requests. A wait for the pool would count as a connect timeout.
+            connector=aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEP_ALIVE_S),
+            cookie_jar=aiohttp.DummyCookieJar(),
+            skip_auto_headers=("Accept",),
+            timeout=aiohttp.ClientTimeout(connect=CONNECT_TIMEOUT_S, sock_connect=CONNECT_TIMEOUT_S),
+            request_class=_Request,
+            response_class=_Response,
+            max_line_size=_MAX_HEADER_BYTES,
+            max_field_size=_MAX_HEADER_BYTES,
         )
 
     async def post(self, url: Url, body: bytes) -> Incoming:
@@ -151,29 +184,35 @@ class Connection:
         return await self._send("POST", url, body)
 
     async def get(self, url: Url) -> Incoming:
-        return await self._send("GET", url, b"")
+        return await self._send("GET", url, None)
 
-    async def _send(self, method: str, url: Url, body: bytes) -> Incoming:
-        extensions = {"timeout": {"connect": CONNECT_TIMEOUT_S}}
-        request = httpx.Request(method, url, headers=self._headers, content=body, extensions=extensions)
-        return await self._transport.handle_async_request(request)
+    async def _send(self, method: str, url: Url, body: bytes | None) -> Incoming:
+        response = await self._session.request(
+            method,
+            _for_aiohttp(str(url)),
+            headers=self._headers,
+            data=body,
+            allow_redirects=False,
+            ssl=self._tls,
+            proxy=self._proxy,
+            proxy_headers=self._tunnel_headers or None,
+        )
+        return Incoming(response)
 
     async def close(self) -> None:
-        await self._transport.aclose()
+        await self._session.close()
 
     def diagnose(self, error: Exception, diagnoser: Diagnoser, fault: StreamFault | None) -> Failure:
-        # httpx calls a hang-up after sending a ConnectError too. Only aiohttp's own error tells them apart.
-        origin = error.__cause__ if isinstance(error, httpx.TransportError) and error.__cause__ else error
-        if unreachable := _why_unreachable(origin):
+        if unreachable := _why_unreachable(error):
             cause, cure = unreachable
-            if self._proxied:
+            if self._proxy:
                 cure += " The request went through the proxy in HTTP_PROXY, HTTPS_PROXY or ALL_PROXY; see NO_PROXY."
-            return diagnoser.failure("unreachable", cause, str(origin), diagnoser.advice.unreachable(cause, cure))
-        if isinstance(origin, aiohttp.InvalidURL):
+            return diagnoser.failure("unreachable", cause, str(error), diagnoser.advice.unreachable(cause, cure))
+        if isinstance(error, aiohttp.InvalidURL):
             return Failure("fatal", "invalid URL", advice=diagnoser.advice.bad_url())
-        if isinstance(origin, aiohttp.ClientResponseError):
-            return diagnoser.foreign("not an HTTP reply", origin.message)
-        return diagnoser.failure("transient", "connection lost", f"{type(origin).__name__}: {origin}", fault=fault)
+        if isinstance(error, aiohttp.ClientResponseError):
+            return diagnoser.foreign("not an HTTP reply", error.message)
+        return diagnoser.failure("transient", "connection lost", f"{type(error).__name__}: {error}", fault=fault)
 
 
 def _why_unreachable(error: BaseException) -> tuple[str, str] | None:

@@ -27,6 +27,8 @@ class EventSplitter:
 
     def feed(self, data: bytes) -> list[Event]:
         """The events that `data` completes. Raises TooLongError for a line or an event over the limit."""
+        if plain := self._plain_events(data):
+            return plain
         events: list[Event] = []
         for line in self._lines(data):
             if not line:
@@ -49,6 +51,18 @@ class EventSplitter:
             elif field.strip() not in (b"", b"id", b"retry"):
                 self._hold(self._unframed, line)
         return events
+
+    def _plain_events(self, data: bytes) -> list[Event] | None:
+        """What nearly every read is: whole events of one `data: ` line each, which need no walk through their lines."""
+        if self._partial_line or self._data or self._name or len(data) > self._limit:
+            return None
+        if not (data.startswith(b"data: ") and data.endswith(b"\n\n")) or b"\r" in data:
+            return None
+        values = data[6:-2].split(b"\n\ndata: ")
+        if data.count(b"\n") != 2 * len(values):
+            return None
+        self._after_cr = self._first_line = False
+        return [(b"", value) for value in values]
 
     def close(self) -> list[Event]:
         """What is left at the end of the body. Servers forget the last blank line, so an open event counts."""

@@ -44,7 +44,7 @@ class Tokenizer:
                 try:
                     document = parse(await read_body(incoming, MAX_REPLY_SIZE)) if incoming.is_success else None
                 finally:
-                    await incoming.aclose()
+                    incoming.close()
         except Exception:
             # Whatever went wrong, the estimate stands.
             return None

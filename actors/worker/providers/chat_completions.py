@@ -105,7 +105,7 @@ def _read_choice(choice: _Choice, reply: Reply, now: float) -> None:
     elif choice.message is not None and (reply.whole or not reply.has_tokens):
         _read_message(choice.message, reply, now, whole=True)
         reply.whole = True
-    if reason := label(choice.finish_reason):
+    if choice.finish_reason and (reason := label(choice.finish_reason)):
         # Gemini appends the cause after a colon. An unknown reason is never taken for success.
         reply.finish(reason, ENDINGS.get(reason.partition(":")[0].lower(), "failed"))
 
