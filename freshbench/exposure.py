@@ -19,7 +19,7 @@ from actors.store.reader import LogReader
 from freshbench.settings import Settings
 from protocol.addresses import on_this_machine
 from protocol.errors import FreshBenchError
-from protocol.exposure import WATCHLIST, Sent, Watchlist
+from protocol.exposure import HASH_SIZE, HASHES, WATCHLIST, Sent, Watchlist
 from protocol.plan import Target
 from protocol.questions import Question, SuiteInfo
 from suites.identity import asked
@@ -67,7 +67,7 @@ class Unit(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, question: Question) -> "Unit":
-        return cls(question.id, question.cluster, hashlib.sha256(asked(question).encode()).hexdigest()[:32])
+        return cls(question.id, question.cluster, hashlib.sha256(asked(question).encode()).hexdigest()[:HASH_SIZE])
 
 
 def _templates(suite: SuiteInfo) -> dict[str, str]:
@@ -89,21 +89,28 @@ def watch(log: LogReader, targets: Sequence[Target], socket_folder: str) -> None
         return
     if not any(suite.private for suite in plan.suites):
         return
-    questions = log.questions()
-    hashes: list[str | None] = []
-    for suite in plan.suites:
-        units = _counted(suite, map(Unit.of, islice(questions, suite.selected)))
-        hashes += [unit.hash if suite.private else None for unit in units]
     width = len(plan.cases_of(0))
-    in_order = [hashes[plan.place(place * width).question] for place in range(len(hashes))]
     folder = record_folder(Settings())
     try:
         folder.mkdir(0o700, parents=True, exist_ok=True)
         tempfile.TemporaryFile(dir=folder).close()
-        watchlist = Watchlist(str(folder), in_order, width)
-        Path(socket_folder, WATCHLIST).write_bytes(json.encode(watchlist))
+        _write_hashes(log, width, Path(socket_folder, HASHES))
+        Path(socket_folder, WATCHLIST).write_bytes(json.encode(Watchlist(str(folder), width)))
     except OSError as error:
         raise _unusable(folder, "written", error) from None
+
+
+def _write_hashes(log: LogReader, width: int, path: Path) -> None:
+    plan, questions = log.plan, log.questions()
+    hashes = (
+        unit.hash if suite.private else ""
+        for suite in plan.suites
+        for unit in _counted(suite, map(Unit.of, islice(questions, suite.selected)))
+    )
+    with path.open("wb") as file:
+        for number, each in enumerate(hashes):
+            file.seek(plan.cases_of(number).start // width * HASH_SIZE)
+            file.write(each.ljust(HASH_SIZE).encode())
 
 
 def _unusable(folder: Path, verb: str, error: OSError) -> FreshBenchError:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from itertools import islice
 from typing import Any, Literal
 
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
@@ -82,10 +83,10 @@ def _history(failures: Iterable[Failure], reveal: bool) -> list[str]:
 
 
 def question_named(log: LogReader, name: str) -> int:
-    ids = [question.id for question in log.questions()]
-    if name in ids:
-        return ids.index(name)
-    close = get_close_matches(name, ids[:10_000], 1)
+    for number, question in enumerate(log.questions()):
+        if question.id == name:
+            return number
+    close = get_close_matches(name, [question.id for question in islice(log.questions(), 10_000)], 1)
     hint = f"Did you mean {close[0]}?" if close else f"`freshbench inspect {log.plan.run_id}` lists its questions."
     raise FreshBenchError(f"Run {log.plan.run_id} has no question '{name}'. {hint}", code="case_not_found")
 

@@ -6,14 +6,15 @@ from msgspec import Struct
 
 # In a run's socket folder, if it has private questions and a host outside this machine.
 WATCHLIST = "watchlist.json"
+# Beside it, each question's hash in the order of asking, or blanks where it is not private. Nobody holds them all.
+HASHES = "watchlist.hashes"
+HASH_SIZE = 32
 
 
 class Watchlist(Struct, frozen=True):
     """What a worker needs to record exposure."""
 
     folder: str
-    # By question, in the order of asking. None where it is not private.
-    hashes: list[str | None]
     cases_per_question: int
 
 

@@ -1,5 +1,6 @@
 """Records each private question that leaves this machine, before it does."""
 
+import os
 import tempfile
 from collections.abc import Callable
 from datetime import UTC, datetime
@@ -11,7 +12,7 @@ from urllib.parse import urlsplit
 from msgspec import json
 
 from protocol.addresses import is_loopback
-from protocol.exposure import WATCHLIST, Sent, Watchlist
+from protocol.exposure import HASH_SIZE, HASHES, WATCHLIST, Sent, Watchlist
 from protocol.messages import Ask, Briefing
 
 
@@ -19,6 +20,7 @@ class Recorder:
     def __init__(self, briefing: Briefing) -> None:
         path = Path(briefing.socket_folder, WATCHLIST)
         self._watchlist = json.decode(path.read_bytes(), type=Watchlist) if path.exists() else None
+        self._hashes = os.open(path.with_name(HASHES), os.O_RDONLY) if self._watchlist else -1
         self._targets = briefing.targets
         self._file: IO[bytes] | None = None
 
@@ -28,8 +30,9 @@ class Recorder:
             return None
         target = self._targets[order.target]
         host = urlsplit(target.urls[order.replica]).hostname or ""
-        question = watchlist.hashes[order.case // watchlist.cases_per_question]
-        if question is None or is_loopback(host):
+        place = order.case // watchlist.cases_per_question
+        question = os.pread(self._hashes, HASH_SIZE, place * HASH_SIZE).decode().strip()
+        if not question or is_loopback(host):
             return None
         return partial(self._record, watchlist.folder, question, host, target.model)
 
