@@ -5,11 +5,12 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from msgspec import Struct, structs
 
+from actors.store.publisher import Publisher
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from actors.supervisor import Display, Supervisor
@@ -21,6 +22,8 @@ from freshbench.history import History
 from freshbench.result_file import claim, claim_named, write_result_file
 from freshbench.scorers import check_unchanged
 from freshbench.settings import Settings
+from freshbench.shard_choice import ShardChoice
+from freshbench.shards import Dealer, check_resumable_merge, moved
 from freshbench.summary import Summary, summarise
 from freshbench.targets import TargetOptions, new_targets, resumed_targets
 from protocol.addresses import origin
@@ -50,6 +53,7 @@ class RunOptions(Struct, frozen=True, kw_only=True):
     include_private: bool = False
     synthetic: bool = False
     min_accuracy: float | None = None
+    shard: ShardChoice | None = None
 
 
 class Audience:
@@ -97,6 +101,7 @@ class Draft:
             plan, run_id=self.run_id, created_at=time.time(), version=__version__, graders=graders_fingerprint()
         )
         plan = structs.replace(plan, sandbox=_new_sandbox() if self.writer.runs_code else None)
+        plan = structs.replace(plan, shard=None) if plan.regraded_from else plan
         targets = []
         for target in plan.targets:
             name = ""
@@ -119,24 +124,30 @@ def launch(
     asking: Sequence[tuple[Target, Credentials]] = (),
 ) -> Summary:
     """Writes a new run and carries it out. With no target to ask, it only grades the answers written into it."""
-    with Supervisor(folder, audience.display) as supervisor:
+    publisher = Publisher(folder)
+    with ExitStack() as stack:
         draft = None
         try:
+            supervisor = stack.enter_context(Supervisor(publisher.live, audience.display))
+            publisher.take_up()
             supervisor.start([target for target, _ in asking])
-            with _QuestionWriter(folder) as writer:
+            with _QuestionWriter(publisher.live) as writer:
                 write(draft := Draft(writer, folder.name, results, output))
         except BaseException:
             # Nothing was asked, so there is nothing to keep.
             shutil.rmtree(folder, ignore_errors=True)
+            publisher.discard()
             for path in draft.claimed if draft else ():
                 path.unlink()
             raise
         opened = Opened(draft.plan.targets, resumed=False, offline=not asking, budget=draft.plan.budget)
-        return _carry_out(supervisor, folder, opened, [credentials for _, credentials in asking], audience)
+        return _carry_out(supervisor, publisher, opened, [credentials for _, credentials in asking], audience)
 
 
 def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
     asking = new_targets(options.targets, settings)
+    if options.until_decided and options.shard:
+        raise FreshBenchError("--until-decided needs every answer in one run. Leave out --shard.", code="usage")
     if options.until_decided:
         _check_duel([target for target, _ in asking], options.servers_at_once)
     check_budget(options.budget, [target for target, _ in asking])
@@ -147,6 +158,12 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
 
         Downloader(settings).fetch_missing(benchmarks, options.selection.shots)
 
+    history = History(settings)
+    dealer = Dealer(options.shard, options.suites, options.selection, settings.cache_folder) if options.shard else None
+    if dealer and (log := dealer.earlier_run(history, [target for target, _ in asking], options.repetitions or 1)):
+        again = structs.replace(options, suites=(), output=None, shard=None)
+        return resume_run(log, again, settings, audience, moved(log.plan, asking))
+
     def write(draft: Draft) -> None:
         kept: list[Question] = []
 
@@ -155,38 +172,45 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
             if any(target.harness for target, _ in asking):
                 kept.append(question)
 
-        suites = read_suites(options.suites, options.selection, add, settings.cache_folder)
+        cache = settings.cache_folder
+        suites = dealer.deal(add) if dealer else read_suites(options.suites, options.selection, add, cache)
+        whole = dealer.shard.suites if dealer else suites
         plan = Plan(
             suites=suites,
-            targets=_consented([target for target, _ in asking], suites, options.allow_remote),
+            targets=_consented([target for target, _ in asking], whole, options.allow_remote),
             budget=options.budget,
             servers_at_once=options.servers_at_once,
             repetitions=options.repetitions or 1,
             order_seed=(options.selection.seed or 0) if options.until_decided else None,
-            selection=structs.replace(options.selection, fresh_seed=fresh_seed_of(suites)),
+            selection=structs.replace(options.selection, fresh_seed=fresh_seed_of(whole)),
             synthetic=options.synthetic,
             include_private=options.include_private,
             min_accuracy=options.min_accuracy,
+            shard=dealer.shard if dealer else None,
         )
         if any(target.harness for target in plan.targets):
             from freshbench.harnesses import prepared
 
-            plan = structs.replace(
-                plan, targets=prepared(plan.targets, kept, settings.cache_folder, audience.preparing)
-            )
+            plan = structs.replace(plan, targets=prepared(plan.targets, kept, cache, audience.preparing))
         draft.freeze(plan)
 
-    history = History(settings)
     return launch(history.new_run(), write, audience, results=history.folder, output=options.output, asking=asking)
 
 
-def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience: Audience) -> Summary:
+def resume_run(
+    log: LogReader,
+    options: RunOptions,
+    settings: Settings,
+    audience: Audience,
+    asking: Sequence[tuple[Target, Credentials]] = (),
+) -> Summary:
     plan = log.plan
+    check_resumable_merge(log)
     check_unchanged(log, plan.suites, History(settings), "resume_refused")
     _check_resumable(plan)
     check_method((), None, options.protocol)
     _check_same_questions(plan, options, settings.cache_folder)
-    asking = resumed_targets(plan.targets, options.targets, settings, own=History(settings).holds(log))
+    asking = asking or resumed_targets(plan.targets, options.targets, settings, own=History(settings).holds(log))
     targets = list(_consented([target for target, _ in asking], plan.suites, options.allow_remote))
     given = {name: value for name, value in structs.asdict(options.budget).items() if value is not None}
     budget = structs.replace(plan.budget, **given)
@@ -199,7 +223,9 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
         from actors.sandbox.choice import confirm
 
         confirm(plan.sandbox, plan.run_id)
-    with Supervisor(log.folder, audience.display) as supervisor:
+    publisher = Publisher(log.folder)
+    with Supervisor(publisher.live, audience.display) as supervisor:
+        publisher.take_up()
         supervisor.start(targets)
         for number, target in enumerate(targets):
             if options.output:
@@ -209,7 +235,7 @@ def resume_run(log: LogReader, options: RunOptions, settings: Settings, audience
         opened = Opened(
             tuple(targets), resumed=True, new_key=any(one.api_key for one in options.targets), budget=budget
         )
-        return _carry_out(supervisor, log.folder, opened, [credentials for _, credentials in asking], audience)
+        return _carry_out(supervisor, publisher, opened, [credentials for _, credentials in asking], audience)
 
 
 def _check_duel(targets: Sequence[Target], servers_at_once: int) -> None:
@@ -264,10 +290,12 @@ def _check_same_questions(plan: Plan, options: RunOptions, cache: Path) -> None:
         problem = f"the selection's {name} was {was}, now {now}"
     elif options.repetitions not in (None, plan.repetitions):
         problem = f"--repetitions was {plan.repetitions}, now {options.repetitions}"
+    elif options.shard and f"{options.shard.number}/{options.shard.count}" != str(plan.shard):
+        problem = f"--shard was {plan.shard or 'not set'}"
     elif options.until_decided and plan.order_seed is None:
         problem = "the run did not begin with --until-decided"
     elif options.suites:
-        stored = {suite.name: suite.fingerprint for suite in plan.suites}
+        stored = {suite.name: suite.fingerprint for suite in (plan.shard or plan).suites}
         named = {
             suite.name: suite.fingerprint
             for suite in read_suites(options.suites, plan.selection, lambda _: None, cache)
@@ -282,11 +310,12 @@ def _check_same_questions(plan: Plan, options: RunOptions, cache: Path) -> None:
 
 
 def _carry_out(
-    supervisor: Supervisor, folder: Path, opened: Opened, credentials: Sequence[Credentials], audience: Audience
+    supervisor: Supervisor, publisher: Publisher, opened: Opened, credentials: Sequence[Credentials], audience: Audience
 ) -> Summary:
+    folder = publisher.live
     with _handling(supervisor.cancel, supervisor.suspend):
         _record(folder, opened)
-        log = LogReader(folder)
+        log = LogReader(publisher.folder)
         if sandbox := log.plan.sandbox:
             supervisor.use_sandbox(sandbox)
         audience.opened(log, supervisor.socket_folder, opened)
@@ -294,8 +323,9 @@ def _carry_out(
         try:
             if not opened.offline:
                 watch(log, opened.targets, supervisor.socket_folder)
-            supervisor.run(opened.targets, credentials)
-        except FreshBenchError as error:
+            with publisher.publishing(supervisor.cancel):
+                supervisor.run(opened.targets, credentials)
+        except (OSError, FreshBenchError) as error:
             ending = Finished("failed", str(error))
         if not log.totals().head.finished:
             # Where not even this can be written, the run is left as interrupted.
@@ -303,13 +333,15 @@ def _carry_out(
                 _record(folder, ending)
         supervisor.dismiss_display()
         try:
-            _save(supervisor, log)
+            publisher.check()
+            _save(supervisor, log, folder)
         except (OSError, FreshBenchError) as error:
             advice = f"The run itself is stored: `freshbench resume {folder.name} --output FILE` writes the file."
             ending = Finished("failed", ending.message or f"The result file could not be written ({error}). {advice}")
         summary = summarise(log, ended=True)
         if not supervisor.abandoned:
             summary = with_pairs(log, summary)
+        publisher.finish(keep_logs=summary.status != "completed")
     if ending.outcome == "failed":
         summary = structs.replace(summary, status="failed", message=ending.message)
     audience.ended(summary, supervisor.socket_folder)
@@ -321,7 +353,7 @@ def _record(folder: Path, record: Record) -> None:
         writer.record(record)
 
 
-def _save(supervisor: Supervisor, log: LogReader) -> None:
+def _save(supervisor: Supervisor, log: LogReader, live: Path) -> None:
     """A large result file takes a while, and only a second Ctrl-C gives it up."""
 
     def cancel() -> None:
@@ -332,7 +364,7 @@ def _save(supervisor: Supervisor, log: LogReader) -> None:
     with suppress(KeyboardInterrupt), _handling(cancel, supervisor.suspend):
         if not supervisor.abandoned:
             _write_result_files(log, summarise(log, ended=True))
-            _record(log.folder, Saved())
+            _record(live, Saved())
 
 
 def _write_result_files(log: LogReader, summary: Summary) -> None:

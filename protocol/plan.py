@@ -156,6 +156,31 @@ class Sandbox(Struct, frozen=True):
     python: str
 
 
+class Shard(Struct, frozen=True):
+    """A share of a larger run, whose questions are dealt in turn to shards 1 to `count`."""
+
+    number: int
+    count: int
+    # Those of the whole run, and a hash of every question that it selects.
+    suites: tuple[SuiteInfo, ...]
+    questions: str
+    # The scheduler's job, and the first, last and step of its Slurm array.
+    job: str = ""
+    array: tuple[int, int, int] | None = None
+
+    def __str__(self) -> str:
+        return f"{self.number}/{self.count}"
+
+
+class Merged(Struct, frozen=True):
+    """The shards that a run was put together from. The questions of any others have no prompt."""
+
+    count: int
+    questions: str
+    held: tuple[int, ...]
+    unfinished: tuple[int, ...]
+
+
 class Place(NamedTuple):
     question: int
     repetition: int
@@ -198,6 +223,8 @@ class Plan(Struct, frozen=True):
     regraded_from: str | None = None
     # Read from this result file, which holds no questions.
     imported_from: str | None = None
+    shard: Shard | None = None
+    merged: Merged | None = None
 
     @property
     def question_count(self) -> int:

@@ -18,14 +18,16 @@ from pathlib import Path
 import lmdb
 from msgspec import msgpack
 
+from actors.store import scratch
 from actors.store.ledger import CaseIndex, Head, Tally, TargetTotals, Totals
+from actors.store.lock import is_live, is_written_in_place
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 from protocol.questions import Question
 from protocol.records import Entry
 
 FORMAT = 1
-DATA_FILE = "data.mdb"
+DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
 _TABLES = ("meta", "questions", "log", "cases", "open", "units", "totals")
 
 encode = msgpack.Encoder().encode
@@ -43,6 +45,34 @@ def store_error(folder: Path, problem: object, advice: str) -> FreshBenchError:
     return FreshBenchError(f"The run in {folder} {problem}. {advice}", code="store")
 
 
+def damaged(folder: Path, cause: object) -> FreshBenchError:
+    return store_error(folder, f"is damaged ({cause})", "Copy it again in full, or move it out of the results folder.")
+
+
+def not_begun(folder: Path) -> FreshBenchError:
+    return FreshBenchError(f"The run in {folder} has not begun, and holds no answers.", code="not_begun")
+
+
+def _may_lock(folder: Path) -> bool:
+    return os.access(lock if (lock := folder / LOCK_FILE).exists() else folder, os.W_OK)
+
+
+def _located(folder: Path, write: bool) -> tuple[Path, bool]:
+    """Where the newest state that this machine can see is, and whether LMDB's lock file guards it."""
+    if not scratch.is_published(folder):
+        # A run that nobody is writing can be read without the lock, as it must be in a read-only folder.
+        return folder, write or _may_lock(folder) or is_live(folder)
+    if write and (folder / scratch.PUBLISHER_FILE).exists():
+        raise store_error(folder, "is a snapshot, which is never written in place", "Use `freshbench resume`.")
+    if is_written_in_place(folder):
+        problem = "is open on the machine that holds its disk, and cannot be read safely over the network"
+        raise store_error(folder, problem, "Use it there or, if it has died, remove its live.json.")
+    copy = scratch.working_copy(folder)
+    if copy and (copy / DATA_FILE).exists() and (is_live(copy) or scratch.is_current(folder, copy)):
+        return copy, True
+    return folder, False
+
+
 class Environment:
     """One run's LMDB environment. A process may have it open only once at a time."""
 
@@ -52,8 +82,13 @@ class Environment:
         map_gb = os.environ.get("FRESHBENCH_MAP_GB") or "1024"
         if not (map_gb.isdecimal() and 0 < int(map_gb) <= 65536):
             raise FreshBenchError("FRESHBENCH_MAP_GB must be a whole number from 1 to 65536.", code="settings")
+        place, locked = _located(folder, write)
+        if not write and not ((place / DATA_FILE).is_file() and (place / DATA_FILE).stat().st_size):
+            starting = is_live(folder) or is_written_in_place(folder)
+            raise not_begun(folder) if starting else damaged(folder, "its data.mdb is empty or missing")
         self.lmdb = lmdb.open(
-            str(folder),
+            str(place),
+            lock=locked,
             map_size=int(map_gb) << 30,
             max_dbs=len(_TABLES),
             readonly=not write,
@@ -65,9 +100,14 @@ class Environment:
         try:
             # Reading past the end of a shortened file is a SIGBUS, not an error.
             needed = (self.lmdb.info()["last_pgno"] + 1) * self.lmdb.stat()["psize"]
-            if (folder / DATA_FILE).stat().st_size < needed:
-                raise store_error(folder, "is damaged: its data.mdb has been cut short", "Copy it again in full.")
+            if (place / DATA_FILE).stat().st_size < needed:
+                raise damaged(folder, "its data.mdb has been cut short")
             self.tables = {name: self.lmdb.open_db(name.encode(), create=write) for name in _TABLES}
+        except lmdb.NotFoundError as error:
+            # The first transactions make a table each.
+            early = self.lmdb.info()["last_txnid"] < len(_TABLES)
+            self.lmdb.close()
+            raise not_begun(folder) if early else damaged(folder, "a table is missing") from error
         except BaseException:
             self.lmdb.close()
             raise
@@ -89,7 +129,7 @@ class Snapshot:
     def plan(self) -> Plan:
         stored_format, plan = self._get("meta", b"format"), self._get("meta", b"plan")
         if stored_format is None or plan is None:
-            raise FreshBenchError(f"The run in {self._folder} has not begun, and holds no answers.", code="not_begun")
+            raise damaged(self._folder, "its plan is missing") if any(self._from("log")) else not_begun(self._folder)
         if int(stored_format) > FORMAT:
             problem = f"has store format {int(stored_format)}, and this FreshBench reads up to {FORMAT}"
             raise store_error(self._folder, problem, "Upgrade FreshBench to open it.")

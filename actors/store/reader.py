@@ -11,9 +11,9 @@ from itertools import chain, islice
 from pathlib import Path
 
 import lmdb
-from msgspec import Struct, structs
+from msgspec import DecodeError, Struct, structs
 
-from actors.store.layout import Environment, Snapshot, store_error
+from actors.store.layout import Environment, Snapshot, damaged, store_error
 from actors.store.ledger import CaseIndex, Groups, Totals, stored_response, turns_of
 from protocol import records
 from protocol.answers import Failure, Response, Score
@@ -26,6 +26,7 @@ _BATCH = 256
 _INDEX_BATCH = 4096
 _BLOCK_BYTES = 1 << 20
 _ONE_OPEN_AT_A_TIME = threading.Lock()
+_DAMAGE = (lmdb.InvalidError, lmdb.CorruptedError, lmdb.PageNotFoundError, DecodeError, UnicodeDecodeError)
 
 
 class Case(Struct, frozen=True):
@@ -47,7 +48,7 @@ class LogReader:
         self.folder = folder
         with self.snapshot() as snapshot:
             plan = snapshot.plan()
-            head = snapshot.head()
+            head = snapshot.totals(plan).head
         # With the pace, addresses and budget that the latest `resume` chose.
         self.plan = structs.replace(plan, targets=head.targets, budget=head.budget) if head.targets else plan
         self.groups = Groups(plan)
@@ -60,11 +61,20 @@ class LogReader:
                 environment = Environment(self.folder, write=False)
                 with environment.lmdb, environment.lmdb.begin() as transaction:
                     yield Snapshot(environment, transaction)
-            except lmdb.NotFoundError as error:
-                raise FreshBenchError(f"The run in {self.folder} has not begun.", code="not_begun") from error
+            except _DAMAGE as error:
+                raise damaged(self.folder, error) from error
             except lmdb.Error as error:
                 advice = "Check that the folder is a whole run and that you may write to its lock.mdb."
                 raise store_error(self.folder, f"could not be read ({error})", advice) from error
+
+    def copy_to(self, descriptor: int) -> None:
+        """Writes the whole store as of one moment."""
+        with _ONE_OPEN_AT_A_TIME:
+            try:
+                with Environment(self.folder, write=False).lmdb as environment:
+                    environment.copyfd(descriptor)
+            except lmdb.Error as error:
+                raise OSError(str(error)) from error
 
     def result_file(self, target: Target) -> Path | None:
         """A relative name is counted from the results folder, so that moving that folder breaks nothing."""

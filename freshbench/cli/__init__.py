@@ -26,6 +26,7 @@ _COMMANDS = {
         "run": ("run", "Benchmark a model"),
         "memorisation": ("memorisation", "Check whether a model has memorised GSM8K"),
         "resume": ("run", "Finish a run that was stopped or is PARTIAL"),
+        "merge": ("merge", "Put the shards of a run together"),
         "attach": ("watch", "Watch a run, live or finished"),
         "cancel": ("run", "Stop a run that is running"),
     },

@@ -18,6 +18,7 @@ from freshbench.history import History
 from freshbench.launch import RunOptions, resume_run, start_run
 from freshbench.lookup import find_run
 from freshbench.settings import Settings
+from freshbench.shard_choice import choose_shard
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
 from protocol.errors import FreshBenchError
@@ -68,6 +69,7 @@ def flag_options(flags: dict[str, Any]) -> RunOptions:
         laid_over(options, {**values, "output": flags["result_file"], **switches}),
         selection=laid_over(options.selection, flags),
         budget=laid_over(options.budget, flags),
+        shard=None if flags.get("shard") is None else choose_shard(flags["shard"], os.environ),
         targets=[overlay(target, over) for target in targets],
     )
 
@@ -113,13 +115,22 @@ def _carry_out(output: Output, options: RunOptions, resumed: LogReader | None, *
 
     if detached and output.mode == "events":
         raise FreshBenchError("A detached run prints no events. Leave out --detach or --events.", code="usage")
-    return _with_consent(output, options, apart if detached else here)
+    try:
+        return _with_consent(output, options, apart if detached else here)
+    except FreshBenchError as error:
+        if error.code != "empty_shard":
+            raise
+        # A scheduler would run a failed job again.
+        output.note(str(error))
+        output.report({"run_id": None, "status": "empty", "scores": []}, None)
+        return 0
 
 
 @click.command()
 @click.argument("suites", nargs=-1, metavar="[SUITE]...", type=click.Path(readable=False))
 @examples_option
 @click.option("--resume", "resumed", metavar="RUN", help="Finish this run, as `freshbench resume` does.")
+@click.option("--shard", metavar="K/N|auto", help="Take one share of the questions, for `freshbench merge`.")
 @click.option("--dry-run", is_flag=True, help="Show the requests, hosts and likely cost, and send nothing.")
 @flags_for.include_private_option
 @_common_options
@@ -145,6 +156,8 @@ def run(output: Output, suites: tuple[str, ...], examples: bool | None, resumed:
     from freshbench.costs import estimate
     from freshbench.views.estimate import estimate_view
 
+    if options.shard:
+        output.note(f"This is the estimate for all {options.shard.count} shards together.")
     targets = [target for target, _ in new_targets(options.targets, settings)]
     result = estimate(options.suites, options.selection, targets, settings, options.repetitions or 1)
     output.report(result, lambda: estimate_view(result))
