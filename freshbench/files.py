@@ -16,7 +16,8 @@ def refuse_to_replace(path: Path, force: bool) -> None:
         raise FreshBenchError(f"{path} already exists. Choose another name, or add --force.", code="output_exists")
 
 
-def write_private(path: Path, chunks: Iterable[bytes]) -> None:
+def write_private(path: Path, chunks: Iterable[bytes], *, sole_writer: str = "") -> None:
+    """A `sole_writer` writes one file at a time under that name, so its next write clears what a kill left."""
     if path.exists() and not path.is_file():
         # A pipe or a device, such as /dev/stdout, must be written to and not replaced.
         with path.open("wb") as stream:
@@ -24,7 +25,10 @@ def write_private(path: Path, chunks: Iterable[bytes]) -> None:
         return
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=".freshbench-", suffix=".tmp")
+    prefix = f".freshbench-{sole_writer}-"
+    for leftover in path.parent.glob(f"{prefix}*.tmp") if sole_writer else ():
+        leftover.unlink(missing_ok=True)
+    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=prefix, suffix=".tmp")
     try:
         with os.fdopen(descriptor, "wb") as stream:
             stream.writelines(chunks)

@@ -33,14 +33,32 @@ def owner_of(path: Path) -> str | None:
     return found[1].decode() if found else None
 
 
+def _placeholder(run_id: str) -> bytes:
+    return json.encode({"schema_version": "1", "run_id": run_id, "status": "incomplete", "results": []})
+
+
 def _claim(path: Path, run_id: str) -> bool:
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
-        with os.fdopen(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-            stream.write(json.encode({"schema_version": "1", "run_id": run_id, "status": "incomplete", "results": []}))
+        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     except FileExistsError:
         return path.is_file() and owner_of(path) == run_id
+    try:
+        with os.fdopen(descriptor, "wb") as stream:
+            stream.write(_placeholder(run_id))
+    except OSError:
+        # An empty file is nobody's, and would be in the way of the next try.
+        path.unlink()
+        raise
     return True
+
+
+def give_up_claims(folder: Path, run_id: str) -> None:
+    """Removes the files that the run claimed and never wrote."""
+    placeholder = _placeholder(run_id)
+    for path in folder.glob("*.json"):
+        if path.stat().st_size == len(placeholder) and path.read_bytes() == placeholder:
+            path.unlink()
 
 
 def claim_named(path: Path, run_id: str) -> Path:
@@ -145,4 +163,5 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         "notes": own.notes,
     }
     cases = rows(log, summary, log.asked_cases_of(number), include_private=plan.include_private)
-    write_private(claim_named(path, plan.run_id), json_with_list(head, "results", map(_result, cases)))
+    chunks = json_with_list(head, "results", map(_result, cases))
+    write_private(claim_named(path, plan.run_id), chunks, sole_writer=plan.run_id)

@@ -50,7 +50,11 @@ class Output:
         return self.mode == "text" and all(map(os.isatty, (0, 1, 2))) and os.environ.get("TERM") != "dumb"
 
     def note(self, text: str) -> None:
-        click.echo(printable(text), err=True)
+        try:
+            click.echo(printable(text), err=True)
+        except BrokenPipeError:
+            # That nobody reads the notes is no reason to stop a run.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
     def report(
         self, data: object, view: "Callable[[], RenderableType] | None", error: FreshBenchError | None = None
