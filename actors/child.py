@@ -13,8 +13,8 @@ from collections.abc import Callable
 from typing import NoReturn
 
 from msgspec import json
-from setproctitle import setproctitle
 
+from actors.titles import take_title
 from protocol.errors import FreshBenchError
 from protocol.messages import Briefing, Hello, Role
 from protocol.sockets import Spoke
@@ -35,7 +35,7 @@ class Lifeline:
         self.briefing = json.decode(line, type=Briefing)
         if rest:
             self.stopping.set()
-        setproctitle(f"freshbench {self.briefing.name} {os.path.basename(self.briefing.run_folder)}")  # noqa: PTH119
+        take_title(self.briefing.name, self.briefing.run_folder.rpartition("/")[2])
         threading.Thread(target=self._watch, daemon=True).start()
 
     def join(self, role: Role) -> Spoke:

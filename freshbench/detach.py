@@ -15,10 +15,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from msgspec import Struct, json
-from setproctitle import setproctitle
 
 from actors.store.lock import is_live, read_address
 from actors.store.reader import LogReader
+from actors.titles import take_title
 from freshbench.history import History
 from freshbench.launch import Audience, RunOptions, resume_run, start_run
 from freshbench.lookup import find_run
@@ -131,7 +131,7 @@ class _Starter(Audience):
         self.answer(_Reply(news=line))
 
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
-        setproctitle(f"freshbench supervisor {log.plan.run_id}")
+        take_title("supervisor", log.plan.run_id)
         self._folder = str(log.folder)
         self.answer(_Reply(self._folder))
 

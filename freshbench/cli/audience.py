@@ -5,10 +5,10 @@ from contextlib import closing, suppress
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
-from setproctitle import setproctitle
 
 from actors.store.reader import LogReader
 from actors.supervisor import Display
+from actors.titles import take_title
 from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, EXIT_PARTIAL, Output
 from freshbench.events import EventStream
 from freshbench.gates import accuracy_gate
@@ -51,8 +51,7 @@ class TerminalAudience(Audience):
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         plan, resumed = log.plan, opened.resumed
         self._gate = plan.min_accuracy if self._gate is None else self._gate
-        # This also takes an --api-key out of `ps`.
-        setproctitle(f"freshbench supervisor {plan.run_id}")
+        take_title("supervisor", plan.run_id)
         suites = [suite_label(suite) for suite in plan.suites]
         if self._output.mode == "events":
             targets = [target.name for target in plan.targets]
