@@ -22,7 +22,7 @@ from msgspec import json
 
 from actors.child import LAST_WORD, STOP
 from actors.keeper.tether import await_end, log_of
-from actors.store.lock import Address, publish_address, read_address, take_lock
+from actors.store.lock import SOCKET_PREFIX, Address, publish_address, read_address, take_lock
 from actors.store.reader import LogReader
 from protocol.errors import FreshBenchError
 from protocol.messages import Briefing
@@ -35,7 +35,6 @@ _FROZEN_AFTER_S = 10
 # A child sends no pulse while it is still importing, which can be slow on a cold or crowded machine.
 _STARTING_GRACE_S = 20
 _STREAMS_PER_WORKER = 32
-_SOCKET_PREFIX = "freshbench-"
 # A socket's path may have about 100 bytes.
 _LONGEST_TEMPORARY_PATH = 64
 
@@ -90,16 +89,18 @@ class Supervisor:
     def __enter__(self) -> Self:
         self._lock = take_lock(self._folder)
         try:
-            # Left by a run whose processes were all killed at once.
-            if (stale := read_address(self._folder)) and Path(stale.socket_folder).name.startswith(_SOCKET_PREFIX):
-                shutil.rmtree(stale.socket_folder, ignore_errors=True)
+            if stale := read_address(self._folder):
+                stale.remove_sockets()
+            short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
+            sockets = Path(tempfile.gettempdir() if short else "/tmp", SOCKET_PREFIX + os.urandom(5).hex())
+            self.socket_folder = str(sockets)
+            # The address comes first, so that no kill leaves a folder that nothing leads to.
+            publish_address(self._folder, Address(os.getpid(), self.socket_folder))
+            sockets.mkdir(0o700)
             self._stderr = os.open(self._folder / ACTOR_LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
         except BaseException:
             os.close(self._lock)
             raise
-        short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMPORARY_PATH
-        self.socket_folder = tempfile.mkdtemp(prefix=_SOCKET_PREFIX, dir=None if short else "/tmp")
-        publish_address(self._folder, Address(os.getpid(), self.socket_folder))
         return self
 
     def __exit__(self, *_: object) -> None:

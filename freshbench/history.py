@@ -2,13 +2,16 @@
 
 import os
 import secrets
+import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 from actors.store.layout import DATA_FILE
-from actors.store.lock import is_live
+from actors.store.lock import ADDRESS_FILE, is_live, read_address
 from actors.store.reader import LogReader
-from freshbench.result_file import owner_of
+from freshbench.files import write_private
+from freshbench.result_file import give_up_claims, owner_of
 from freshbench.settings import Settings
 from protocol.errors import FreshBenchError
 
@@ -28,15 +31,30 @@ class History:
         if private.stat().st_uid == os.getuid():
             private.chmod(0o700)
         if not (ignore := private / ".gitignore").exists():
-            ignore.touch(0o600)
-            ignore.write_text("*\n")
+            write_private(ignore, [b"*\n"])
 
     def new_run(self) -> Path:
         self.prepare()
+        for path in list(self._runs.glob(f"*/{ADDRESS_FILE}")):
+            with suppress(OSError):
+                self._clear_after_kill(path.parent)
         # The first character is a letter, so that no spreadsheet or YAML file takes an id for a number.
         folder = self._runs / (secrets.choice("abcdef") + secrets.token_hex(4)[1:])
         folder.mkdir(0o700)
         return folder
+
+    def _clear_after_kill(self, folder: Path) -> None:
+        """A run that was killed before it began, or after it was done, gets no `resume` that would tidy up."""
+        address = read_address(folder)
+        if not address or address.host != os.uname().nodename or is_live(folder):
+            return
+        address.remove_sockets()
+        try:
+            LogReader(folder)
+        except FreshBenchError as error:
+            if error.code == "not_begun":
+                give_up_claims(self.folder, folder.name)
+                shutil.rmtree(folder)
 
     def holds(self, log: LogReader) -> bool:
         return log.folder.resolve().parent == self._runs.resolve()
@@ -55,16 +73,32 @@ class History:
                     unreadable.append(error)
         return iter(sorted(logs, key=lambda log: log.plan.created_at, reverse=True))
 
+    def latest(self) -> LogReader | None:
+        """Raises where a run that cannot be read may be the latest, so that an older one is not taken for it."""
+        log = next(self.logs(), None)
+        for folder in self._folders():
+            with suppress(FileNotFoundError):
+                if not log or (folder / DATA_FILE).stat().st_mtime > log.plan.created_at:
+                    try:
+                        LogReader(folder)
+                    except FreshBenchError as error:
+                        if error.code != "not_begun":
+                            raise
+        return log
+
     def loose_files(self) -> list[Path]:
         """The result files whose runs are not here."""
         return [path for path in self.folder.glob("*.json") if path.is_file() and not self.run_of(path)]
 
     def newest_unfinished(self) -> LogReader:
-        for log in self.logs():
+        unreadable: list[FreshBenchError] = []
+        for log in self.logs(unreadable):
             head = log.totals().head
             finished = head.saved and head.finished and head.finished.outcome == "completed"
-            if not (finished or log.plan.synthetic or is_live(log.folder)):
+            if not (finished or log.plan.synthetic or log.plan.merged or is_live(log.folder)):
                 return log
+        if unreadable:
+            raise unreadable[0]
         raise FreshBenchError(f"There is no unfinished run in {self.folder} to resume.", code="run_not_found")
 
     def run_of(self, result_file: Path) -> Path | None:
@@ -75,7 +109,7 @@ class History:
     def find(self, name: str) -> LogReader:
         """`name` is an id, a unique prefix of one, `latest`, or the path of a run's folder."""
         if name == "latest":
-            if log := next(self.logs(), None):
+            if log := self.latest():
                 return log
         elif (Path(name) / DATA_FILE).is_file():
             return LogReader(Path(name).absolute())

@@ -22,7 +22,7 @@ def every_run(history: History, unreadable: list[FreshBenchError]) -> list[LogRe
 def find_run(history: History, name: str) -> LogReader:
     """`name` is anything that `History.find` takes, or the path of a result file."""
     if name == "latest":
-        if log := next(history.logs(), None) or next(iter(every_run(history, [])), None):
+        if log := history.latest() or next(iter(every_run(history, [])), None):
             return log
     elif file := next((file for file in (Path(name), history.folder / name) if file.is_file()), None):
         folder = history.run_of(file)

@@ -12,6 +12,7 @@ Numbers are eight bytes, big-endian, so that they sort and are mostly written in
 """
 
 import os
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -28,6 +29,7 @@ from protocol.records import Entry
 
 FORMAT = 1
 DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
+_LOCK_BYTES = 8192
 _TABLES = ("meta", "questions", "log", "cases", "open", "units", "totals")
 
 encode = msgpack.Encoder().encode
@@ -55,6 +57,13 @@ def not_begun(folder: Path) -> FreshBenchError:
 
 def _may_lock(folder: Path) -> bool:
     return os.access(lock if (lock := folder / LOCK_FILE).exists() else folder, os.W_OK)
+
+
+def _reserve(lock: Path) -> None:
+    """LMDB would map a sparse lock file, and the first write to that on a full disk is a SIGBUS."""
+    if sys.platform == "linux" and not (lock.exists() and lock.stat().st_size):
+        with os.fdopen(os.open(lock, os.O_WRONLY | os.O_CREAT, 0o600), "wb") as stream:
+            os.posix_fallocate(stream.fileno(), 0, _LOCK_BYTES)
 
 
 def _located(folder: Path, write: bool) -> tuple[Path, bool]:
@@ -86,6 +95,8 @@ class Environment:
         if not write and not ((place / DATA_FILE).is_file() and (place / DATA_FILE).stat().st_size):
             starting = is_live(folder) or is_written_in_place(folder)
             raise not_begun(folder) if starting else damaged(folder, "its data.mdb is empty or missing")
+        if locked:
+            _reserve(place / LOCK_FILE)
         self.lmdb = lmdb.open(
             str(place),
             lock=locked,

@@ -17,7 +17,6 @@ from actors.store.layout import Environment, Snapshot, damaged, store_error
 from actors.store.ledger import CaseIndex, Groups, Totals, stored_response, turns_of
 from protocol import records
 from protocol.answers import Failure, Response, Score
-from protocol.errors import FreshBenchError
 from protocol.plan import Place, Target
 from protocol.questions import Question
 from protocol.records import Entry

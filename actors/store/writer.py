@@ -41,7 +41,7 @@ class LogWriter:
         except lmdb.Error as error:
             advice = (
                 "Everything stored before is safe. Free some disk space or make the folder writable "
-                "(under `ulimit -v`, lower FRESHBENCH_MAP_GB), then use `freshbench resume`."
+                "(under `ulimit -v`, lower FRESHBENCH_MAP_GB), then use `freshbench resume` if the run had begun."
             )
             raise store_error(self._folder, f"could not be written ({error})", advice) from error
 
