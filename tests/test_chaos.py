@@ -1,0 +1,16 @@
+"""A short spell of scripts/chaos.py."""
+
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPT = Path(__file__).parent.parent / "scripts/chaos.py"
+
+
+def test_random_kills_change_nothing_but_the_time_taken():
+    command = [sys.executable, SCRIPT, "--kills", "14", "--seed", "1", "--questions", "30"]
+    ended = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert ended.returncode == 0, ended.stderr
+    tally = json.loads(ended.stdout)
+    assert (tally["kills"], tally["answers"]) == (14, 60 * tally["rounds"])
