@@ -47,7 +47,7 @@ class Reader:
             self.reply.drop_loading_banner()
 
     def _read(self, events: list[Event], now: float) -> None:
-        for name, data in events:
+        for count, (name, data) in enumerate(events, 1):
             if name == UNFRAMED:
                 self._unframed = data
             elif self.settled:
@@ -56,12 +56,15 @@ class Reader:
                 self._streamed = self._order.stream or not self._api.json_lines
             if name == b"error":
                 self.reply.error = error_document(data) or ""
-                continue
-            try:
-                self._api.read(data, self.reply, now)
-            except (ValueError, RecursionError):
-                if name in (b"", b"message") and data.strip():
-                    self._read_lines(data, now)
+            else:
+                try:
+                    self._api.read(data, self.reply, now)
+                except (ValueError, RecursionError):
+                    if name in (b"", b"message") and data.strip():
+                        self._read_lines(data, now)
+            if self.settled:
+                # Whether more came in the same read is chance, and must not decide the outcome.
+                self._splitter.stop_after(count)
 
     def _read_lines(self, data: bytes, now: float) -> None:
         """Some servers leave out the blank line between events, which makes them one."""

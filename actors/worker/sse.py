@@ -24,9 +24,12 @@ class EventSplitter:
         self._name = b""
         self._data = bytearray()
         self._unframed = bytearray()
+        # Its size before it grew in the last piece, by how many of that piece's events had come.
+        self._unframed_at: dict[int, int] = {}
 
     def feed(self, data: bytes) -> list[Event]:
         """The events that `data` completes. Raises TooLongError for a line or an event over the limit."""
+        self._unframed_at.clear()
         if plain := self._plain_events(data):
             return plain
         events: list[Event] = []
@@ -49,8 +52,16 @@ class EventSplitter:
                 self._name = field
                 self._hold(self._data, value.removeprefix(b" "))
             elif field.strip() not in (b"", b"id", b"retry"):
+                self._unframed_at.setdefault(len(events), len(self._unframed))
                 self._hold(self._unframed, line)
         return events
+
+    def stop_after(self, count: int) -> None:
+        """Forgets all that followed the first `count` events of the last piece, as if it had not yet come."""
+        sizes = (size for events, size in self._unframed_at.items() if events >= count)
+        del self._unframed[next(sizes, len(self._unframed)) :]
+        self._partial_line.clear()
+        self._data.clear()
 
     def _plain_events(self, data: bytes) -> list[Event] | None:
         """What nearly every read is: whole events of one `data: ` line each, which need no walk through their lines."""
