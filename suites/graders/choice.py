@@ -11,7 +11,7 @@ _OPENING = re.compile(
     r"""
     (?i:(?:clearly|definitely|probably|most|likely|therefore|thus|then|indeed|either|both|the|option|choice|letter)
         [,:]?\ ){0,4}
-    [(\[{<$'"_\ ]{0,6}
+    (?:\\{1,2}boxed)?[(\[{<$'"_\ ]{0,6}
     (?: ([B-HJ])(?![\w'’]|-\w|\.\ coli)
       | ([AIa-j])(?![\w'’]|[-.]\w|\ (?!(?:is|because|since|as|and|or|which)\b)\w)
     )

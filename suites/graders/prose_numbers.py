@@ -1,7 +1,7 @@
 """Numbers as answers: which number a clause or a closing sentence gives, among those that it mentions."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from suites.graders.decimals import EXACT
 from suites.graders.extraction import Found, Kind, plain
@@ -40,12 +40,13 @@ _NUMERAL = re.compile(r"[\d¼-¾⅐-⅞]")
 _BOLD = re.compile(r"\*\*([^*\n]++)\*\*")
 _PRONOUN = re.compile(r"\b(?:this|that|which|the|no|each|any|a \w{1,12}) one\b|\bone (?:of|can|could|must)\b", re.I)
 _DOUBT = re.compile(r"\?\Z|\b(?:(?:cannot|can't|unable to) (?:be )?(?:answer|determine|solve|tell)|not sure|is not \d)")
+_DENIED = re.compile(r"(?:\bnot|n['’]t) \Z", re.IGNORECASE)
 _WORKING = re.compile(r"= ?\$?\d")
 
 
 def _stated(clause: str, rest: str) -> Found[Ratio] | None:
     clause = _with_digits(clause)
-    first = _QUANTITY.search(clause)
+    first = next(_affirmed(clause), None)
     if first is None:
         return None
     if len(clause[: first.start()].split()) < 3 and not _CIRCUMSTANCE.search(clause[: first.start()].lower()):
@@ -65,7 +66,7 @@ def _implied(reply: str) -> Ratio | None:
         sentence = without_fraction_signs(plain(sentences[place]))
         if _QUANTITY.search(sentence):
             bold = [text for text in map(plain, _BOLD.findall(sentences[place])) if _QUANTITY.search(text)]
-            if len(bold) == 1 and not bold[0].endswith(":"):
+            if len(bold) == 1 and not bold[0].endswith(":") and not _DENIED.search(sentences[place].partition("**")[0]):
                 sentence = without_fraction_signs(bold[0])
             return None if _DOUBT.search(sentence) else _concluded(sentence, plain("\n".join(sentences[:place])))
     last = plain(" ".join(sentences[-1:]))
@@ -102,7 +103,7 @@ def _concluded(sentence: str, before: str) -> Ratio | None:
         sentence = shorter
     if re.match(r"\s*+(?:Since|Because|If)\b", sentence) and _QUANTITY.search(shorter := sentence.rpartition(", ")[2]):
         sentence = shorter
-    quantities = list(_QUANTITY.finditer(sentence))
+    quantities = list(_affirmed(sentence))
     if not quantities:
         return None
     if results := _results(sentence, quantities):
@@ -123,6 +124,13 @@ def _concluded(sentence: str, before: str) -> Ratio | None:
     if place and _is_hedged(sentence, quantities[place - 1]):
         return None
     return _worked_out(sentence, chosen).value
+
+
+def _affirmed(text: str) -> Iterator[re.Match[str]]:
+    """The quantities, without the 41 of "42, not 41"."""
+    return (
+        each for each in _QUANTITY.finditer(text) if not _DENIED.search(text, max(0, each.start() - 4), each.start())
+    )
 
 
 def _results(text: str, quantities: Iterable[re.Match[str]]) -> list[re.Match[str]]:
