@@ -40,6 +40,8 @@ _EXAMPLES = Path(__file__).parent / "examples"
 Kind = Literal["private", "example", "public", "open", "generated"]
 # A question, and its fields as the fingerprint takes them.
 _Read = tuple[Question, dict[str, Any]]
+# Is shown each question that has no problem of its own, with its file and line.
+Inspector = Callable[[Path, int | None, Question], None]
 
 
 class Checked(NamedTuple):
@@ -73,12 +75,19 @@ class Loader:
     """Loads the suites of one run in turn, keeping nothing of a question but a hash of its id."""
 
     def __init__(
-        self, selection: Selection, emit: Callable[[Question], None], *, strict: bool = False, fresh_seed: int = 0
+        self,
+        selection: Selection,
+        emit: Callable[[Question], None],
+        *,
+        strict: bool = False,
+        fresh_seed: int = 0,
+        inspect: Inspector | None = None,
     ) -> None:
         self.filters = Filters(selection)
         self.fresh_seed = fresh_seed
         self._limit = selection.limit
         self._emit = emit
+        self._inspect = inspect
         self._strict = strict
         self._most_problems = MAX_STRICT_PROBLEMS if strict else MAX_PROBLEMS
         self._ids = IdLedger()
@@ -185,6 +194,8 @@ class Loader:
             found.append(self._repeated(*earlier, has_id=isinstance(node, Question) or name == _written_id(node)))
         if found:
             _report(found, line, name or f"number {number}", problems)
+        elif read and self._inspect:
+            self._inspect(self._paths[-1], line, read[0])
         return read
 
     def _repeated(self, file: int, line: int, *, has_id: bool) -> Problem:

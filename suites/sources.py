@@ -15,7 +15,7 @@ from msgspec import structs
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
 from suites.discovery import benchmark_named
-from suites.files import Checked, Loader, as_text, sound
+from suites.files import Checked, Inspector, Loader, as_text, sound
 from suites.tasks import load_tasks, tasks_in
 
 if TYPE_CHECKING:
@@ -52,9 +52,9 @@ def fresh_seed_of(suites: Sequence[SuiteInfo]) -> int | None:
     return next((suite.fresh_seed for suite in suites if suite.fresh_seed is not None), None)
 
 
-def check_suites(names: Sequence[Name], cache: Path = Path()) -> list[Checked]:
+def check_suites(names: Sequence[Name], cache: Path = Path(), inspect: Inspector | None = None) -> list[Checked]:
     """All that a run of these suites would refuse, and the likely mistakes that it would let pass."""
-    loader = Loader(Selection(), lambda _: None, strict=True)
+    loader = Loader(Selection(), lambda _: None, strict=True, inspect=inspect)
     return [_load(loader, name, Selection(), cache) for name in names]
 
 

@@ -17,29 +17,47 @@ from suites.sources import check_suites
 if TYPE_CHECKING:
     from rich.console import RenderableType
 
+    from suites.fuzzing import Fuzzer
+
 
 @click.command()
 @click.argument("suites", nargs=-1, metavar="[SUITE]...")
+@click.option("--fuzz", is_flag=True, help="Also report graders that accept wrong answers.")
 @examples_option
 @json_option
 @click.pass_obj
-def validate(output: Output, suites: tuple[str, ...], examples: bool | None) -> int:
+def validate(output: Output, suites: tuple[str, ...], fuzz: bool, examples: bool | None) -> int:
     """Report every problem of each SUITE, and the fingerprints of the sound ones. No request is made.
 
     A SUITE is a file or a folder. With none, the suites in benchmarks/private/ are checked, or else the examples.
     """
-    files = check_suites(chosen_suites(output, suites, examples), Settings().cache_folder)
+    fuzzer = None
+    if fuzz:
+        from suites.fuzzing import Fuzzer
+
+        fuzzer = Fuzzer()
+    names = chosen_suites(output, suites, examples)
+    files = check_suites(names, Settings().cache_folder, fuzzer.inspect if fuzzer else None)
+    findings = [each.describe(str(file.path)) for file in files if fuzzer for each in fuzzer.findings(file.path)]
     problems = [problem.describe(str(file.path)) for file in files for problem in file.problems]
     error = None
     if problems:
         faulty = plural(sum(not file.info for file in files), "suite")
         error = FreshBenchError(f"Found {plural(len(problems), 'problem')} in {faulty}.", code="invalid_suite")
+    elif findings:
+        error = FreshBenchError(f"Found {plural(len(findings), 'hole')} in the graders.", code="invalid_suite")
     if output.mode == "text":
         # One to a line and never folded, for grep and for editors.
-        for problem in problems:
+        for problem in problems + findings:
             click.echo(printable(problem))
+        if fuzzer:
+            tried = f"Fuzzed {plural(fuzzer.fuzzed, 'question')}; skipped {fuzzer.skipped:,}"
+            click.echo(f"{tried} with no right answer to start from. Wrong replies tried: {fuzzer.wrong_replies:,}.")
     sound = [file for file in files if file.info]
-    output.report({"suites": [_fields(file) for file in files]}, (lambda: _view(sound)) if sound else None, error)
+    data: dict[str, object] = {"suites": [_fields(file) for file in files]}
+    if fuzzer:
+        data["fuzz"] = _fuzz_fields(fuzzer, files)
+    output.report(data, (lambda: _view(sound)) if sound else None, error)
     return EXIT_ERROR if error else 0
 
 
@@ -58,6 +76,19 @@ def _fields(file: Checked) -> dict[str, object]:
                 "message": printable(problem.describe(str(file.path))),
             }
             for problem in file.problems
+        ],
+    }
+
+
+def _fuzz_fields(fuzzer: "Fuzzer", files: list[Checked]) -> dict[str, object]:
+    return {
+        "fuzzed": fuzzer.fuzzed,
+        "skipped": fuzzer.skipped,
+        "wrong_replies": fuzzer.wrong_replies,
+        "findings": [
+            {"path": printable(str(file.path)), **finding._asdict(), "suggestion": finding.suggestion}
+            for file in files
+            for finding in fuzzer.findings(file.path)
         ],
     }
 

@@ -171,8 +171,8 @@ questions:
     messages:
       - role: user
         content: |
-          Write a short reminder about choir practice. Include each of these exactly as written here, capitals and all:
-          "Larch Hall", "quarter past six" and "BRING A PENCIL".
+          Write a short reminder about choir practice. Include "Larch Hall" and "quarter past six" exactly as written
+          here, and "bring a pencil" with every letter a capital.
     grader:
       type: contains_all
       expected: [Larch Hall, quarter past six, BRING A PENCIL]

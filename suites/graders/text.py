@@ -86,6 +86,10 @@ class Regex(Grader, frozen=True, tag="regex"):
             return unparsed(response)
         return Score(False, 0.0, "the pattern does not match")
 
+    def describes(self, text: str) -> bool:
+        """The pattern matches all of the text, and not just a part."""
+        return _compile(self).fullmatch(normalize(text)) is not None
+
 
 def _comparable(text: str, case_sensitive: bool) -> str:
     # Folding case can undo a normal form, so Unicode's caseless match normalizes on both sides of it.

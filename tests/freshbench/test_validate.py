@@ -29,3 +29,24 @@ def test_validate_passes_the_examples(project):
 
 def test_schema_prints_the_schema(project):
     assert json.loads(project("schema").out) == suite_schema()
+
+
+def test_fuzz_reports_holes_and_quotes_nothing(project):
+    (project.folder / "s.yaml").write_text(
+        "questions:\n"
+        "- {id: a, prompt: Which isle?, grader: exact, expected: Zanzibar}\n"
+        "- {id: b, prompt: Which isle then?, grader: {type: regex, pattern: '^Zanzibar\\b'}}\n"
+        "- {id: c, prompt: Write f., grader: {type: python_tests, tests: assert f()}}\n"
+    )
+    assert project("validate", "s.yaml").code == 0
+    text, data = project("validate", "s.yaml", "--fuzz"), project("validate", "s.yaml", "--fuzz", "--json")
+    assert (text.code, data.code) == (1, 1)
+    assert "s.yaml, line 3, question b: the `regex` grader accepts a hedge between answers (hedge). Anchor" in text.out
+    assert "Fuzzed 2 questions; skipped 1 " in text.out
+    (finding,) = data.data["fuzz"]["findings"]
+    assert (finding["line"], finding["question"], finding["kind"], data.data["fuzz"]["skipped"]) == (3, "b", "hedge", 1)
+    assert not any(word in text.out + data.out for word in ("Zanzibar", "isle"))
+
+
+def test_fuzz_passes_the_examples(project):
+    assert project("validate", "--fuzz").code == 0
