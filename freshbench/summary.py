@@ -20,6 +20,11 @@ Status = Outcome | Literal["running", "interrupted"]
 NON_CANONICAL = "non-canonical"
 AGENT_ASSISTED = "agent-assisted"
 _FEW_UNITS = 20
+# Our own lag is material from this share of the time to first token. Less than the floor is a timer's own error, and
+# the first few answers share the worker's start-up.
+_MATERIAL_LAG_SHARE = 0.1
+_LAG_FLOOR_MS = 2.0
+_FEW_ANSWERS = 50
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -217,6 +222,18 @@ def _notes(plan: Plan, target: Target, overall: Figures, temperature_dropped: bo
         yield f"Questions from one template count as one, which leaves {overall.units}: the interval is rough."
 
 
+def _lag_notes(totals: TargetTotals) -> Iterator[str]:
+    lag_ms = totals.client_lag_ms.quantile()
+    if lag_ms is None or lag_ms < _LAG_FLOOR_MS or totals.answers < _FEW_ANSWERS:
+        return
+    reported_ms = totals.first_token_ms.quantile() or totals.latency_ms.quantile()
+    if reported_ms and lag_ms >= _MATERIAL_LAG_SHARE * reported_ms:
+        yield (
+            f"Timings are inflated: FreshBench itself ran about {lag_ms:,.0f} ms behind the endpoint. "
+            "Scores are unaffected. For true timings, lower --concurrency or free some CPU."
+        )
+
+
 def _figures(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
     total = Tally()
     for tally in tallies:
@@ -315,7 +332,11 @@ def _target(log: LogReader, totals: Totals, number: int, running: bool) -> tuple
         served_models=own.served_models,
         temperature_dropped=temperature_dropped,
         repeats=_repeats(own.passes.values(), plan.repetitions),
-        notes=[*(note.message for note in own.notes), *_notes(plan, target, overall, temperature_dropped)],
+        notes=[
+            *(note.message for note in own.notes),
+            *_notes(plan, target, overall, temperature_dropped),
+            *_lag_notes(own),
+        ],
         stopped=own.stopped,
         last_failure=own.last_failure or None,
         unparsed_reason=max(own.unparsed, key=lambda reason: (own.unparsed[reason], reason), default=None),

@@ -45,6 +45,8 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     time_to_first_token_ms: float | None = None
     max_inter_token_stall_ms: float | None = None
     latency_ms: float | None = None
+    # How far behind our own event loop ran meanwhile, which the times above include.
+    client_lag_ms: float | None = None
 
     streamed: bool = False
     stream_chunk_count: int | None = None

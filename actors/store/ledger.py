@@ -22,6 +22,7 @@ from protocol.records import Entry
 BILLION = 10**9
 # The totals are written at every commit, so no list in them may grow with the run.
 MOST_NAMES = 64
+_LEAST_LAG_MS = 0.1
 
 
 class CaseIndex(Struct, omit_defaults=True, gc=False):
@@ -113,6 +114,7 @@ class TargetTotals(Struct, omit_defaults=True):
     first_token_ms: Spread = field(default_factory=Spread)
     latency_ms: Spread = field(default_factory=Spread)
     tokens_per_second: Spread = field(default_factory=Spread)
+    client_lag_ms: Spread = field(default_factory=Spread)
     flow: Flow = field(default_factory=Flow)
 
     paused_until: float = 0.0
@@ -305,6 +307,9 @@ class Ledger:
         target.first_token_ms.add(response.time_to_first_token_ms)
         target.latency_ms.add(response.latency_ms)
         target.tokens_per_second.add(response.tokens_per_second)
+        if response.client_lag_ms is not None:
+            # No lag at all must count towards the median too.
+            target.client_lag_ms.add(max(response.client_lag_ms, _LEAST_LAG_MS))
         took_s = (response.latency_ms or 0) / 1000
         target.flow.add_tokens(self._totals.head.elapsed_s, response.completion_tokens or 0, took_s)
 

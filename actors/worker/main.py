@@ -4,11 +4,13 @@ import asyncio
 import resource
 
 import uvloop
+from msgspec import structs
 
 from actors.child import Lifeline
 from actors.worker.askers import Asker, asker_for
 from actors.worker.connection import before_post
 from actors.worker.exposure import Recorder
+from actors.worker.lag import LagMeter
 from protocol.answers import Response
 from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
@@ -21,6 +23,7 @@ class _Worker:
         self._briefing = lifeline.briefing
         self._askers: dict[tuple[int, int], Asker] = {}
         self._recorder = Recorder(lifeline.briefing)
+        self._lag = LagMeter()
         self._tasks = tasks
         self._outbox: list[Report] = []
         self._loop = asyncio.get_running_loop()
@@ -55,8 +58,13 @@ class _Worker:
             report = Counted(order.case, await asker.count_reasoning(order.response))
         else:
             before_post.set(self._recorder.for_order(order))
+            mark = self._lag.begin()
             outcome = await asker.ask(order)
-            report = Answered(order.case, outcome) if isinstance(outcome, Response) else Failed(order.case, outcome)
+            lag_ms = self._lag.end(mark)
+            if isinstance(outcome, Response):
+                report = Answered(order.case, structs.replace(outcome, client_lag_ms=lag_ms))
+            else:
+                report = Failed(order.case, outcome)
         if not self._outbox:
             self._tasks.create_task(self._flush())
         self._outbox.append(report)
