@@ -6,12 +6,11 @@ from typing import Any
 from msgspec import UNSET, Raw, json
 from rich.console import RenderableType, group
 from rich.padding import Padding
-from rich.table import Table
 from rich.text import Text
 
 from freshbench.rows import Row
 from freshbench.summary import Summary
-from freshbench.views.terminal import facts, labels, plain, table
+from freshbench.views.terminal import LongTable, facts, labels, plain
 from freshbench.wording import dollars, duration, percent
 
 VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow"}
@@ -25,9 +24,9 @@ def title(question_id: str, repetition: int) -> Text:
     return plain(f"{question_id} #{repetition + 1}" if repetition else question_id)
 
 
-def _list(summary: Summary, rows: Sequence[Row]) -> Table:
+def _list(summary: Summary, rows: Sequence[Row]) -> LongTable:
     several = len(summary.targets) > 1
-    cases = table("Question", *["Target"] * several, "Verdict", "Why")
+    cases = LongTable("Question", *["Target"] * several, "Verdict", "Why")
     for row in rows:
         cases.add_row(
             title(row.question_id, row.repetition),

@@ -17,7 +17,7 @@ from freshbench.summary import (
     Usage,
 )
 from freshbench.views.pairs import pairs_view
-from freshbench.views.terminal import facts, labels, plain, short_path, table
+from freshbench.views.terminal import LongTable, facts, labels, plain, short_path, table
 from freshbench.wording import dollars, duration, percent, percent_range, plural
 
 _STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
@@ -188,7 +188,7 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
 def runs_view(summaries: Sequence[Summary]) -> RenderableType:
     if not summaries:
         return plain("No runs yet. Try `freshbench demo`.")
-    runs = table("Run", ">Started", "Target", "Suites", ">Score", "Status")
+    runs = LongTable("Run", ">Started", "Target", "Suites", ">Score", "Status")
     for summary in summaries:
         for place, target in enumerate(summary.targets):
             figures = target.overall

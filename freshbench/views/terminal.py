@@ -1,11 +1,13 @@
 """The console and the table style that all views share. Text goes in through `plain`, so it is never markup."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from rich import box
-from rich.console import Console, RenderableType
+from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
@@ -13,6 +15,7 @@ from freshbench.wording import printable
 
 # A pipe or a file has no width, and a table is of more use there whole than folded.
 _PIPE_WIDTH = 160
+_GAP = "  "
 _LABEL_STYLES = {"PARTIAL": "bold reverse yellow", "SYNTHETIC": "bold magenta"}
 
 
@@ -34,6 +37,42 @@ def table(*headings: str) -> Table:
             plain(heading.removeprefix(">")), justify="right" if figures else "left", no_wrap=figures, overflow="fold"
         )
     return made
+
+
+class LongTable:
+    """Looks like a `table`. Where it fits unfolded it skips Rich's layout, which takes half a millisecond a row."""
+
+    def __init__(self, *headings: str) -> None:
+        self._headings = headings
+        self._rows: list[list[Text]] = []
+
+    def add_row(self, *cells: str | Text) -> None:
+        self._rows.append([Text(cell) if isinstance(cell, str) else cell for cell in cells])
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        head = [plain(heading.removeprefix(">"), "dim") for heading in self._headings]
+        widths = [max(cell.cell_len for cell in column) for column in zip(head, *self._rows, strict=True)]
+        width = sum(widths) + len(_GAP) * (len(widths) - 1)
+        unusual = options.ascii_only or not all(cell.plain.isprintable() for row in self._rows for cell in row)
+        if width > options.max_width or unusual:
+            folded = table(*self._headings)
+            for row in self._rows:
+                folded.add_row(*row)
+            yield folded
+            return
+        head_line, *lines = (self._line(console, row, widths) for row in (head, *self._rows))
+        yield Segments(chain(head_line, [Segment("─" * width + "\n")], *lines))
+
+    def _line(self, console: Console, row: list[Text], widths: list[int]) -> Iterator[Segment]:
+        for place, (heading, cell, width) in enumerate(zip(self._headings, row, widths, strict=True)):
+            room, figures = " " * (width - cell.cell_len), heading.startswith(">")
+            yield Segment((_GAP if place else "") + (room if figures else ""))
+            if cell.spans:
+                yield from cell.render(console)
+            else:
+                yield Segment(cell.plain, console.get_style(cell.style) if cell.style else None)
+            yield Segment("" if figures else room)
+        yield Segment.line()
 
 
 def facts(lines: Mapping[str, str | Text]) -> Table:
