@@ -1,0 +1,379 @@
+"""Measures FreshBench beside its peers in one sitting, and prints each figure against its target. Linux only.
+
+    FRESHBENCH_SHARED=FOLDER python scripts/benchmark.py [--runs N] [ROW...]
+
+FOLDER/tools holds the yardsticks: mock_endpoint.py, run-peer and floor.py. Contenders take turns, figures are medians,
+and a run counts only if the endpoint's own books show every question answered. It exits with 1 on a miss.
+"""
+
+import argparse
+import json
+import os
+import pty
+import resource
+import select
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+import termios
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+from urllib.request import ProxyHandler, build_opener
+
+FRESHBENCH = str(Path(sys.executable).with_name("freshbench"))
+PACED = ("--ttft", "0.2", "--gap", "0.01")
+
+Command = Sequence[object]
+
+
+class Figure(NamedTuple):
+    text: str
+    target: str
+    met: bool
+
+
+class Cost(NamedTuple):
+    wall_s: float
+    cpu_s: float
+
+
+def tool(name: str) -> Path:
+    return Path(os.environ["FRESHBENCH_SHARED"], "tools", name)
+
+
+@contextmanager
+def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    with subprocess.Popen(list(map(str, command)), **quiet | options) as process:
+        try:
+            yield process
+        finally:
+            process.terminate()
+
+
+@contextmanager
+def endpoint(*flags: object) -> Iterator[str]:
+    with started([sys.executable, tool("mock_endpoint.py"), *flags], stdout=subprocess.PIPE) as process:
+        assert process.stdout
+        yield process.stdout.readline().decode().strip()
+
+
+def books(url: str, page: str = "stats") -> Any:
+    with build_opener(ProxyHandler({})).open(url.removesuffix("v1") + page) as reply:
+        return json.load(reply)
+
+
+def await_requests(run: "subprocess.Popen[bytes]", url: str, count: int, every_s: float) -> None:
+    while books(url)["requests"] < count:
+        if run.poll() is not None:
+            sys.exit(f"{run.args!r} ended before the endpoint saw {count:,} requests.")
+        time.sleep(every_s)
+
+
+def sums(count: int) -> Path:
+    """The questions that run-peer asks."""
+    if not (path := Path(f"sums-{count}.jsonl")).exists():
+        with path.open("w") as file:
+            for a in range(1, count + 1):
+                b = a * 7919 % 1000
+                grader = {"type": "numeric", "expected": a + b}
+                print(json.dumps({"id": f"sum-{a}", "prompt": f"What is {a} + {b}?", "grader": grader}), file=file)
+    return path
+
+
+def ours(url: str, count: int, streams: int) -> Command:
+    return [FRESHBENCH, "run", sums(count), "--base-url", url, "--model", "mock", "--concurrency", streams]
+
+
+def peer(name: str, url: str, count: int, streams: int) -> Command:
+    return [tool("run-peer"), name, url, count, streams]
+
+
+def floor(url: str, count: int, streams: int) -> Command:
+    return [sys.executable, tool("floor.py"), url, count, streams]
+
+
+def cost(command: Command, **options: Any) -> Cost:
+    """Of the whole process and its children, from start to exit."""
+    before, began = resource.getrusage(resource.RUSAGE_CHILDREN), time.perf_counter()
+    ended = subprocess.run(list(map(str, command)), capture_output=True, check=False, **options)
+    wall_s, after = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+    if ended.returncode:
+        sys.exit(f"{command} failed:\n{ended.stderr.decode(errors='replace')[-2000:]}")
+    return Cost(wall_s, after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime)
+
+
+def closed_books(url: str, count: int) -> Any:
+    seen = books(url, "reset")
+    if seen["distinct"] != count:
+        sys.exit(f"The endpoint answered {seen['distinct']:,} questions, not {count:,}.")
+    return seen
+
+
+def wall_s(url: str, count: int, command: Command) -> float:
+    taken = cost(command).wall_s
+    closed_books(url, count)
+    return taken
+
+
+def medians(runs: int, contenders: Mapping[str, Callable[[], float]]) -> list[float]:
+    rounds = [[measure() for measure in contenders.values()] for _ in range(runs)]
+    for name, values in zip(contenders, zip(*rounds, strict=True), strict=True):
+        print(f"    {name}: {', '.join(f'{value:.3f}' for value in values)}", flush=True)
+    return [median(values) for values in zip(*rounds, strict=True)]
+
+
+def race(runs: int, url: str, count: int, commands: Mapping[str, Command]) -> list[float]:
+    return medians(runs, {name: partial(wall_s, url, count, command) for name, command in commands.items()})
+
+
+def latest() -> Any:
+    return json.loads(subprocess.check_output([FRESHBENCH, "show", "--json"]))["data"]
+
+
+def inflation(*, wanted: bool) -> Figure:
+    noted = any("inflated" in note for note in latest()["targets"][0]["notes"])
+    words = {True: "present", False: "absent"}
+    return Figure(f"the note on inflated timings is {words[noted]}", words[wanted], noted == wanted)
+
+
+def throughput(runs: int) -> Iterator[Figure]:
+    with endpoint() as url:
+        work = url, 10_000, 64
+        commands = {"ours": ours(*work), "lm-eval": peer("lm-eval", *work), "floor": floor(*work)}
+        own, lm_eval, least = race(runs, url, 10_000, commands)
+    text = f"10,000 sums in {own:.2f} s: {lm_eval / own:.1f}x faster than lm-eval, {own / least:.2f}x floor.py's time"
+    yield Figure(text, "4x faster", lm_eval >= 4 * own)
+    yield inflation(wanted=True)
+
+
+def peers(runs: int) -> Iterator[Figure]:
+    with endpoint() as url:
+        work = url, 2000, 64
+        commands = {"ours": ours(*work), "Inspect": peer("inspect", *work), "0.1.0": peer("freshbench", *work)}
+        own, inspect, old = race(runs, url, 2000, commands)
+    yield Figure(f"2,000 sums in {own:.2f} s: {inspect / own:.1f}x faster than Inspect", "20x", inspect >= 20 * own)
+    yield Figure(f"{old / own:.1f}x faster than FreshBench 0.1.0", "15x", old >= 15 * own)
+
+
+def busy(runs: int) -> Iterator[Figure]:
+    def busy_s(command: Command) -> float:
+        cost(command)
+        return float(closed_books(url, 2048)["busy_seconds"])
+
+    with endpoint(*PACED) as url:
+        work = url, 2048, 256
+        own, least = medians(runs, {"ours": partial(busy_s, ours(*work)), "floor": partial(busy_s, floor(*work))})
+    yield Figure(f"the server is busy for {own:.2f} s, {own / least:.2f}x floor.py's", "1.1x", own <= 1.1 * least)
+
+
+def timing(runs: int) -> Iterator[Figure]:
+    def first_token_ms() -> float:
+        wall_s(url, 2048, ours(url, 2048, 64))
+        # The summary's own median is rounded to 1%.
+        results = json.loads(Path(latest()["targets"][0]["result_file"]).read_bytes())["results"]
+        return float(median(result["response"]["time_to_first_token_ms"] for result in results))
+
+    with endpoint(*PACED) as url:
+        (reported,) = medians(runs, {"first token": first_token_ms})
+    yield Figure(f"first token reported at {reported:.1f} ms", "200 within 10", abs(reported - 200) <= 10)
+    yield inflation(wanted=False)
+
+
+def streams(runs: int) -> Iterator[Figure]:
+    def at_once() -> float:
+        hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        limit = partial(resource.setrlimit, resource.RLIMIT_NOFILE, (1024, hard))
+        cost([FRESHBENCH, "run", sums(128), "--config", "targets.yaml", "--concurrency", 64], preexec_fn=limit)
+        return sum(closed_books(url, 128)["peak_in_flight"] for url in urls)
+
+    with ExitStack() as stack:
+        urls = [stack.enter_context(endpoint("--ttft", 2)) for _ in range(16)]
+        targets = [{"name": f"mock-{number}", "model": "mock", "base_url": url} for number, url in enumerate(urls)]
+        Path("targets.yaml").write_text(json.dumps({"targets": targets}))
+        (peak,) = medians(runs, {"streams": at_once})
+    yield Figure(f"16 targets completed at {peak:,.0f} streams, from a limit of 1,024 files", "1,024", peak == 1024)
+
+
+def start(runs: int) -> Iterator[Figure]:
+    with endpoint() as url:
+        contenders = {
+            "ours": partial(wall_s, url, 1, ours(url, 1, 1)),
+            "0.1.0": partial(wall_s, url, 1, peer("freshbench", url, 1, 1)),
+            "--help": lambda: cost([FRESHBENCH, "--help"]).wall_s,
+        }
+        own, old, helped = medians(runs, contenders)
+    yield Figure(f"one question in {own:.2f} s, {own / old:.2f}x FreshBench 0.1.0's", "2x", own <= 2 * old)
+    yield Figure(f"--help in {helped:.3f} s, {helped / old:.2f}x that tool's run", "0.4x", helped <= 0.4 * old)
+
+
+def anonymous_mb(pid: int) -> float:
+    """Of a process and its descendants."""
+    with suppress(OSError):
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        own = sum(int(line.split()[1]) for line in lines if line.startswith("RssAnon")) * 1024 / 1e6
+        children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+        return own + sum(anonymous_mb(int(child)) for child in children)
+    return 0.0
+
+
+def scale(runs: int) -> Iterator[Figure]:
+    """The two large runs are made once."""
+
+    def watched(count: int) -> tuple[float, float]:
+        command, peak = ours(url, count, 64), 0.0
+        began = time.perf_counter()
+        with started(command) as process:
+            while process.poll() is None:
+                peak = max(peak, anonymous_mb(process.pid))
+                time.sleep(0.1)
+        taken = time.perf_counter() - began
+        if process.returncode:
+            sys.exit(f"{command} failed.")
+        closed_books(url, count)
+        shutil.rmtree("results")
+        return taken / count, peak
+
+    with endpoint() as url:
+        base = race(runs, url, 10_000, {"10,000": ours(url, 10_000, 64)})[0] / 10_000
+        peaks = []
+        for count in (100_000, 1_000_000):
+            each, peak = watched(count)
+            peaks.append(peak)
+            text = f"{count:,} questions: {each * 1e6:.0f} us a case, {each / base:.2f}x that of 10,000"
+            yield Figure(text, "1.2x", each <= 1.2 * base)
+            yield Figure(f"{count:,} questions: {peak:.0f} MB of anonymous memory", "400 MB", peak < 400)
+    yield Figure(f"memory grows {peaks[1] / peaks[0]:.2f}x between the two", "1.5x", peaks[1] <= 1.5 * peaks[0])
+
+
+def reasoning(runs: int) -> Iterator[Figure]:
+    lengths, count = (0, 12_500, 50_000), 32
+    with ExitStack() as stack:
+        urls = {f"{tokens} tokens": stack.enter_context(endpoint("--tokens", tokens)) for tokens in lengths}
+        contenders = {name: partial(lambda url: cost(ours(url, count, 4)).cpu_s, url) for name, url in urls.items()}
+        idle, *loaded = medians(runs, contenders)
+    short, long = ((cpu_s - idle) / count / tokens * 1e6 for cpu_s, tokens in zip(loaded, lengths[1:], strict=True))
+    text = f"{long:.2f} us of CPU a token at 50,000 tokens, {long / short:.2f}x that at 12,500"
+    yield Figure(text, "linear, within 1.25x", long <= 1.25 * short)
+
+
+def copy_run(copies: int) -> None:
+    (folder,), (file,) = Path("results/runs").glob("[a-f]*"), Path("results").glob("*.json")
+    for number in range(copies):
+        name = f"a{number:07x}"
+        shutil.copytree(folder, folder.with_name(name))
+        file.with_stem(name).write_text(file.read_text().replace(folder.name, name))
+
+
+def history(runs: int) -> Iterator[Figure]:
+    def resumed_s() -> float:
+        books(url, "reset")
+        began = time.perf_counter()
+        with started([FRESHBENCH, "resume"], cwd="large") as run:
+            await_requests(run, url, 1, 0.005)
+            return time.perf_counter() - began
+
+    with endpoint("--wrong-every", 10_000) as url:
+        cost(ours(url, 1, 1))
+        copy_run(999)
+        Path("results").rename(Path(tempfile.mkdtemp(dir=".")).rename("many") / "results")
+        with started(ours(url, 100_000, 64)) as run:
+            await_requests(run, url, 90_000, 0.1)
+        Path("results").rename(Path(tempfile.mkdtemp(dir=".")).rename("large") / "results")
+        contenders = {
+            "one question": lambda: cost(ours(url, 1, 1)).wall_s,
+            "`runs` with 1,000 runs": lambda: cost([FRESHBENCH, "runs"], cwd="many").wall_s,
+            "`show` on 100,000 cases": lambda: cost([FRESHBENCH, "show"], cwd="large").wall_s,
+            "the first request of `resume`": resumed_s,
+        }
+        one, *others = medians(runs, contenders)
+    for name, taken in zip(list(contenders)[1:], others, strict=True):
+        yield Figure(f"{name} in {taken:.2f} s, {taken / one:.2f}x the one-question run", "2x", taken < 2 * one)
+
+
+def painted_s(terminal: int, keys: bytes, text: str) -> float:
+    """From pressing the keys until the terminal is sent the text."""
+    began, seen = time.perf_counter(), b""
+    os.write(terminal, keys)
+    while text.encode() not in seen:
+        if time.perf_counter() > began + 10:
+            sys.exit(f"The TUI never showed {text!r}.")
+        if select.select([terminal], [], [], 1)[0]:
+            seen += os.read(terminal, 1 << 16)
+    taken = time.perf_counter() - began
+    # A person looks before the next key.
+    while time.perf_counter() < began + taken + 0.7:
+        if select.select([terminal], [], [], 0.05)[0]:
+            os.read(terminal, 1 << 16)
+    return taken
+
+
+def tui(runs: int) -> Iterator[Figure]:
+    steps = {
+        "attach paints": (b"", "100.0%", 1.0),
+        "the first switch to Cases": (b"i", "Verdict", 0.1),
+        "the next case": (b"\x1b[B", "What is 2 +", 0.1),
+        "the inspector": (b"i", "Case 2 of", 0.1),
+    }
+
+    def visit() -> list[float]:
+        terminal, theirs = pty.openpty()
+        termios.tcsetwinsize(theirs, (40, 120))
+        ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
+        with started([FRESHBENCH, "attach"], env=os.environ | {"TERM": "xterm-256color"}, **ends) as process:
+            times = [painted_s(terminal, keys, text) for keys, text, _ in steps.values()]
+            process.kill()
+        os.close(terminal)
+        os.close(theirs)
+        return times
+
+    with endpoint() as url, started(ours(url, 100_000, 64)) as run:
+        await_requests(run, url, 2000, 0.1)
+        visits = [visit() for _ in range(runs)]
+        if run.poll() is not None:
+            sys.exit("The run ended before the last visit. Lower --runs.")
+    for (name, (_, _, most_s)), times in zip(steps.items(), zip(*visits, strict=True), strict=True):
+        text = f"{name} in {median(times) * 1000:.0f} ms (at worst {max(times) * 1000:.0f})"
+        yield Figure(text, f"{most_s * 1000:,.0f} ms", median(times) <= most_s)
+
+
+ROWS = {row.__name__: row for row in (throughput, peers, busy, timing, streams, start, scale, reasoning, history, tui)}
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("rows", nargs="*", metavar="ROW", help=f"{', '.join(ROWS)} (default: all)")
+    parser.add_argument("--runs", type=int, default=3, metavar="N", help="repeats of each measurement (default: 3)")
+    options = parser.parse_args()
+    if options.runs < 1 or not set(options.rows) <= set(ROWS):
+        parser.error(f"--runs is 1 or more, and the rows are {', '.join(ROWS)}")
+    if not (os.environ.get("FRESHBENCH_SHARED") and tool("run-peer").exists()):
+        parser.error("set FRESHBENCH_SHARED to the folder that holds tools/run-peer")
+    shared = str(Path(os.environ["FRESHBENCH_SHARED"]).absolute())
+    # The user's settings stay out of it, and we get the bytecode that the peers were installed with.
+    for name in [name for name in os.environ if name.startswith("FRESHBENCH_") or name == "PYTHONDONTWRITEBYTECODE"]:
+        del os.environ[name]
+    os.environ["FRESHBENCH_SHARED"] = shared
+    os.environ.setdefault("PEERS", str(Path(tempfile.gettempdir(), "peers")))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    missed = False
+    for name in options.rows or ROWS:
+        print(f"{name} (load average {os.getloadavg()[0]:.1f})", flush=True)
+        with tempfile.TemporaryDirectory(prefix="benchmark-", dir="/tmp") as scratch:
+            os.chdir(scratch)
+            os.environ["TMPDIR"] = scratch
+            for figure in ROWS[name](options.runs):
+                print(f"  {'met' if figure.met else 'MISSED':<7}{figure.text}  [target: {figure.target}]", flush=True)
+                missed |= not figure.met
+    return int(missed)
+
+
+if __name__ == "__main__":
+    sys.exit(main())
