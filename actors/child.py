@@ -10,6 +10,7 @@ import shutil
 import threading
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NoReturn
 
 from msgspec import json
@@ -68,7 +69,11 @@ def live(main: Callable[[Lifeline], None]) -> NoReturn:
         main(Lifeline())
         status = 0
     except FreshBenchError as error:
-        os.write(_STDIN, LAST_WORD + str(error).encode(errors="replace"))
+        with suppress(ConnectionError):
+            os.write(_STDIN, LAST_WORD + str(error).encode(errors="replace"))
     except BaseException:
-        traceback.print_exc()
+        # The pulse fails where the supervisor is dead, and what an orphan trips over is no fault worth a report.
+        with suppress(ConnectionError):
+            os.write(_STDIN, PULSE)
+            traceback.print_exc()
     os._exit(status)
