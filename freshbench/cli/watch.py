@@ -1,5 +1,6 @@
 """`tui` and `attach`. Leaving either, however it is done, leaves the run alone."""
 
+import gc
 import time
 from collections.abc import Iterator
 
@@ -23,8 +24,12 @@ def _say_it_goes_on(output: Output, log: LogReader) -> None:
 
 def open_tui(output: Output, log: LogReader | None = None) -> int:
     """Afterwards, says which runs go on, and prints the summary of `log` if it has ended."""
+    # What imports make lives for good. Walking it would delay the first frame, and later a key now and then.
+    gc.disable()
     from freshbench.tui.app import FreshBenchApp
 
+    gc.freeze()
+    gc.enable()
     app = FreshBenchApp(log)
     app.run()
     if log and (summary := summarise(log)).status != "running":

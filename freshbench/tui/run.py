@@ -47,6 +47,7 @@ class RunScreen(Screen[None]):
         self.moment: Moment | None = None
         self._live = LiveView(len(log.plan.targets))
         self._cases: CasesView | None = None
+        self._mounting = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
         yield Panel(title, "title", focusable=False)
@@ -61,6 +62,8 @@ class RunScreen(Screen[None]):
                     if self.is_current:
                         self._show(await follower.next())
                     await asyncio.sleep(_FRAME_S)
+                    # Once the first frame is out, so that the key which shows the cases need not build them.
+                    await self._mounted_cases()
             except (FreshBenchError, OSError) as error:
                 self.app.show_error(FreshBenchError(f"Run {self._log.plan.run_id} can no longer be read. {error}"))
 
@@ -86,19 +89,26 @@ class RunScreen(Screen[None]):
             return status not in (None, "running", "completed") and not self._log.plan.synthetic
         return True
 
-    async def action_switch(self) -> None:
-        from freshbench.tui.cases import CasesView
+    async def _mounted_cases(self) -> "CasesView":
+        async with self._mounting:
+            if self._cases is None:
+                from freshbench.tui.cases import CasesView
 
+                cases = CasesView(self._log)
+                cases.display = False
+                await self.mount(cases, after=self._live)
+                self._cases = cases
+        return self._cases
+
+    async def action_switch(self) -> None:
+        cases = await self._mounted_cases()
         self._live.display = live = not self._live.display
-        if self._cases is None:
-            self._cases = CasesView(self._log)
-            await self.mount(self._cases, after=self._live)
-        elif not live:
-            self._cases.refresh_cases()
-        self._cases.display = not live
+        cases.display = not live
+        if not live:
+            cases.refresh_cases()
         if live and self.moment:
             self._live.show(self.moment)
-        (self.query_one("#targets") if live else self._cases).focus()
+        (self.query_one("#targets") if live else cases).focus()
 
     async def action_back(self) -> None:
         await (self.app.action_back() if self._live.display else self.action_switch())
