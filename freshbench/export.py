@@ -5,7 +5,6 @@ import io
 import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
-from xml.sax.saxutils import quoteattr
 
 from msgspec import UNSET, json, structs
 
@@ -77,6 +76,8 @@ def _csv(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
 
 
 def _tag(name: str, /, end: str = ">", **attributes: object) -> str:
+    from xml.sax.saxutils import quoteattr  # It loads an HTTP client, which `runs` and `show` would pay for.
+
     # XML cannot hold most control characters, not even escaped.
     values = (f" {key}={quoteattr(_NOT_XML.sub('', printable(str(value))))}" for key, value in attributes.items())
     return f"<{name}{''.join(values)}{end}"
