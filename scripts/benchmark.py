@@ -50,7 +50,7 @@ def tool(name: str) -> Path:
 
 @contextmanager
 def started(command: Command, **options: Any) -> Iterator["subprocess.Popen[bytes]"]:
-    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    quiet: dict[str, Any] = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     with subprocess.Popen(list(map(str, command)), **quiet | options) as process:
         try:
             yield process
@@ -204,7 +204,7 @@ def streams(runs: int) -> Iterator[Figure]:
 
 def start(runs: int) -> Iterator[Figure]:
     with endpoint() as url:
-        contenders = {
+        contenders: dict[str, Callable[[], float]] = {
             "ours": partial(wall_s, url, 1, ours(url, 1, 1)),
             "0.1.0": partial(wall_s, url, 1, peer("freshbench", url, 1, 1)),
             "--help": lambda: cost([FRESHBENCH, "--help"]).wall_s,
