@@ -74,6 +74,7 @@ class Duel:
             if left and right:
                 self._evidence.add(sum(right) / len(right) - sum(left) / len(left))
             self.weighed += 1
-            if self._evidence.decisive:
+            # A case that `resume` has made good can bring the evidence forward, but no later verdict may be left out.
+            if self._evidence.decisive and all(passed is None for passed in self._verdicts.values()):
                 return self._evidence.p_value
         return None

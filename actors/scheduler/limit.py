@@ -44,6 +44,10 @@ class Limit:
         self._step, self._clean = 1, 0
         self._quickest_s = math.inf
 
+    def follow_request(self, now: float) -> None:
+        """Keeps the rate across a restart, where the last request may have been made a moment ago."""
+        self._next_request_at = now + self._request_s
+
     def _ready_at(self) -> float:
         return max(self.open_at, self._next_request_at, self._next_token_at)
 

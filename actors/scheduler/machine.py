@@ -113,6 +113,8 @@ class Scheduler:
                     reopened[target].append(case)
         self._spending = Spending(plan.budget, plan.targets, totals.targets)
         limits = _limits(plan.targets)
+        for limit in limits.values() if totals.head.sequence > totals.head.opened + 1 else ():
+            limit.follow_request(now)
         self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
         if plan.order_seed is not None:
             verdicts = (

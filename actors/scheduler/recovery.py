@@ -92,6 +92,8 @@ class Recovery:
         elif failure.kind != "rejected" and endpoint.completes_streak(job):
             advice = f"Several cases failed in a row ({failure.cause}). Mend the cause, then resume."
             self.stop("patience", failure.cause, failure.advice or advice)
+            if failure.retry_after_s:
+                self._log(records.Paused(self._number, failure.retry_after_s, failure.cause, throttled=True))
         elif failure.retry_after_s and self._affordable(now, 0.0, failure.retry_after_s, failure.cause):
             self._log(records.Paused(self._number, failure.retry_after_s, failure.cause, throttled=True))
             endpoint.limit.throttled(now, job.asked_at, failure.retry_after_s)

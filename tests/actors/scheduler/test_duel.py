@@ -65,3 +65,11 @@ def test_one_target_waits_for_the_other_and_a_lost_case_does_not_block_the_test(
     assert world.store.totals.head.decided
     world.resume()
     assert world.play() == "completed"
+
+
+def test_a_decision_after_resume_takes_in_every_verdict_that_is_stored():
+    world = World(40, target("a"), target("b"), passes=lambda case: case % 2 == 1 or case > 20, order_seed=0)
+    assert world.play(lambda order: Failure("rejected", "HTTP 400") if order.case < 8 else None) == "partial"
+    assert not world.store.totals.head.decided
+    world.resume()
+    assert (world.play(), world.store.totals.head.decided.questions) == ("completed", 40)

@@ -1,19 +1,24 @@
 """Hypothesis plays a hostile world. Whatever it does, the run ends, and ends with the calm run's verdicts."""
 
-from hypothesis import settings
-from hypothesis import strategies as st
-from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
+import os
+from collections import Counter
 
+from hypothesis import Phase, settings
+from hypothesis import strategies as st
+from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
+
+from actors.store.ledger import turns_of
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Append, Ask, Count, Grade, Release, Serve
 from protocol.plan import Budget, Server
-from tests.actors.scheduler.world import NAMES, World, target
+from tests.actors.scheduler.world import NAMES, World, passes, target
 
 OUTCOMES = st.sampled_from(
     [
         None,
         Response("x", completion_tokens=9, reasoning_tokens=4, token_split_source="estimated"),
+        Response("x", prompt_tokens=10, completion_tokens=20, cost_usd=0.25),
         Failure("transient", "HTTP 500"),
         Failure("transient", "stream ended early", stream_fault="interrupted"),
         Failure("rejected", "HTTP 400", stream_fault="suspected"),
@@ -35,56 +40,132 @@ PACES = st.fixed_dictionaries(
         "host": st.sampled_from([None, "shared"]),
         "server": st.sampled_from([None, None, Server(("serve",), ".")]),
         "requests_per_minute": st.sampled_from([None, 30.0]),
+        "tokens_per_minute": st.sampled_from([None, None, 600.0]),
+        "rerun": st.sampled_from([True, True, False]),
         "retries": st.integers(0, 2),
         "delay_s": st.sampled_from([0.0, 1.0]),
         "patience_s": st.sampled_from([50.0, 600.0]),
     }
 )
+BUDGETS = st.sampled_from([Budget(), Budget(max_total_tokens=5), Budget(max_total_tokens=40), Budget(max_cost=0.5)])
+CHORES = Append | Grade | Count | Serve | Release
+
+
+def second_is_better(case):
+    return case % 2 == 1 or case % 14 == 0
+
+
+class Watched(World):
+    """Checks each request as it is made. `World` itself checks that no stored answer is asked for again."""
+
+    def __init__(self, *arguments, **plan):
+        # By target and replica, the end of the wait that the server asked for.
+        self.not_before = {}
+        # The true time of each reading of the clock.
+        self.moments = {}
+        super().__init__(*arguments, **plan)
+
+    def resume(self, **changes):
+        self.last_asked, self.tries = {}, Counter()
+        super().resume(**changes)
+
+    def tell(self, *reports):
+        before = len(self.asked)
+        super().tell(*reports)
+        self.moments[self.wall] = self.now
+        for _, order in self.asked[before:]:
+            self.check_request(order)
+        self.check_slots()
+
+    def url(self, order):
+        return self.plan.targets[order.target].urls[order.replica]
+
+    def paces_at(self, url):
+        return [one.pace for one in self.plan.targets if url in one.urls]
+
+    def check_request(self, order):
+        if not self.plan.targets[order.target].pace.rerun:
+            self.tries[order.case] += 1
+            assert self.tries[order.case] == 1, "a costly case was repeated unasked"
+            # It was on its way from when it was logged, which is when the limits were consulted.
+            sequence = self.store.cases[order.case].asked
+            at, log = self.moments[self.store.log[sequence].at], self.store.log[:sequence]
+        else:
+            at, log = self.now, self.store.log
+        heard_at, until = self.not_before.get((order.target, order.replica), (0, 0))
+        assert not heard_at < at < until, "a retry came early"
+
+        url = self.url(order)
+        spacing_s = max(60 / pace.requests_per_minute if pace.requests_per_minute else 0 for pace in self.paces_at(url))
+        assert abs(at - self.last_asked.get(url, -60)) >= spacing_s - 1e-9, "a rate was exceeded"
+        self.last_asked[url] = max(at, self.last_asked.get(url, at))
+
+        answers = [entry.record.response for entry in log if isinstance(entry.record, records.Answered)]
+        tokens = sum((each.prompt_tokens or 0) + (each.completion_tokens or 0) for each in answers)
+        assert tokens < (self.plan.budget.max_total_tokens or float("inf")), "the token budget was spent"
+        assert sum(each.cost_usd or 0 for each in answers) < (self.plan.budget.max_cost or float("inf"))
+
+    def check_slots(self):
+        orders = [order for _, order in self.holding(Ask)]
+        assert len({order.case for order in orders}) == len(orders)
+        for (number, _), count in Counter((order.target, order.replica) for order in orders).items():
+            assert count <= self.plan.targets[number].pace.concurrency
+        for url, count in Counter(map(self.url, orders)).items():
+            assert count <= max(pace.concurrency for pace in self.paces_at(url))
 
 
 class Storm(RuleBasedStateMachine):
     world = None
 
-    @initialize(questions=st.integers(1, 12), paces=st.lists(PACES, min_size=1, max_size=2), repeats=st.integers(1, 2))
-    def begin(self, questions, paces, repeats):
+    @initialize(
+        questions=st.integers(1, 16),
+        paces=st.lists(PACES, min_size=1, max_size=2),
+        repeats=st.integers(1, 2),
+        until_decided=st.booleans(),
+        budget=st.just(Budget()) | BUDGETS,
+    )
+    def begin(self, questions, paces, repeats, until_decided, budget):
         targets = [target(f"t{number}", **pace) for number, pace in enumerate(paces)]
-        self.world = World(questions, *targets, repetitions=repeats)
-        self.not_before = {}
-        self.checked = 0
+        plan = {"repetitions": repeats, "passes": passes}
+        if until_decided and len(targets) == 2:
+            plan |= {"order_seed": 0, "servers_at_once": 2, "passes": second_is_better}
+        self.calm = World(questions, *(target(one.name) for one in targets), **plan)
+        self.world = Watched(questions, *targets, budget=budget, **plan)
         self.last_report = None
-
-    @rule(tokens=st.sampled_from([None, 5, 40]))
-    def the_budget_changes(self, tokens):
-        self.world.settle()
-        self.last_report = None
-        self.world.resume(budget=Budget(max_total_tokens=tokens))
+        self.clock_jumped = False
 
     def pick(self, kind, choice):
         held = self.world.holding(kind)
         return held[choice % len(held)]
 
     @precondition(lambda self: self.world.holding(Ask))
-    @rule(replies=st.lists(st.tuples(st.integers(0, 9), OUTCOMES), min_size=1, max_size=5))
+    @rule(replies=st.lists(st.tuples(st.integers(0, 9), OUTCOMES, st.booleans()), min_size=1, max_size=8))
     def endpoints_reply(self, replies):
-        for choice, outcome in replies:
-            if self.world.holding(Ask):
+        world = self.world
+        for choice, outcome, settle in replies:
+            if world.holding(Ask):
                 name, order = self.pick(Ask, choice)
-                self.no_request_comes_early()
-                if isinstance(outcome, Failure) and outcome.retry_after_s and not self.world.scheduler.done:
-                    until = self.world.now + outcome.retry_after_s
+                if isinstance(outcome, Failure) and outcome.retry_after_s and not world.scheduler.done:
                     where = order.target, order.replica
-                    self.not_before[where] = max(until, self.not_before.get(where, 0))
-                self.world.carry_out(name, order, outcome)
+                    until = max(world.now + outcome.retry_after_s, world.not_before.get(where, (0, 0))[1])
+                    world.not_before[where] = world.now, until
+                world.carry_out(name, order, outcome)
+            if settle:
+                world.settle()
 
-    @precondition(lambda self: self.world.holding(Append | Grade | Count | Serve | Release))
+    @precondition(lambda self: self.world.holding(CHORES))
     @rule(choice=st.integers(0, 9))
     def an_actor_works(self, choice):
-        name, order = self.pick(Append | Grade | Count | Serve | Release, choice)
+        name, order = self.pick(CHORES, choice)
         self.last_report = (name, self.world.carry_out(name, order))
 
-    @rule()
-    def actors_catch_up(self):
+    @rule(answers=st.integers(0, 20))
+    def all_goes_well(self, answers):
         self.world.settle()
+        for _ in range(answers):
+            for held in self.world.holding(Ask)[:1]:
+                self.world.carry_out(*held)
+            self.world.settle()
 
     @precondition(lambda self: self.last_report)
     @rule()
@@ -95,6 +176,11 @@ class Storm(RuleBasedStateMachine):
     def time_passes(self, seconds):
         self.world.wait(seconds)
 
+    @rule(seconds=st.sampled_from([-1e7, -30.0, 30.0, 1e7]))
+    def the_clock_jumps(self, seconds):
+        self.world.clock_error_s += seconds
+        self.clock_jumped = True
+
     @rule(name=st.sampled_from(sorted(NAMES)), commit_first=st.booleans())
     def an_actor_dies(self, name, commit_first):
         if name == "store" and commit_first:
@@ -103,38 +189,57 @@ class Storm(RuleBasedStateMachine):
         self.last_report = None
         self.world.kill(name)
 
-    @rule(resume=st.booleans(), settle=st.booleans())
-    def the_scheduler_dies(self, resume, settle):
-        if settle:
+    def lose_scheduler(self, *, logged):
+        """A wait outlives the process that heard of it only in the log, which dates it by the clock."""
+        if logged:
             self.world.settle()
         else:
-            # A wait that had not reached the log is lost with the process that heard of it.
-            self.not_before = {}
+            self.world.last_asked = {}
+        if self.clock_jumped or not logged:
+            self.world.not_before = {}
         self.last_report = None
+
+    @rule(resume=st.booleans(), logged=st.booleans())
+    def the_scheduler_dies(self, resume, logged):
+        self.lose_scheduler(logged=logged)
         (self.world.resume if resume else self.world.restart)()
 
-    @invariant()
-    def no_limit_is_exceeded(self):
-        for number, one in enumerate(self.world.plan.targets):
-            cases = [order.case for _, order in self.world.holding(Ask) if order.target == number]
-            assert len(set(cases)) == len(cases) <= one.pace.concurrency * len(one.urls)
+    @rule(lost=st.integers(1, 200))
+    def the_run_restarts_from_a_prefix(self, lost):
+        self.lose_scheduler(logged=False)
+        self.world.tries.clear()
+        length = len(self.world.store.log)
+        self.world.rewind(length - lost % length)
 
-    @invariant()
-    def no_request_comes_early(self):
-        for at, order in self.world.asked[self.checked :]:
-            assert at >= self.not_before.get((order.target, order.replica), 0)
-        self.checked = len(self.world.asked)
+    @rule(budget=BUDGETS, cancel=st.booleans())
+    def the_user_resumes(self, budget, cancel):
+        if cancel:
+            self.world.scheduler.cancel()
+            self.world.wait(3)
+        self.lose_scheduler(logged=True)
+        self.world.resume(budget=budget)
 
     def teardown(self):
-        if world := self.world:
-            if world.play() != "completed":
-                world.resume(budget=Budget())
-                assert world.play() == "completed"
-            assert world.verdicts == world.calm_verdicts
-            for kind in (records.Answered, records.Graded):
-                assert sorted(record.case for record in world.store.records(kind)) == sorted(world.verdicts)
-            assert sum(tally.unresolved for tally in world.store.totals.tallies.values()) == 0
+        if not (world := self.world):
+            return
+        if world.play() != "completed":
+            self.lose_scheduler(logged=True)
+            world.resume(budget=Budget())
+            assert world.play() == "completed"
+        assert self.calm.play() == "completed"
+        totals, calm = world.store.totals, self.calm.store.totals
+        cases = range(turns_of(world.plan, totals.head) * len(world.plan.targets))
+        assert sorted(record.case for record in world.store.records(records.Graded)) == list(cases)
+        assert all(world.verdicts[case] == ("pass" if world.passes(case) else "fail") for case in cases)
+        assert max(Counter(record.case for record in world.store.records(records.Answered)).values()) == 1
+        # The test of two targets goes on without a case that was given up on, and may then stop elsewhere.
+        if world.plan.order_seed is None or not world.store.records(records.Unresolved):
+            assert (totals.head.decided, totals.tallies) == (calm.head.decided, calm.tallies)
 
 
 TestStorm = Storm.TestCase
 TestStorm.settings = settings(max_examples=150, stateful_step_count=40)
+if examples := os.environ.get("STORM_EXAMPLES"):
+    TestStorm.settings = settings(
+        TestStorm.settings, max_examples=int(examples), derandomize=False, phases=[Phase.generate]
+    )

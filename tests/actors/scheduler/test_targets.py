@@ -170,6 +170,22 @@ def test_costly_cases_are_not_all_spent_on_an_outage():
     assert len(world.asked) == 3
 
 
+def test_the_wait_that_stops_a_costly_target_is_obeyed_by_resume():
+    world = World(4, target(rerun=False))
+    world.play(lambda order: throttled(30) if order.case == 2 else Failure("transient", "HTTP 500"))
+    world.resume()
+    assert world.play() == "completed"
+    assert world.asked[3][0] >= 30
+
+
+def test_a_rate_is_kept_across_a_restart():
+    world = World(2, target(requests_per_minute=1))
+    world.settle()
+    world.restart()
+    assert world.play() == "completed"
+    assert world.asked[1][0] >= 60
+
+
 def test_servers_take_turns_and_one_that_fails_does_not_stop_the_sweep():
     world = World(2, *(target(name, server=SERVER) for name in "abc"))
     turns = []

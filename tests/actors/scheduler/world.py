@@ -76,28 +76,39 @@ class World:
         suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
         self.plan = Plan((suite,), targets, **plan)
         self.store = Store(self.plan)
-        self.now = 0.0
+        self.now = self.clock_error_s = 0.0
         self.asked = []
         self.resume()
+
+    @property
+    def wall(self):
+        return self.now + self.clock_error_s
 
     def resume(self, **changes):
         self.plan = structs.replace(self.plan, **changes)
         opened = records.Opened(self.plan.targets, False, budget=self.plan.budget)
-        self.store.append(len(self.store.log), [records.Entry(self.now, opened)])
+        self.store.append(len(self.store.log), [records.Entry(self.wall, opened)])
         self.restart()
 
     def restart(self):
         """The scheduler dies, and every other actor and undelivered message with it."""
         store = self.store
         open_cases = [(case, deepcopy(index)) for case, index in sorted(store.cases.items()) if not index.resolved]
-        self.scheduler = Scheduler(self.plan, deepcopy(store.totals), open_cases, store, Random(0), self.now, self.now)
+        self.scheduler = Scheduler(self.plan, deepcopy(store.totals), open_cases, store, Random(0), self.now, self.wall)
         self.held = {name: [] for name in NAMES}
         self.generations = Counter()
         self.tell(*((name, Hello(role, name)) for name, role in NAMES.items()))
 
+    def rewind(self, length):
+        """The run is found as it was when its log had this many entries."""
+        entries, self.store = self.store.log[:length], Store(self.plan)
+        self.store.append(0, entries)
+        self.plan = structs.replace(self.plan, budget=self.store.totals.head.budget)
+        self.restart()
+
     def tell(self, *reports):
         self.now += 1e-6
-        for name, order in self.scheduler.step(self.now, self.now, reports):
+        for name, order in self.scheduler.step(self.now, self.wall, reports):
             self.held[name].append(order)
             if isinstance(order, Ask):
                 index = self.store.cases.get(order.case)
