@@ -168,7 +168,14 @@ pace_options = together(
 )
 
 selection_options = together(
-    click.option("--limit", "--questions", "-n", type=click.IntRange(1, 2**31), metavar="N", help="Questions a suite."),
+    click.option(
+        "--limit",
+        "--questions",
+        "-n",
+        type=click.IntRange(1, 2**31),
+        metavar="N",
+        help="How many questions of each suite.",
+    ),
     click.option("--tag", "tags", metavar="TAG", multiple=True, help="Only questions with this tag; may repeat."),
     click.option("--category", "categories", metavar="NAME", multiple=True, help="Only this category; may repeat."),
     click.option("--id", "ids", metavar="ID", multiple=True, help="Only this question; may repeat."),

@@ -16,7 +16,7 @@ from freshbench.views.replay import replay_view
 @click.command()
 @run_argument
 @click.option("--case", "question_id", metavar="ID", help="Only this question.")
-@click.option("--offline", is_flag=True, expose_value=False, help="A replay always is.")
+@click.option("--offline", is_flag=True, expose_value=False, help="Changes nothing: a replay never uses the network.")
 @json_option
 @click.pass_obj
 def replay(output: Output, name: str, question_id: str | None) -> None:
