@@ -22,8 +22,8 @@ from freshbench.history import History
 from freshbench.result_file import claim, claim_named, write_result_file
 from freshbench.scorers import check_unchanged
 from freshbench.settings import Settings
-from freshbench.shard_choice import ShardChoice
-from freshbench.shards import Dealer, check_resumable_merge, moved
+from freshbench.shards.choice import ShardChoice
+from freshbench.shards.dealing import Dealer, check_resumable_merge, moved
 from freshbench.summary import Summary, summarise
 from freshbench.targets import TargetOptions, new_targets, resumed_targets
 from protocol.addresses import origin

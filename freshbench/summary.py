@@ -11,6 +11,7 @@ from actors.store.ledger import BILLION, Head, Tally, TargetTotals, Totals, turn
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.pairing import Pair
+from freshbench.shards.gaps import ShardGaps, gaps_of
 from freshbench.statistics import pass_at, score_interval
 from protocol.plan import AGENT, Plan, Target
 from protocol.questions import SuiteInfo
@@ -140,6 +141,8 @@ class Summary(Struct, frozen=True):
     restarts: dict[str, int]
     regraded_from: str | None
     imported_from: str | None
+    # Only for a run that `merge` made, which cannot be resumed.
+    shard_gaps: ShardGaps | None
     repetitions: int
     # The number of questions after which `--until-decided` told the targets apart.
     decided_after: int | None
@@ -353,7 +356,7 @@ def summarise(log: LogReader, *, ended: bool = False) -> Summary:
 
 
 def summary_of(log: LogReader, totals: Totals, *, live: bool) -> Summary:
-    finished = totals.head.finished
+    finished, merged = totals.head.finished, None if log.plan.regraded_from else log.plan.merged
     status: Status = "running" if live and not totals.head.saved else finished.outcome if finished else "interrupted"
     parts = [_target(log, totals, number, status == "running") for number in range(len(log.plan.targets))]
     return Summary(
@@ -368,6 +371,7 @@ def summary_of(log: LogReader, totals: Totals, *, live: bool) -> Summary:
         restarts=totals.head.restarts,
         regraded_from=log.plan.regraded_from,
         imported_from=log.plan.imported_from,
+        shard_gaps=gaps_of(merged, log.plan.question_count) if merged else None,
         repetitions=log.plan.repetitions,
         decided_after=totals.head.decided.questions if totals.head.decided else None,
     )

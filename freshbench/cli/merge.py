@@ -1,6 +1,6 @@
 """`merge`."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
@@ -8,29 +8,16 @@ from freshbench.cli.audience import TerminalAudience
 from freshbench.cli.options import gate_option, result_file_option
 from freshbench.cli.output import Output, json_option
 from freshbench.history import History
-from freshbench.merge import Merge, find_shards
 from freshbench.settings import Settings
+from freshbench.shards.merge import Merge, find_shards
 from freshbench.summary import Summary
-
-if TYPE_CHECKING:
-    from rich.console import RenderableType
 
 
 class _Audience(TerminalAudience):
-    def __init__(self, output: Output, min_accuracy: float | None, merging: Merge) -> None:
-        super().__init__(output, min_accuracy)
-        self._merging = merging
-
     def data(self, summary: Summary) -> dict[str, Any]:
-        gaps = {"missing_shards": self._merging.missing, "unfinished_shards": self._merging.unfinished}
-        return super().data(summary) | gaps
-
-    def view(self, summary: Summary) -> "RenderableType":
-        from freshbench.views.summary import summary_view
-        from freshbench.views.terminal import plain
-
-        advice = plain(f"\nThere are {self._merging.gaps}. Run each with its own command, then merge again.", "yellow")
-        return summary_view(summary, *([advice] if self._merging.gaps else []))
+        gaps = summary.shard_gaps
+        assert gaps
+        return super().data(summary) | {"missing_shards": gaps.missing, "unfinished_shards": gaps.unfinished}
 
 
 @click.command()
@@ -46,5 +33,5 @@ def merge(output: Output, names: tuple[str, ...], min_accuracy: float | None, re
     """
     history = History(Settings())
     merging = Merge(find_shards(history, names))
-    audience = _Audience(output, min_accuracy, merging)
+    audience = _Audience(output, min_accuracy)
     return audience.conclude(merging.carry_out(history, audience, result_file))

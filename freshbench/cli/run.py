@@ -18,7 +18,7 @@ from freshbench.history import History
 from freshbench.launch import RunOptions, resume_run, start_run
 from freshbench.lookup import find_run
 from freshbench.settings import Settings
-from freshbench.shard_choice import choose_shard
+from freshbench.shards.choice import choose_shard
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
 from protocol.errors import FreshBenchError

@@ -181,8 +181,17 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")
     yield from details
     if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
-        first = f"freshbench regrade {summary.imported_from} SUITE, then " if summary.imported_from else ""
-        yield plain(f"\nAsk what is unresolved again with: {first}freshbench resume {'' if first else summary.run_id}")
+        yield _next_step(summary)
+
+
+def _next_step(summary: Summary) -> Text:
+    if summary.shard_gaps:
+        if gaps := str(summary.shard_gaps):
+            again = f"freshbench merge {summary.run_id} SHARD..."
+            return plain(f"\nThere are {gaps}. Run each with its own command, then: {again}", "yellow")
+        return plain(f"\nGrade what is unresolved again with: freshbench regrade {summary.run_id}")
+    first = f"freshbench regrade {summary.imported_from} SUITE, then " if summary.imported_from else ""
+    return plain(f"\nAsk what is unresolved again with: {first}freshbench resume {'' if first else summary.run_id}")
 
 
 def runs_view(summaries: Sequence[Summary]) -> RenderableType:

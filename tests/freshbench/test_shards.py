@@ -9,7 +9,7 @@ import pytest
 from actors.store import mounts, scratch
 from actors.store.publisher import Publisher
 from actors.store.reader import LogReader
-from freshbench.shard_choice import choose_shard
+from freshbench.shards.choice import choose_shard
 from freshbench.simulator import Raw, Reply, Simulator
 from protocol.errors import FreshBenchError
 from tests.harness import addends, adder, wait_for
@@ -78,7 +78,10 @@ def test_merged_shards_equal_the_unsharded_run_and_a_missing_one_is_named(projec
     assert (partial.code, partial.data["missing_shards"]) == (2, [2]), partial
     assert "PARTIAL" in partial.data["labels"]
     assert [target["overall"]["unresolved"] for target in partial.data["targets"]] == [6, 6]
-    assert "missing shards: 2/3" in " ".join(project("show").out.split())
+    shown = " ".join(project("show").out.split())
+    assert "There are missing shards: 2/3" in shown
+    assert f"freshbench merge {partial.data['run_id']} SHARD..." in shown
+    assert "freshbench resume" not in shown
     assert project("compare", partial.data["run_id"], whole.data["run_id"], "--common", "--json").error is None
     assert "freshbench merge" in project("resume", partial.data["run_id"], "--json").error["message"]
     completed = project("merge", partial.data["run_id"], second, "--json")

@@ -10,7 +10,7 @@ from msgspec import msgpack, structs
 from actors.store.ledger import Groups
 from actors.store.reader import LogReader
 from freshbench.history import History
-from freshbench.shard_choice import ShardChoice
+from freshbench.shards.choice import ShardChoice
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Shard, Target
 from protocol.questions import Question, Selection, SuiteInfo

@@ -13,7 +13,8 @@ from freshbench.history import History
 from freshbench.launch import Audience, Draft, launch
 from freshbench.lookup import find_run
 from freshbench.scorers import check_unchanged
-from freshbench.shards import traits
+from freshbench.shards.dealing import traits
+from freshbench.shards.gaps import gaps_of
 from freshbench.summary import Summary, summarise
 from protocol import records
 from protocol.errors import FreshBenchError
@@ -21,7 +22,6 @@ from protocol.plan import Merged, Plan, Shard, Target
 from protocol.questions import Question, SuiteInfo
 from suites.identity import graders_fingerprint
 
-_MOST_NAMED = 20
 _BATCH = 1024
 
 
@@ -131,11 +131,6 @@ def _by_number(sources: Sequence[_Source]) -> dict[int, _Source]:
     return merges | shards
 
 
-def _listed(numbers: Sequence[int], count: int) -> str:
-    more = f" and {len(numbers) - _MOST_NAMED:,} more" if len(numbers) > _MOST_NAMED else ""
-    return ", ".join(f"{number}/{count}" for number in numbers[:_MOST_NAMED]) + more
-
-
 class Merge:
     """Making one checks that the runs belong together."""
 
@@ -144,14 +139,9 @@ class Merge:
         _check_alike(sources)
         self._whole, self._held = sources[0].whole, _by_number(sources)
         self._sources = list(dict.fromkeys(self._held.values()))
-        dealt = range(1, min(self._whole.count, sum(suite.selected for suite in self._whole.suites)) + 1)
-        self.missing = [number for number in dealt if number not in self._held]
-        self.unfinished = sorted(number for number, source in self._held.items() if not source.has_finished(number))
-
-    @property
-    def gaps(self) -> str:
-        kinds = {"missing": self.missing, "unfinished": self.unfinished}
-        return "; ".join(f"{kind} shards: {_listed(each, self._whole.count)}" for kind, each in kinds.items() if each)
+        unfinished = sorted(number for number, source in self._held.items() if not source.has_finished(number))
+        self._merged = Merged(self._whole.count, self._whole.questions, tuple(sorted(self._held)), tuple(unfinished))
+        self._gaps = gaps_of(self._merged, sum(suite.selected for suite in self._whole.suites))
 
     def carry_out(self, history: History, audience: Audience, output: str | None) -> Summary:
         for source in self._sources:
@@ -179,8 +169,7 @@ class Merge:
     def _plan(self) -> Plan:
         whole, first = self._whole, self._sources[0].log.plan
         targets = tuple(map(self._target, range(len(first.targets))))
-        merged = Merged(whole.count, whole.questions, tuple(sorted(self._held)), tuple(self.unfinished))
-        return structs.replace(first, suites=whole.suites, targets=targets, shard=None, merged=merged)
+        return structs.replace(first, suites=whole.suites, targets=targets, shard=None, merged=self._merged)
 
     def _target(self, number: int) -> Target:
         """Each shard's harness knows only its own tasks."""
@@ -211,15 +200,15 @@ class Merge:
 
     def _questions(self, suite: SuiteInfo, numbers: range) -> Iterator[Question]:
         """Of a missing shard's questions only the count in each category is known, which is all that a score needs."""
-        absent = Counter(suite.categories if self.missing else ())
-        if self.missing:
+        absent = Counter(suite.categories if self._gaps.missing else ())
+        if self._gaps.missing:
             absent.subtract(question.category for question in self._stored(numbers) if question)
         categories = absent.elements()
         for number, question in zip(numbers, self._stored(numbers), strict=True):
             yield question or Question(f"(missing question {number + 1})", next(categories), "", "")
 
     def _facts(self, plan: Plan, verdicts: bool) -> Iterator[records.Record]:
-        gaps = self.gaps
+        gaps = str(self._gaps)
         for batch, shares in self._batches(range(plan.question_count), len(plan.cases_of(0))):
             stored = {
                 source: iter(
