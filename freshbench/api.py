@@ -22,9 +22,9 @@ from freshbench.detach import attend, cancel, detach
 from freshbench.gates import accuracy_gate
 from freshbench.history import History
 from freshbench.keywords import parse
-from freshbench.launch import RunOptions
 from freshbench.lookup import find_run
 from freshbench.rows import rows
+from freshbench.run_options import RunOptions
 from freshbench.settings import Settings
 from freshbench.summary import Status, SuiteScore, TargetSummary, summarise
 from freshbench.wording import counts, percent, printable

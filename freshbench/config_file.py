@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, get_origin, get_type_hints
 
 from msgspec import defstruct, json
 
-from freshbench.launch import RunOptions
+from freshbench.run_options import RunOptions
 from freshbench.targets import TargetOptions
 from protocol.errors import FreshBenchError
 from protocol.plan import Budget, Price, Server

@@ -20,9 +20,12 @@ from actors.store.lock import is_live, read_address
 from actors.store.reader import LogReader
 from actors.titles import take_title
 from freshbench.history import History
-from freshbench.launch import Audience, RunOptions, resume_run, start_run
+from freshbench.launch import Audience
 from freshbench.lookup import find_run
+from freshbench.resuming import resume_run
+from freshbench.run_options import RunOptions
 from freshbench.settings import Settings
+from freshbench.starting import start_run
 from freshbench.summary import Summary
 from protocol.errors import FreshBenchError
 from protocol.records import Opened

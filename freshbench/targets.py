@@ -14,6 +14,7 @@ from freshbench.settings import Settings
 from protocol.addresses import origin
 from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Credentials, Pace, Price, Sampling, Target
+from protocol.questions import SuiteInfo
 
 # Spares a model on the user's own machine when they have said nothing about pace.
 GENTLE_DELAY_S = 2.5
@@ -177,3 +178,13 @@ def resumed_targets(
     return _keyed(
         [_resumed_target(target, one, settings, own) for target, one in zip(stored, chosen, strict=True)], chosen
     )
+
+
+def consented(targets: Sequence[Target], suites: Sequence[SuiteInfo], allowed: bool) -> tuple[Target, ...]:
+    """A slip in a model's name must not be enough to publish private questions."""
+    hosts = dict.fromkeys(origin(target.base_url) for target in targets if target.needs_consent)
+    private = [suite.name for suite in suites if suite.private]
+    if hosts and private and not allowed:
+        message = f"This would send the private questions of {', '.join(private)} to {' and '.join(hosts)}."
+        raise FreshBenchError(f"{message} Add --allow-remote to agree.", code="remote_not_allowed")
+    return tuple(structs.replace(target, needs_consent=False) if allowed else target for target in targets)

@@ -11,7 +11,7 @@ from freshbench.cli import options as flags_for
 from freshbench.cli.output import Output, json_option
 from freshbench.cli.run import fetch_missing, laid_over
 from freshbench.cli.suite_choice import chosen_suites
-from freshbench.launch import RunOptions
+from freshbench.run_options import RunOptions
 from freshbench.settings import Settings
 from freshbench.wording import plural, printable
 from protocol.errors import FreshBenchError

@@ -12,10 +12,11 @@ from freshbench.cli.audience import TerminalAudience
 from freshbench.cli.output import Output, events_option, json_option
 from freshbench.cli.run import fetch_missing, flag_options
 from freshbench.history import History
-from freshbench.launch import resume_run, start_run
 from freshbench.lookup import find_run
 from freshbench.memorisation import measure, twins_suite
+from freshbench.resuming import resume_run
 from freshbench.settings import Settings
+from freshbench.starting import start_run
 from freshbench.summary import Summary, summarise
 from protocol.errors import FreshBenchError
 from protocol.records import Opened

@@ -15,10 +15,12 @@ from freshbench.cli.audience import TerminalAudience
 from freshbench.cli.output import Output, events_option, json_option
 from freshbench.cli.suite_choice import chosen_suites, examples_option
 from freshbench.history import History
-from freshbench.launch import RunOptions, resume_run, start_run
 from freshbench.lookup import find_run
+from freshbench.resuming import resume_run
+from freshbench.run_options import RunOptions
 from freshbench.settings import Settings
 from freshbench.shards.choice import choose_shard
+from freshbench.starting import start_run
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
 from protocol.errors import FreshBenchError

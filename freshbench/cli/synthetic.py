@@ -11,11 +11,13 @@ from actors.store.reader import LogReader
 from freshbench.cli.audience import TerminalAudience
 from freshbench.cli.output import Output, events_option, json_option
 from freshbench.cli.watch import open_tui
-from freshbench.launch import Audience, RunOptions, start_run
+from freshbench.launch import Audience
+from freshbench.run_options import RunOptions
 from freshbench.settings import Settings
 from freshbench.simulator import Simulator
 from freshbench.simulator.demo import demo_model
 from freshbench.simulator.scenarios import SCENARIOS, Respond, rate_limited
+from freshbench.starting import start_run
 from freshbench.summary import Summary
 from freshbench.targets import TargetOptions
 from protocol.errors import FreshBenchError

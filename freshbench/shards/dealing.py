@@ -107,17 +107,6 @@ def moved(plan: Plan, asking: Sequence[tuple[Target, Credentials]]) -> list[tupl
     ]
 
 
-def check_resumable_merge(log: LogReader) -> None:
-    """A regrade of a merged run is a run like any other, once it has all its questions."""
-    plan = log.plan
-    if plan.merged and not (plan.regraded_from and all(question.prompt for question in log.questions())):
-        raise FreshBenchError(
-            f"Run {plan.run_id} was merged from shards, and asks nothing itself. Run each missing or unfinished shard "
-            f"with its own command, then `freshbench merge {plan.regraded_from or plan.run_id} SHARD...`.",
-            code="resume_refused",
-        )
-
-
 def traits(plan: Plan, whole: Shard) -> Iterator[tuple[str, object]]:
     """All that decides what is asked of whom, by the names that a user knows. Addresses and pace do not."""
     yield "the suites", [suite.name for suite in whole.suites]

@@ -1,0 +1,80 @@
+"""Starts a run from a user's options, or goes on with the one that the same job began for its shard."""
+
+from collections.abc import Sequence
+
+from msgspec import structs
+
+from freshbench.costs import check_budget
+from freshbench.history import History
+from freshbench.launch import Audience, Draft, launch
+from freshbench.resuming import resume_run
+from freshbench.run_options import RunOptions
+from freshbench.settings import Settings
+from freshbench.shards.dealing import Dealer, moved
+from freshbench.summary import Summary
+from freshbench.targets import consented, new_targets
+from protocol.errors import FreshBenchError
+from protocol.plan import Plan, Target
+from protocol.questions import Question
+from suites.sources import benchmarks_among, check_harness, check_method, fresh_seed_of, read_suites
+
+
+def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Summary:
+    asking = new_targets(options.targets, settings)
+    if options.until_decided and options.shard:
+        raise FreshBenchError("--until-decided needs every answer in one run. Leave out --shard.", code="usage")
+    if options.until_decided:
+        _check_duel([target for target, _ in asking], options.servers_at_once)
+    check_budget(options.budget, [target for target, _ in asking])
+    check_method(options.suites, options.selection.shots, options.protocol)
+    check_harness(options.suites, [target.harness for target, _ in asking])
+    if benchmarks := benchmarks_among(options.suites):
+        from freshbench.download import Downloader
+
+        Downloader(settings).fetch_missing(benchmarks, options.selection.shots)
+
+    history = History(settings)
+    dealer = Dealer(options.shard, options.suites, options.selection, settings.cache_folder) if options.shard else None
+    if dealer and (log := dealer.earlier_run(history, [target for target, _ in asking], options.repetitions or 1)):
+        again = structs.replace(options, suites=(), output=None, shard=None)
+        return resume_run(log, again, settings, audience, moved(log.plan, asking))
+
+    def write(draft: Draft) -> None:
+        kept: list[Question] = []
+
+        def add(question: Question) -> None:
+            draft.writer.add_question(question)
+            if any(target.harness for target, _ in asking):
+                kept.append(question)
+
+        cache = settings.cache_folder
+        suites = dealer.deal(add) if dealer else read_suites(options.suites, options.selection, add, cache)
+        whole = dealer.shard.suites if dealer else suites
+        plan = Plan(
+            suites=suites,
+            targets=consented([target for target, _ in asking], whole, options.allow_remote),
+            budget=options.budget,
+            servers_at_once=options.servers_at_once,
+            repetitions=options.repetitions or 1,
+            order_seed=(options.selection.seed or 0) if options.until_decided else None,
+            selection=structs.replace(options.selection, fresh_seed=fresh_seed_of(whole)),
+            synthetic=options.synthetic,
+            include_private=options.include_private,
+            min_accuracy=options.min_accuracy,
+            shard=dealer.shard if dealer else None,
+        )
+        if any(target.harness for target in plan.targets):
+            from freshbench.harnesses import prepared
+
+            plan = structs.replace(plan, targets=prepared(plan.targets, kept, cache, audience.preparing))
+        draft.freeze(plan)
+
+    return launch(history.new_run(), write, audience, results=history.folder, output=options.output, asking=asking)
+
+
+def _check_duel(targets: Sequence[Target], servers_at_once: int) -> None:
+    if len(targets) != 2:
+        raise FreshBenchError("--until-decided compares two targets. Give --model twice.", code="usage")
+    if sum(target.server is not None for target in targets) > servers_at_once:
+        message = "--until-decided asks both targets together. Set servers_at_once: 2 in a config file."
+        raise FreshBenchError(message, code="usage")
