@@ -41,7 +41,7 @@ def resume_run(
     budget = structs.replace(plan.budget, **given)
     check_budget(budget, targets)
     if any(target.harness for target in targets):
-        from freshbench.harnesses import resumed
+        from freshbench.harnesses.preparation import resumed
 
         targets = resumed(targets, settings.cache_folder, audience.preparing, own=History(settings).holds(log))
     if plan.sandbox:

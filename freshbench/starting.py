@@ -64,7 +64,7 @@ def start_run(options: RunOptions, settings: Settings, audience: Audience) -> Su
             shard=dealer.shard if dealer else None,
         )
         if any(target.harness for target in plan.targets):
-            from freshbench.harnesses import prepared
+            from freshbench.harnesses.preparation import prepared
 
             plan = structs.replace(plan, targets=prepared(plan.targets, kept, cache, audience.preparing))
         draft.freeze(plan)

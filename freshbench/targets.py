@@ -7,7 +7,7 @@ from msgspec import json, structs
 
 from actors.worker.providers import PROVIDERS
 from freshbench.agents import is_agent, reroute_agent, route_agent
-from freshbench.harness_options import check_options, under_harness
+from freshbench.harnesses.options import check_options, under_harness
 from freshbench.headers import with_headers
 from freshbench.routes import Whereabouts, reroute, route
 from freshbench.settings import Settings

@@ -4,7 +4,7 @@ import click
 from rich.console import Group, RenderableType
 
 from freshbench.cli.output import Output, json_option
-from freshbench.harnesses import Readiness, readiness
+from freshbench.harnesses.preparation import Readiness, readiness
 from freshbench.settings import Settings
 from freshbench.views.terminal import plain, table
 

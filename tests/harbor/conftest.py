@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from platformdirs import user_cache_path
 
-from freshbench.harness_runtime import Runtime
+from freshbench.harnesses.runtime import Runtime
 
 ENVIRONMENT = Path(__file__).with_name("bubblewrap_environment.py")
 

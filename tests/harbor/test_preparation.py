@@ -13,7 +13,7 @@ from actors.worker.harbor import evidence
 from actors.worker.harbor.outcome import Outcome, failure_of
 from actors.worker.harbor.workspace import Workspace
 from actors.worker.redaction import Redactor
-from freshbench.harness_docker import prepare_image
+from freshbench.harnesses.docker import prepare_image
 from freshbench.simulator import Reply, Simulator
 from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.preparation import PreparationDialog

@@ -9,7 +9,7 @@ from pathlib import Path
 import psutil
 
 from actors.worker.harbor.trials import Trials
-from freshbench.harness_runtime import Runtime
+from freshbench.harnesses.runtime import Runtime
 from freshbench.simulator import Reply, Simulator
 from freshbench.simulator.script import error
 from protocol.messages import Ask

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import click
 
 from freshbench.cli import options
-from freshbench.harness_options import AGENT_VERSIONS
+from freshbench.harnesses.options import AGENT_VERSIONS
 
 _GLANCE_BYTES = 10**6
 _HARNESSES = " or ".join(AGENT_VERSIONS)

@@ -5,7 +5,7 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-from freshbench.harness_runtime import Tell, carry_out
+from freshbench.harnesses.runtime import Tell, carry_out
 from protocol.errors import FreshBenchError
 from suites.tasks import fingerprint
 

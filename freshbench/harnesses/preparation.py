@@ -11,9 +11,9 @@ from msgspec import Struct, json, structs
 from actors.worker.harbor import evidence, text_task
 from actors.worker.harbor.outcome import Outcome
 from actors.worker.harbor.workspace import Workspace
-from freshbench.harness_docker import engine_problem, image_id, prepare_image
-from freshbench.harness_options import AGENT_VERSIONS
-from freshbench.harness_runtime import HARBOR_VERSION, NO_UV, Runtime, Tell
+from freshbench.harnesses.docker import engine_problem, image_id, prepare_image
+from freshbench.harnesses.options import AGENT_VERSIONS
+from freshbench.harnesses.runtime import HARBOR_VERSION, NO_UV, Runtime, Tell
 from freshbench.wording import PREPARING
 from protocol.errors import FreshBenchError
 from protocol.plan import DOCKER, Credentials, Harness, Target

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from msgspec import structs
 
-from freshbench.harness_runtime import HARBOR_VERSION
+from freshbench.harnesses.runtime import HARBOR_VERSION
 from protocol.addresses import on_this_machine
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Harness, Pace, Sampling, Target
