@@ -39,14 +39,6 @@ _STREAMS_PER_WORKER = 32
 _LONGEST_TEMPORARY_PATH = 64
 
 
-@dataclass(frozen=True)
-class Display:
-    """A subscriber that shares the supervisor's terminal. The run neither waits for it nor minds its death."""
-
-    module: str
-    arguments: Sequence[str] = ()
-
-
 @dataclass
 class _Child:
     name: str
@@ -75,7 +67,8 @@ def _roster(asked: Sequence[Target]) -> dict[str, str]:
 class Supervisor:
     """Holds the run's lock from entry to exit. Call `start` early, so that the children load while suites do."""
 
-    def __init__(self, folder: Path, display: Display | None = None) -> None:
+    def __init__(self, folder: Path, display: str | None = None) -> None:
+        """`display` is the module of a subscriber that shares our terminal. The run does not depend on it."""
         self._folder, self._display = folder.resolve(), display
         self._children: dict[str, _Child] = {}
         self._selector = selectors.DefaultSelector()
@@ -179,13 +172,12 @@ class Supervisor:
 
     def _spawn(self, name: str, generation: int) -> _Child:
         display = self._display if name == "display" else None
-        arguments = [display.module, *display.arguments] if display else [self._roster[name]]
         ours, theirs = socket.socketpair()
         # The display shares the terminal's signals, and must sit them out from its first instruction.
         with theirs, _blocked({signal.SIGINT, signal.SIGHUP} if display else set()):
             process = subprocess.Popen(
                 # -P keeps a `suites/` or `protocol.py` in the user's folder from shadowing our packages.
-                [sys.executable, "-P", "-m", "actors", *arguments],
+                [sys.executable, "-P", "-m", "actors", display or self._roster[name]],
                 stdin=theirs.fileno(),
                 stdout=None if display else self._stderr,
                 stderr=None if display else self._stderr,

@@ -13,7 +13,7 @@ from msgspec import structs
 from actors.store.publisher import Publisher
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
-from actors.supervisor import Display, Supervisor
+from actors.supervisor import Supervisor
 from freshbench import __version__
 from freshbench.comparison import with_pairs
 from freshbench.exposure import watch
@@ -31,7 +31,8 @@ from suites.identity import graders_fingerprint
 class Audience:
     """Whoever watches a run. This one shows nothing."""
 
-    display: Display | None = None
+    # The module of the process that shows the progress.
+    display: str | None = None
 
     def preparing(self, line: str) -> None:
         """Called with news of the slow work that a harness needs first."""

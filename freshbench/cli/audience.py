@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 from msgspec import structs
 
 from actors.store.reader import LogReader
-from actors.supervisor import Display
 from actors.titles import take_title
 from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, EXIT_PARTIAL, Output
 from freshbench.events import EventStream
@@ -43,7 +42,7 @@ class TerminalAudience(Audience):
     def __init__(self, output: Output, min_accuracy: float | None = None) -> None:
         self._output, self._gate = output, min_accuracy
         kind = "events" if output.mode == "events" else "bars" if os.isatty(2) else "lines"
-        self.display = Display(f"freshbench.display.{kind}")
+        self.display = f"freshbench.display.{kind}"
 
     def preparing(self, line: str) -> None:
         self._output.note(line)
