@@ -5,6 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
+from typing import Any
 
 from msgspec import Struct, structs
 
@@ -14,6 +15,7 @@ from freshbench.result_file import UNKNOWN_QUESTION
 from freshbench.summary import Summary, Usage, summarise
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
+from protocol.plan import Plan
 from suites.identity import fingerprints, question_hash
 
 
@@ -76,7 +78,8 @@ class _Entrant:
     name: str = ""
 
 
-def _keys(log: LogReader, by_id: bool) -> Iterator[Hashable]:
+def question_keys(log: LogReader, by_id: bool) -> Iterator[Hashable]:
+    """Equal across runs where two questions pair. `by_id` is for result files, which hold no questions."""
     run, seen = fingerprints(log.plan.suites), Counter[bytes]()
     for question in log.questions():
         if by_id:
@@ -88,7 +91,7 @@ def _keys(log: LogReader, by_id: bool) -> Iterator[Hashable]:
 
 
 def _entrants(log: LogReader, by_id: bool) -> list[_Entrant]:
-    plan, summary, keys = log.plan, summarise(log), list(_keys(log, by_id))
+    plan, summary, keys = log.plan, summarise(log), list(question_keys(log, by_id))
     entrants = [_Entrant(log, summary, target, {}) for target in range(len(plan.targets))]
     for number, (key, question) in enumerate(zip(keys, log.questions(), strict=True)):
         suite = log.groups.suite_of(number)
@@ -201,23 +204,28 @@ def _regressions(entrants: Sequence[_Entrant]) -> list[Pair]:
     return [pair for pair in judge(pairs) if pair.finding == "worse" or not pair.questions]
 
 
-def _settings(entrant: _Entrant) -> dict[str, object]:
-    plan = entrant.log.plan
-    target = plan.targets[entrant.target]
-    flags = {
+def conditions(plan: Plan, number: int, summary: Summary) -> dict[str, Any]:
+    """All but the questions that might explain a gap between this target and another."""
+    target = plan.targets[number]
+    return {
         **structs.asdict(target.sampling),
+        **({"temperature": None} if summary.targets[number].temperature_dropped else {}),
         "harness": target.harness and f"{target.harness.name} {target.harness.agent_version}",
         "repetitions": plan.repetitions,
         "concurrency": "auto" if target.pace.auto else target.pace.concurrency,
+        "stream": target.pace.stream,
+        "header": [name for name, _ in target.headers],
+        "shots": plan.selection.shots,
+        "graders": plan.graders,
     }
-    if entrant.summary.targets[entrant.target].temperature_dropped:
-        flags["temperature"] = None
+
+
+def _as_flags(entrant: _Entrant) -> dict[str, object]:
+    found = conditions(entrant.log.plan, entrant.target, entrant.summary)
+    found["header"] = ", ".join(found["header"]) or None
     return {
-        **{f"--{name.replace('_', '-')}": value for name, value in flags.items()},
-        "--stream": target.pace.stream,
-        "--header": ", ".join(name for name, _ in target.headers) or None,
-        "--shots": plan.selection.shots,
-        "The grader version": plan.graders,
+        "The grader version" if name == "graders" else f"--{name.replace('_', '-')}": value
+        for name, value in found.items()
     }
 
 
@@ -229,7 +237,7 @@ def _notes(entrants: Sequence[_Entrant]) -> Iterator[str]:
             yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of each pair."
     if any(entrant.summary.decided_after for entrant in entrants):
         yield "A run that stopped once it was decided tends to overstate its gap. Its own p-value allows for that."
-    settings = [_settings(entrant) for entrant in entrants]
+    settings = [_as_flags(entrant) for entrant in entrants]
     for name in settings[0]:
         values = [one[name] for one in settings]
         if any(value != values[0] for value in values):

@@ -13,7 +13,7 @@ from msgspec import structs
 
 from actors.store.ledger import TargetTotals
 from actors.store.reader import LogReader
-from freshbench.comparison import compare
+from freshbench.comparison import compare, conditions
 from freshbench.leaderboard import Board, Standing, boards
 from freshbench.pairing import Pair
 from freshbench.summary import Figures, Summary, TargetSummary
@@ -27,6 +27,7 @@ _FOLDERS = re.compile(
     r"|[^\s(]*[/\\](?=[^/\\]*\.(?:gguf|safetensors|bin|ya?ml|jsonl?|csv|tsv)\b)"
     r"|(?:[^\s(/]+/){3,})"
 )
+_WORDS = {"stream": "streaming", "header": "extra headers", "graders": "grader version"}
 
 
 def shareable(name: str) -> str:
@@ -103,7 +104,7 @@ class Contest(Ranking):
         table: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
         bodies: dict[object, int] = {}
         for entrant in self.entrants:
-            for setting, value in _settings(entrant).items():
+            for setting, value in _in_words(entrant).items():
                 if setting == "extra body" and value is not None:
                     # It may hold anything, a token included.
                     value = f"body {bodies.setdefault(value, len(bodies) + 1)} (not shown)"
@@ -111,18 +112,13 @@ class Contest(Ranking):
         return {setting: values for setting, values in table.items() if len(values) > 1}
 
 
-def _settings(entrant: Entrant) -> dict[str, object]:
-    plan = entrant.run.log.plan
-    target = plan.targets[entrant.number]
-    return {
-        **{name.replace("_", " "): value for name, value in structs.asdict(target.sampling).items()},
-        **({"temperature": None} if entrant.target.temperature_dropped else {}),
-        "concurrency": "auto" if target.pace.auto else target.pace.concurrency,
-        "streaming": "on" if target.pace.stream else "off",
-        "extra headers": len(target.headers),
-        "shots": plan.selection.shots,
-        "grader version": plan.graders or None,
-    }
+def _in_words(entrant: Entrant) -> dict[str, object]:
+    found = conditions(entrant.run.log.plan, entrant.number, entrant.run.summary)
+    found["stream"] = "on" if found["stream"] else "off"
+    # Even a header's name may say where the run was made.
+    found["header"] = len(found["header"])
+    found["graders"] = found["graders"] or None
+    return {_WORDS.get(name, name.replace("_", " ")): value for name, value in found.items()}
 
 
 def _entrants(board: Board, runs: Sequence[Run]) -> Iterator[Entrant]:

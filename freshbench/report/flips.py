@@ -1,17 +1,17 @@
 """The questions of a contest that were both passed and failed. Nothing of a private one leaves here, not its id."""
 
-from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterator
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
 from heapq import nsmallest
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from msgspec import UNSET, Raw, json
+from msgspec import UNSET, json
 
-from actors.store.reader import LogReader
+from freshbench.comparison import question_keys
 from freshbench.report.contests import Contest, Entrant
 from freshbench.rows import Row, rows
-from suites.identity import question_hash
+from freshbench.transcript import call_text, message_text
 
 FLIPS_SHOWN = 20
 _CHARACTERS_SHOWN = 2000
@@ -45,21 +45,11 @@ class Flip:
     replies: list[Reply]
 
 
-def _keys(log: LogReader, contest: Contest) -> Iterator[Hashable]:
-    if len(contest.runs) == 1:
-        yield from range(log.plan.question_count)
-        return
-    by_id, seen = any(run.summary.imported_from for run in contest.runs), Counter[Hashable]()
-    for question in log.questions():
-        key = question.id if by_id else question_hash(question)
-        seen[key] += 1
-        yield key, seen[key]
-
-
 def _marks(contest: Contest) -> list[list[Mark]]:
     table: dict[Hashable, list[Mark]] = defaultdict(lambda: [Mark()] * len(contest.entrants))
+    by_id = any(run.summary.imported_from for run in contest.runs)
     for run in contest.runs:
-        keys = list(_keys(run.log, contest))
+        keys = list(question_keys(run.log, by_id)) if len(contest.runs) > 1 else range(run.log.plan.question_count)
         columns = {entrant.number: column for column, entrant in enumerate(contest.entrants) if entrant.run is run}
         for case, index in run.log.indexes():
             question, _, target = run.log.plan.place(case)
@@ -80,28 +70,18 @@ def _clipped(text: str) -> str:
     return f"{text[:half]}\n[… {cut:,} characters left out …]\n{text[-half:]}" if cut > 0 else text
 
 
-def _message(message: dict[str, Any]) -> str:
-    content = message.get("content") or ""
-    parts = [content] if isinstance(content, str) else [part.get("text", f"({part.get('type')})") for part in content]
-    parts += [f"{call['function']['name']} {call['function']['arguments']}" for call in message.get("tool_calls", ())]
-    return "\n".join(filter(None, parts))
-
-
 def _prompt(row: Row) -> str | None:
     if row.prompt is UNSET:
         return None
     messages = json.decode(row.prompt)["messages"]
     if len(messages) == 1:
-        return _clipped(_message(messages[0]))
-    return _clipped("\n\n".join(f"[{message['role']}] {_message(message)}" for message in messages))
+        return _clipped(message_text(messages[0]))
+    return _clipped("\n\n".join(f"[{message['role']}] {message_text(message)}" for message in messages))
 
 
 def _reply(entrant: Entrant, row: Row) -> Reply:
     response = row.response or {}
-    lines = [response.get("content")]
-    for call in response.get("tool_calls", ()):
-        arguments = call["arguments"]
-        lines.append(f"{call['name']} {bytes(arguments).decode() if isinstance(arguments, Raw) else arguments}")
+    lines = [response.get("content"), *map(call_text, response.get("tool_calls", ()))]
     return Reply(entrant.name, row.verdict, _clipped(row.reason), _clipped("\n".join(filter(None, lines))))
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from msgspec import UNSET, Raw, json
+from msgspec import UNSET, json
 from rich.console import RenderableType, group
 from rich.padding import Padding
 from rich.text import Text
 
 from freshbench.rows import Row
 from freshbench.summary import Summary
+from freshbench.transcript import call_text, message_text
 from freshbench.views.terminal import LongTable, facts, labels, plain
 from freshbench.wording import dollars, duration, percent
 
@@ -59,32 +60,18 @@ def _section(heading: str, text: str | None, style: str = "") -> Iterator[Render
         yield Padding.indent(plain(text, style) if text else plain("(empty)", "dim"), 2)
 
 
-def _part(part: dict[str, Any]) -> str:
-    return str(part["text"]) if part.get("type") == "text" else f"({part.get('type')})"
-
-
 @group()
 def question_view(row: Row) -> Iterator[RenderableType]:
     if row.prompt is UNSET:
         return
     prompt = json.decode(row.prompt)
     for message in prompt["messages"]:
-        content = message.get("content") or ""
-        lines = [content] if isinstance(content, str) else list(map(_part, content))
-        lines += [
-            f"{call['function']['name']} {call['function']['arguments']}" for call in message.get("tool_calls", ())
-        ]
-        yield from _section(f"Prompt ({message['role']})", "\n".join(filter(None, lines)))
+        yield from _section(f"Prompt ({message['role']})", message_text(message))
     yield from _section(
         "Tools offered", ", ".join(tool["function"]["name"] for tool in prompt.get("tools", ())) or None
     )
     if row.grader is not UNSET:
         yield from _section("Expected", json.format(bytes(row.grader), indent=0).decode())
-
-
-def _call(call: dict[str, Any]) -> str:
-    arguments = call["arguments"]
-    return f"{call['name']} {bytes(arguments).decode() if isinstance(arguments, Raw) else arguments}"
 
 
 def _telemetry(response: dict[str, Any]) -> dict[str, str]:
@@ -117,7 +104,7 @@ def answer_view(row: Row) -> Iterator[RenderableType]:
         yield from _section("Reasoning", response["reasoning_content"], "dim")
         acted = response["tool_calls"] or response["reward"] is not None
         yield from _section("Reply", response["content"] if response["content"] or not acted else None)
-        yield from _section("Tool calls", "\n".join(map(_call, response["tool_calls"])) or None)
+        yield from _section("Tool calls", "\n".join(map(call_text, response["tool_calls"])) or None)
         if evidence := response["evidence"]:
             yield from _section("Trajectory", evidence["trajectory"], "dim")
             yield from _section("Verifier output", evidence["verifier"] or None)
