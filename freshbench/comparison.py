@@ -1,6 +1,5 @@
 """Compares targets question by question. Only exactly equal questions that both sides resolved are ever paired."""
 
-from array import array
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
@@ -169,15 +168,12 @@ def _both(left: _Entrant, right: _Entrant) -> Iterator[tuple[_Result, _Result]]:
 
 
 def _measure(left: _Entrant, right: _Entrant, questions: Sequence[Paired]) -> Pair:
-    return measure(left.name, right.name, questions, (left.log.plan.repetitions, right.log.plan.repetitions))
+    decided = left.log.totals().head.decided if left.log is right.log else None
+    return measure(left.name, right.name, questions, (left.log.plan.repetitions, right.log.plan.repetitions), decided)
 
 
 def _pair(left: _Entrant, right: _Entrant) -> Pair:
-    pair = _measure(left, right, [Paired(one.score, other.score, one.cluster) for one, other in _both(left, right)])
-    if left.log is right.log and (decided := left.log.totals().head.decided):
-        # The ordinary test does not hold for a run that stopped because it liked what it saw.
-        return structs.replace(pair, p_value=decided.p_value)
-    return pair
+    return _measure(left, right, [Paired(one.score, other.score, one.cluster) for one, other in _both(left, right)])
 
 
 def _flips(pair: Pair, left: _Entrant, right: _Entrant) -> Flips:
@@ -260,37 +256,3 @@ def compare(logs: Sequence[LogReader], *, common: bool = False) -> Comparison:
     twos = list(combinations(entrants, 2))
     flips = [_flips(pair, *two) for pair, two in zip(judge([_pair(*two) for two in twos]), twos, strict=True)]
     return Comparison(count, list(map(_side, entrants)), flips, _regressions(entrants), notes)
-
-
-def flipping(log: LogReader, summary: Summary) -> dict[str, list[str]]:
-    """For each target, the questions that both passed and failed, such as "sum-7 (2/5)"."""
-    found = {}
-    if any(target.repeats and target.repeats.flipped for target in summary.targets):
-        for entrant in _entrants(log, by_id=bool(log.plan.imported_from)):
-            flips = [result for result in entrant.results.values() if 0 < result.passed < result.resolved]
-            found[summary.targets[entrant.target].target] = [f"{one.id} ({one.passed}/{one.resolved})" for one in flips]
-    return found
-
-
-def with_pairs(log: LogReader, summary: Summary) -> Summary:
-    """The summary of a run with several targets, with each compared with each. It keeps one number a case."""
-    plan = log.plan
-    if len(plan.targets) < 2 or not summary.resolved:
-        return summary
-    resolved, passed = ([array("I", bytes(4 * plan.question_count)) for _ in plan.targets] for _ in range(2))
-    clusters: dict[int, Hashable] = {}
-    for case, index in log.indexes():
-        if index.resolved:
-            question, _, target = plan.place(case)
-            resolved[target][question] += 1
-            passed[target][question] += index.state == "pass"
-            if index.cluster:
-                clusters[question] = log.groups.suite_of(question), index.cluster
-    pairs = []
-    for left, right in combinations(range(len(plan.targets)), 2):
-        columns = enumerate(zip(passed[left], resolved[left], passed[right], resolved[right], strict=True))
-        questions = [Paired(a / m, b / n, clusters.get(question)) for question, (a, m, b, n) in columns if m and n]
-        pairs.append(measure(plan.targets[left].name, plan.targets[right].name, questions, (plan.repetitions,) * 2))
-    if decided := log.totals().head.decided:
-        pairs = [structs.replace(pairs[0], p_value=decided.p_value)]
-    return structs.replace(summary, pairs=judge(pairs))

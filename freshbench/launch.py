@@ -15,11 +15,11 @@ from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from actors.supervisor import Supervisor
 from freshbench import __version__
-from freshbench.comparison import with_pairs
 from freshbench.exposure import watch
 from freshbench.result_file import claim, claim_named, write_result_file
 from freshbench.settings import Settings
 from freshbench.summary import Summary, summarise
+from freshbench.within_run import with_pairs
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Sandbox, Target
 from protocol.questions import Question

@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 
 from freshbench import statistics
 from freshbench.wording import plural
+from protocol.records import Decided
 
 # Where no difference is seen at all, we say what it would take to see one of this size.
 _SMALL_GAP = 0.02
@@ -44,8 +45,17 @@ class Pair(Struct, frozen=True, kw_only=True):
     standard_error: float | None = None
 
 
-def measure(left: str, right: str, questions: Sequence[Paired], repetitions: tuple[int, int] = (1, 1)) -> Pair:
-    """The pair is not yet judged: see `judge`."""
+def measure(
+    left: str,
+    right: str,
+    questions: Sequence[Paired],
+    repetitions: tuple[int, int] = (1, 1),
+    decided: Decided | None = None,
+) -> Pair:
+    """The pair is not yet judged: see `judge`.
+
+    A `decided` run brings its own p-value: the ordinary test does not hold for one that stopped on liking what it saw.
+    """
     if not questions:
         return Pair(left=left, right=right, questions=0)
     sums: defaultdict[Hashable, tuple[float, int]] = defaultdict(lambda: (0.0, 0))
@@ -60,6 +70,7 @@ def measure(left: str, right: str, questions: Sequence[Paired], repetitions: tup
     lost = sum(question.left > question.right for question in questions)
     won = sum(question.left < question.right for question in questions)
     grain = math.lcm(*repetitions)
+    steps = [round(difference * grain) for difference, _ in units]
     least_flip = 1 / min(repetitions)
     plain = grain == 1 and len(units) == len(questions)
     return Pair(
@@ -70,7 +81,7 @@ def measure(left: str, right: str, questions: Sequence[Paired], repetitions: tup
         interval=statistics.paired_interval(lost, won, len(units))
         if plain
         else statistics.clustered_interval(units, least_flip),
-        p_value=statistics.sign_flip_test([round(difference * grain) for difference, _ in units]),
+        p_value=decided.p_value if decided else statistics.sign_flip_test(steps),
         left_only=lost,
         right_only=won,
         standard_error=statistics.clustered_error(units, least_flip),

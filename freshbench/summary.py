@@ -146,7 +146,7 @@ class Summary(Struct, frozen=True):
     repetitions: int
     # The number of questions after which `--until-decided` told the targets apart.
     decided_after: int | None
-    # Filled in by `comparison.with_pairs`, since they take a pass over the cases.
+    # Filled in by `within_run.with_pairs`, since they take a pass over the cases.
     pairs: list[Pair] = []
 
     @property

@@ -10,7 +10,6 @@ from rich.console import RenderableType
 
 from freshbench.cli.options import force_option, gate_option, include_private_option, run_argument
 from freshbench.cli.output import EXIT_GATE, Output, json_option
-from freshbench.comparison import flipping, with_pairs
 from freshbench.export import FORMATS
 from freshbench.files import refuse_to_replace, write_private
 from freshbench.gates import accuracy_gate
@@ -23,6 +22,7 @@ from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.pairs import flips_view
 from freshbench.views.summary import runs_view, summary_view
 from freshbench.views.terminal import plain
+from freshbench.within_run import flipping, with_pairs
 from protocol.errors import FreshBenchError
 
 _FAILURES_SHOWN = 20

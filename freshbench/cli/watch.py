@@ -9,10 +9,10 @@ import click
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, Output, json_option
-from freshbench.comparison import with_pairs
 from freshbench.history import History
 from freshbench.settings import Settings
 from freshbench.summary import summarise
+from freshbench.within_run import with_pairs
 from protocol.errors import FreshBenchError
 
 
