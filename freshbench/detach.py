@@ -38,6 +38,8 @@ class _Request(Struct):
     resumed: str | None
     # The run is cancelled when the pipe closes.
     attended: bool = False
+    # The demo chooses its own options, once its simulators have addresses.
+    demo: bool = False
 
 
 class _Reply(Struct):
@@ -78,7 +80,15 @@ def detach(
     options: RunOptions, resumed: LogReader | None = None, tell: Callable[[str], None] | None = None
 ) -> LogReader:
     """Returns as soon as the run exists."""
-    process, log = _start(_Request(options, str(resumed.folder) if resumed else None), tell)
+    return _let_go(*_start(_Request(options, str(resumed.folder) if resumed else None), tell))
+
+
+def detach_demo() -> LogReader:
+    """Slowly enough to be watched. Its simulators live in its supervisor."""
+    return _let_go(*_start(_Request(RunOptions(), None, demo=True)))
+
+
+def _let_go(process: subprocess.Popen[bytes], log: LogReader) -> LogReader:
     # Whoever stays on, such as the TUI, collects the exit status and so leaves no zombie.
     threading.Thread(target=process.communicate, daemon=True).start()
     return log
@@ -154,7 +164,11 @@ def _supervise() -> None:
         threading.Thread(target=_cancel_when_alone, daemon=True).start()
     starter = _Starter()
     try:
-        if request.resumed:
+        if request.demo:
+            from freshbench.synthetic import run_demo
+
+            run_demo(starter, watched=True)
+        elif request.resumed:
             resume_run(find_run(History(settings), request.resumed), request.options, settings, starter)
         else:
             start_run(request.options, settings, starter)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
-from freshbench.cli.synthetic import start_demo
+from freshbench.detach import detach_demo
 from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.live.follower import Moment
 from freshbench.tui.run import RunScreen
@@ -49,7 +49,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as results:
         os.environ["FRESHBENCH_RESULTS"] = results
         os.environ.pop("NO_COLOR", None)
-        log = start_demo()
+        log = detach_demo()
         path.write_text(self_contained(asyncio.run(photograph(log))), encoding="utf-8")
         while is_live(log.folder):
             time.sleep(0.1)
