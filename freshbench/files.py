@@ -1,19 +1,22 @@
 """Writes the files that hold replies: private to their owner, and whole or not at all."""
 
-import os
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import json
 
+from actors.replacing import DRAFT_SUFFIX, replacing
 from protocol.errors import FreshBenchError
+
+
+def needs_force(path: Path) -> FreshBenchError:
+    return FreshBenchError(f"{path} already exists. Choose another name, or add --force.", code="output_exists")
 
 
 def refuse_to_replace(path: Path, force: bool) -> None:
     if not force and path.is_file() and path.stat().st_size:
-        raise FreshBenchError(f"{path} already exists. Choose another name, or add --force.", code="output_exists")
+        raise needs_force(path)
 
 
 def write_private(path: Path, chunks: Iterable[bytes], *, sole_writer: str = "") -> None:
@@ -26,15 +29,10 @@ def write_private(path: Path, chunks: Iterable[bytes], *, sole_writer: str = "")
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
     prefix = f".freshbench-{sole_writer}-"
-    for leftover in path.parent.glob(f"{prefix}*.tmp") if sole_writer else ():
+    for leftover in path.parent.glob(f"{prefix}*{DRAFT_SUFFIX}") if sole_writer else ():
         leftover.unlink(missing_ok=True)
-    descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=prefix, suffix=".tmp")
-    try:
-        with os.fdopen(descriptor, "wb") as stream:
-            stream.writelines(chunks)
-        Path(name).replace(path)
-    finally:
-        Path(name).unlink(missing_ok=True)
+    with replacing(path, prefix, synced=False) as stream:
+        stream.writelines(chunks)
 
 
 def json_with_list(head: dict[str, Any], name: str, items: Iterable[object]) -> Iterator[bytes]:

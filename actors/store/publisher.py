@@ -11,9 +11,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO
 
+from actors.replacing import replacing
 from actors.store import scratch
 from actors.store.layout import DATA_FILE, LOCK_FILE
 from actors.store.lock import is_live
@@ -26,19 +27,7 @@ _REST_PER_COPY = 10
 # Longer than a reader's batch.
 _LINGER_S = 0.5
 _TEMPORARY = ".publishing-"
-
-
-@contextmanager
-def _replacing(path: Path) -> Iterator[BinaryIO]:
-    temporary = path.with_name(_TEMPORARY + secrets.token_hex(8))
-    try:
-        with os.fdopen(os.open(temporary, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as stream:
-            yield stream
-            stream.flush()
-            os.fsync(stream.fileno())
-        temporary.replace(path)
-    finally:
-        temporary.unlink(missing_ok=True)
+_replacing = partial(replacing, prefix=_TEMPORARY, synced=True)
 
 
 def _copy(path: Path, folder: Path) -> None:

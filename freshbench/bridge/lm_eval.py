@@ -10,7 +10,7 @@ from typing import Any
 
 from msgspec import json
 
-from freshbench.files import write_private
+from freshbench.files import needs_force, write_private
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, SuiteInfo
 from suites.graders import load_grader, needs_sandbox
@@ -53,7 +53,7 @@ def check_folder(folder: Path, force: bool) -> None:
     if not (folder / _MARKER).is_file():
         raise FreshBenchError(f"{folder} holds other files. Choose a new or empty folder.", code="output_exists")
     if not force:
-        raise FreshBenchError(f"{folder} already exists. Choose another name, or add --force.", code="output_exists")
+        raise needs_force(folder)
 
 
 def write_tasks(folder: Path, suites: Sequence[SuiteInfo], questions: Sequence[Question], max_tokens: int) -> list[str]:

@@ -39,7 +39,7 @@ _MAX_YAML_BYTES = (MAX_FILE_MB - 1) * 10**6
     type=click.Path(dir_okay=False, path_type=Path),
     help="A .yaml or .jsonl file.  [default: YAML on standard output]",
 )
-@click.option("--force", is_flag=True, help="Replace the file if it exists.")
+@flags_for.force_option
 @json_option
 @click.pass_obj
 def generate(output: Output, /, suites: tuple[str, ...], path: Path | None, force: bool, **flags: Any) -> None:
