@@ -6,7 +6,6 @@ The file becomes a run in a temporary folder, so every command that reads runs r
 import atexit
 import re
 import shutil
-import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
@@ -17,6 +16,7 @@ import msgspec
 from msgspec import Meta, Struct, json
 
 from actors.store.reader import Case, LogReader
+from actors.store.scratch import make_temporary_folder
 from actors.store.writer import LogWriter
 from freshbench.compose import append_all, records_of
 from freshbench.result_file import UNKNOWN_QUESTION
@@ -179,7 +179,7 @@ def longest_suite(path: Path) -> int:
 
 
 def import_result_file(path: Path) -> LogReader:
-    folder = Path(tempfile.mkdtemp(prefix="freshbench-"))
+    folder = make_temporary_folder()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     try:
         file = _read(path)

@@ -22,10 +22,21 @@ def is_published(folder: Path) -> bool:
     return (folder.is_dir() and on_network(folder)) or (folder / PUBLISHER_FILE).exists()
 
 
+def _base() -> Path:
+    if named := os.environ.get(VARIABLE):
+        return Path(named).expanduser().absolute()
+    temporary = Path(tempfile.gettempdir())
+    return Path("/tmp") if on_network(temporary) else temporary
+
+
 def _root() -> Path:
-    named = os.environ.get(VARIABLE)
-    base = Path(named).expanduser().absolute() if named else Path(tempfile.gettempdir())
-    return (Path("/tmp") if not named and on_network(base) else base) / f"freshbench-scratch-{os.getuid()}"
+    return _base() / f"freshbench-scratch-{os.getuid()}"
+
+
+def make_temporary_folder() -> Path:
+    """For a store that no other process needs to find. The caller removes it."""
+    _base().mkdir(parents=True, exist_ok=True)
+    return Path(tempfile.mkdtemp(prefix="freshbench-", dir=_base()))
 
 
 def _is_ours(root: Path) -> bool:

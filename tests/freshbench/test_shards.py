@@ -9,6 +9,7 @@ import pytest
 from actors.store import mounts, scratch
 from actors.store.publisher import Publisher
 from actors.store.reader import LogReader
+from freshbench.result_import import import_result_file
 from freshbench.shards.choice import choose_shard
 from freshbench.simulator import Raw, Reply, Simulator
 from protocol.errors import FreshBenchError
@@ -179,6 +180,14 @@ def test_a_run_on_a_network_file_system_is_live_elsewhere_by_default(tmp_path, m
     monkeypatch.setenv(scratch.VARIABLE, str(folder.parent))
     with pytest.raises(FreshBenchError, match="on a network file system"):
         Publisher(folder)
+
+
+def test_a_result_file_is_imported_on_local_scratch(project, monkeypatch):
+    with Simulator(adder) as simulator:
+        project.run(simulator.url, project.sums(1), "-o", "alone.json")
+    monkeypatch.setenv(scratch.VARIABLE, str(project.folder / "node"))
+    log = import_result_file(project.folder / "alone.json")
+    assert (log.folder.parent, log.totals().targets[0].answers) == (project.folder / "node", 1)
 
 
 def test_retries_are_merged_and_a_detached_shard_can_be_cancelled_from_its_scratch(project):
