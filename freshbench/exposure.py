@@ -121,7 +121,7 @@ def _unusable(folder: Path, verb: str, error: OSError) -> FreshBenchError:
     )
 
 
-class Ledger:
+class ExposureRecord:
     """The record, less its repeats."""
 
     def __init__(self, folder: Path) -> None:

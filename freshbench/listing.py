@@ -6,7 +6,7 @@ from typing import Literal
 
 from msgspec import Struct, structs
 
-from freshbench.exposure import Exposure, Ledger, Unit, changed_at
+from freshbench.exposure import Exposure, ExposureRecord, Unit, changed_at
 from freshbench.wording import printable
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
@@ -35,7 +35,7 @@ class Listed(Struct, frozen=True):
     exposure: Exposure | None = None
 
 
-def describe(path: Path, ledger: Ledger, *, by_question: bool = False) -> Listed:
+def describe(path: Path, record: ExposureRecord, *, by_question: bool = False) -> Listed:
     units: list[Unit] = []
     shown = printable(str(path))
     try:
@@ -45,7 +45,7 @@ def describe(path: Path, ledger: Ledger, *, by_question: bool = False) -> Listed
     listed = Listed(shown, suite.kind, suite.name, suite.available, suite.fingerprint, tasks=suite.tasks)
     if not suite.private:
         return listed
-    exposure = ledger.exposure(suite, units, by_question=by_question)
+    exposure = record.exposure(suite, units, by_question=by_question)
     return structs.replace(listed, changed=changed_at(path), exposure=exposure)
 
 

@@ -21,7 +21,7 @@ from suites.csv_nodes import read_csv
 from suites.fields import to_json
 from suites.fingerprint import Fingerprint
 from suites.identity import prompt_hash
-from suites.ids import IdLedger
+from suites.ids import ClaimedIds
 from suites.json_nodes import read_jsonl
 from suites.nodes import Document, Invalid, Problem, Scored, refusal
 from suites.questions import ID, read_header, read_question
@@ -90,7 +90,7 @@ class Loader:
         self._inspect = inspect
         self._strict = strict
         self._most_problems = MAX_STRICT_PROBLEMS if strict else MAX_PROBLEMS
-        self._ids = IdLedger()
+        self._ids = ClaimedIds()
         self._paths: list[Path] = []
 
     def load(self, path: Path) -> Checked:

@@ -8,7 +8,7 @@ _PLACE = struct.Struct("II")
 _KEY_BYTES = 8
 
 
-class IdLedger:
+class ClaimedIds:
     """Keeps 80 bits of each id's hash: two of a million ids share them with a chance under one in 10^12."""
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 import click
 
 from freshbench.cli.output import EXIT_ERROR, Output, json_option
-from freshbench.exposure import Ledger, record_folder
+from freshbench.exposure import ExposureRecord, record_folder
 from freshbench.listing import describe, describe_benchmarks
 from freshbench.project import set_up
 from freshbench.settings import Settings
@@ -48,8 +48,8 @@ def _tracked_error(paths: list[str]) -> FreshBenchError:
 @click.pass_obj
 def list_suites(output: Output, exposure: bool) -> None:
     """List the private suites and the examples, with their fingerprints, then the benchmarks and the generators."""
-    ledger = Ledger(record_folder(Settings()))
-    suites = [describe(path, ledger, by_question=exposure) for path in all_suites(output.note)]
+    record = ExposureRecord(record_folder(Settings()))
+    suites = [describe(path, record, by_question=exposure) for path in all_suites(output.note)]
     if exposure:
         output.report({"suites": suites}, lambda: exposure_view(suites))
         return
