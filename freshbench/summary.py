@@ -7,9 +7,9 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
-from actors.store.ledger import BILLION, Head, Tally, TargetTotals, Totals, turns_of
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
+from actors.store.totals import BILLION, Head, Tally, TargetTotals, Totals, turns_of
 from freshbench.pairing import Pair
 from freshbench.shards.gaps import ShardGaps, gaps_of
 from freshbench.statistics import pass_at, score_interval

@@ -8,7 +8,7 @@ from actors.scheduler.crew import ALONE_AFTER_DEATHS
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.recovery import Recovery
 from actors.scheduler.spending import Meter, rough_tokens, tokens_of
-from actors.store.ledger import MOST_NAMES, TargetTotals
+from actors.store.totals import MOST_NAMES, TargetTotals
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Gauge

@@ -24,7 +24,7 @@ from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit
 from actors.scheduler.spending import Spending
-from actors.store.ledger import CaseIndex, Groups, Totals
+from actors.store.totals import CaseIndex, Groups, Totals
 from protocol import records
 from protocol.addresses import origin
 from protocol.answers import Response

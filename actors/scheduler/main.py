@@ -7,8 +7,8 @@ from random import Random
 
 from actors.child import Lifeline
 from actors.scheduler.machine import Scheduler
-from actors.store.ledger import CaseIndex
 from actors.store.reader import LogReader
+from actors.store.totals import CaseIndex
 from protocol.answers import Response
 from protocol.messages import Glimpse, Hello, Progress, Report, Tick
 from protocol.questions import Question

@@ -7,7 +7,7 @@ one answer a target, not by its concurrency. Until a target's first answer shows
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from actors.store.ledger import BILLION, TargetTotals
+from actors.store.totals import BILLION, TargetTotals
 from protocol.addresses import on_this_machine
 from protocol.answers import Response
 from protocol.plan import Budget, Target

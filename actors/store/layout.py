@@ -20,8 +20,8 @@ import lmdb
 from msgspec import msgpack
 
 from actors.store import scratch
-from actors.store.ledger import CaseIndex, Head, Tally, TargetTotals, Totals
 from actors.store.lock import is_live, is_written_in_place
+from actors.store.totals import CaseIndex, Head, Tally, TargetTotals, Totals
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 from protocol.questions import Question

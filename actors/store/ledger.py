@@ -1,204 +1,27 @@
-"""The fold of the log: running totals and an index by case, which are committed with the entries they count.
+"""The fold of the log into its totals and its index by case, which are committed with the entries they count.
 
 It does no I/O and reads no clock. Sums that reach a score are integers, so the order of entries cannot change one.
 """
 
-import math
-from bisect import bisect_right
 from hashlib import blake2b
-from itertools import accumulate
-from typing import Literal, Protocol
-
-from msgspec import Struct, field, structs
 
 from actors.store.flow import Flow
+from actors.store.totals import (
+    BILLION,
+    MOST_NAMES,
+    CaseIndex,
+    Groups,
+    Tables,
+    Tally,
+    TargetTotals,
+    Totals,
+    stored_response,
+)
 from protocol import records
-from protocol.answers import Response
-from protocol.plan import Budget, Plan, Target
-from protocol.questions import Question
+from protocol.plan import Plan
 from protocol.records import Entry
 
-# Partial scores and costs are summed in billionths.
-BILLION = 10**9
-# The totals are written at every commit, so no list in them may grow with the run.
-MOST_NAMES = 64
 _LEAST_LAG_MS = 0.1
-
-
-class CaseIndex(Struct, omit_defaults=True, gc=False):
-    """Where one case stands. `asked`, `answer`, `verdict` and `failures` are sequence numbers in the log."""
-
-    tally: int
-    state: Literal["open", "pass", "fail", "unresolved"] = "open"
-    # Names the question's template, where it has one.
-    cluster: bytes | None = None
-    partial_score: float = 0.0
-    attempts: int = 0
-    asked: int = 0
-    answer: int | None = None
-    verdict: int | None = None
-    failures: tuple[int, ...] = ()
-    truncated: bool = False
-    # The answer's reasoning split is an estimate that no tokenizer has replaced.
-    estimated: bool = False
-    counted_reasoning_tokens: int | None = None
-
-    @property
-    def resolved(self) -> bool:
-        return self.state in ("pass", "fail")
-
-
-class Tally(Struct, omit_defaults=True, gc=False):
-    """The verdicts of one target in one category of one suite."""
-
-    passed: int = 0
-    failed: int = 0
-    # Only those that were given up on; a case that was never reached has no record.
-    unresolved: int = 0
-    unparsed: int = 0
-    truncated: int = 0
-    partial: int = 0
-    # For the interval: the units that have a verdict, and sums over them of products of their passed and resolved.
-    units: int = 0
-    passed_squared: int = 0
-    passed_by_resolved: int = 0
-    resolved_squared: int = 0
-
-
-class Spread(Struct, omit_defaults=True):
-    """Positive measurements in buckets 1% wide: any quantile to within 0.5%, in a few hundred numbers."""
-
-    buckets: dict[int, int] = {}
-
-    def add(self, value: float | None) -> None:
-        if value is not None and 0 < value < math.inf:
-            bucket = round(math.log(value) * 100)
-            self.buckets[bucket] = self.buckets.get(bucket, 0) + 1
-
-    def quantile(self, share: float = 0.5) -> float | None:
-        remaining = share * sum(self.buckets.values())
-        for bucket, count in sorted(self.buckets.items()):
-            remaining -= count
-            if remaining <= 0:
-                return math.exp(bucket / 100)
-        return None
-
-
-class TargetTotals(Struct, omit_defaults=True):
-    # Fresh cases are taken from both ends of the target's turns; everything between has never been asked.
-    taken_from_front: int = 0
-    taken_from_back: int = 0
-
-    requests: int = 0
-    answers: int = 0
-    retries: int = 0
-    throttles: int = 0
-    waited_s: float = 0.0
-
-    # Of the answers, how many reported usage, and how many of those have an estimated reasoning split.
-    metered: int = 0
-    estimated: int = 0
-    prompt_tokens: int = 0
-    cached_prompt_tokens: int = 0
-    completion_tokens: int = 0
-    reasoning_tokens: int = 0
-    # The answers whose cost is known, and its sum in billionths of a dollar.
-    priced: int = 0
-    cost: int = 0
-    # Answers by the base URL that gave them, where there are several, and by the model that the server named.
-    replicas: dict[str, int] = {}
-    served_models: dict[str, int] = {}
-    notes: list[records.Noted] = []
-    # With repetitions: by suite, the questions that have all their verdicts, counted by how many are passes.
-    passes: dict[int, dict[int, int]] = {}
-    first_token_ms: Spread = field(default_factory=Spread)
-    latency_ms: Spread = field(default_factory=Spread)
-    tokens_per_second: Spread = field(default_factory=Spread)
-    client_lag_ms: Spread = field(default_factory=Spread)
-    flow: Flow = field(default_factory=Flow)
-
-    paused_until: float = 0.0
-    pause: records.Paused | None = None
-    # A throttle outlives the process that met it, so that not even `resume` asks sooner than the server allowed.
-    throttled_until: float = 0.0
-    throttle: records.Paused | None = None
-    last_failure: str = ""
-    # Why replies could not be read, by the graders' fixed phrases.
-    unparsed: dict[str, int] = {}
-
-    # Since `run` or `resume` began.
-    reached: bool = False
-    answered: bool = False
-    stopped: records.Stopped | None = None
-
-
-class Head(Struct, omit_defaults=True):
-    # The number of entries, which is the sequence number of the next.
-    sequence: int = 0
-    # Answers and verdicts: while this grows, restarts are not in vain.
-    progress: int = 0
-    # The latest `Opened`, with the settings that it brought.
-    opened: int = 0
-    targets: tuple[Target, ...] = ()
-    budget: Budget = field(default_factory=Budget)
-    offline: bool = False
-    finished: records.Finished | None = None
-    decided: records.Decided | None = None
-    saved: bool = False
-    last_at: float = 0.0
-    # Leaves out the time between an end and the next `resume`.
-    elapsed_s: float = 0.0
-    restarts: dict[str, int] = {}
-
-
-class Totals(Struct):
-    head: Head
-    targets: list[TargetTotals]
-    # By the numbers that `Groups` gives.
-    tallies: dict[int, Tally]
-
-
-def turns_of(plan: Plan, head: Head) -> int:
-    """How many cases each target has, which is fewer than planned once a run is decided."""
-    return head.decided.questions * plan.repetitions if head.decided else plan.cases_per_target
-
-
-class Groups:
-    """Numbers each combination of target, suite and category."""
-
-    def __init__(self, plan: Plan) -> None:
-        self._targets = len(plan.targets)
-        self._suite_ends = list(accumulate(suite.selected for suite in plan.suites))
-        pairs = ((number, category) for number, suite in enumerate(plan.suites) for category in suite.categories)
-        self._numbers = {pair: number for number, pair in enumerate(pairs)}
-
-    def suite_of(self, question: int) -> int:
-        return bisect_right(self._suite_ends, question)
-
-    def tally(self, target: int, suite: int, category: str) -> int:
-        return self._numbers[suite, category] * self._targets + target
-
-
-class Tables(Protocol):
-    """What the fold looks up. Every entry before the one being folded can be found."""
-
-    def question(self, number: int) -> Question: ...
-    def index(self, case: int) -> CaseIndex | None: ...
-    def entry(self, sequence: int) -> Entry: ...
-    def unit(self, name: bytes) -> tuple[int, int] | None: ...
-
-
-def stored_response(tables: Tables, index: CaseIndex) -> Response | None:
-    """The case's answer, with the tokenizer's reasoning split in place of the estimate where one came."""
-    if index.answer is None:
-        return None
-    record = tables.entry(index.answer).record
-    assert isinstance(record, records.Answered)
-    response, reasoning = record.response, index.counted_reasoning_tokens
-    if reasoning is None:
-        return response
-    visible = None if response.completion_tokens is None else response.completion_tokens - reasoning
-    return structs.replace(response, reasoning_tokens=reasoning, output_tokens=visible, token_split_source="tokenizer")
 
 
 def _count(counts: dict[str, int], name: str | None) -> None:

@@ -14,7 +14,7 @@ import lmdb
 from msgspec import DecodeError, Struct, structs
 
 from actors.store.layout import Environment, Snapshot, damaged, store_error
-from actors.store.ledger import CaseIndex, Groups, Totals, stored_response, turns_of
+from actors.store.totals import CaseIndex, Groups, Totals, stored_response, turns_of
 from protocol import records
 from protocol.answers import Failure, Response, Score
 from protocol.plan import Place, Target

@@ -10,7 +10,8 @@ from typing import Self
 import lmdb
 
 from actors.store.layout import FORMAT, Environment, Snapshot, encode, key, store_error
-from actors.store.ledger import Groups, Ledger, Totals
+from actors.store.ledger import Ledger
+from actors.store.totals import Groups, Totals
 from protocol.plan import Plan
 from protocol.questions import Question
 from protocol.records import Entry, Record

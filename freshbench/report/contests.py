@@ -11,8 +11,8 @@ from functools import cached_property
 
 from msgspec import structs
 
-from actors.store.ledger import TargetTotals
 from actors.store.reader import LogReader
+from actors.store.totals import TargetTotals
 from freshbench.comparison import compare, conditions
 from freshbench.leaderboard import Board, Standing, boards
 from freshbench.pairing import Pair

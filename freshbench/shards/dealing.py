@@ -7,8 +7,8 @@ from pathlib import Path
 
 from msgspec import msgpack, structs
 
-from actors.store.ledger import Groups
 from actors.store.reader import LogReader
+from actors.store.totals import Groups
 from freshbench.history import History
 from freshbench.shards.choice import ShardChoice
 from protocol.errors import FreshBenchError

@@ -10,8 +10,8 @@ from typing import NamedTuple
 from msgspec import json
 
 from actors.store.layout import Snapshot
-from actors.store.ledger import stored_response
 from actors.store.reader import LogReader
+from actors.store.totals import stored_response
 from freshbench.summary import Summary
 from protocol.questions import Question
 

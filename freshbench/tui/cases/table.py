@@ -7,8 +7,8 @@ from typing import NamedTuple
 from rich.text import Text
 from textual import work
 
-from actors.store.ledger import stored_response
 from actors.store.reader import LogReader
+from actors.store.totals import stored_response
 from freshbench.summary import summarise
 from freshbench.tui.cases.search import prompt_texts, targets_at_work, verdict_at
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining

@@ -5,9 +5,9 @@ import os
 import time
 from dataclasses import dataclass, replace
 
-from actors.store.ledger import Totals
 from actors.store.lock import is_live, read_address
 from actors.store.reader import LogReader
+from actors.store.totals import Totals
 from freshbench.summary import Summary, summary_of
 from protocol.messages import Gauge, Tick
 from protocol.sockets import Ticks

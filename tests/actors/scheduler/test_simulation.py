@@ -7,7 +7,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition, rule
 
-from actors.store.ledger import turns_of
+from actors.store.totals import turns_of
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Append, Ask, Count, Grade, Release, Serve

@@ -7,7 +7,8 @@ from random import Random
 from msgspec import structs
 
 from actors.scheduler.machine import Scheduler
-from actors.store.ledger import Groups, Head, Ledger, TargetTotals, Totals, stored_response
+from actors.store.ledger import Ledger
+from actors.store.totals import Groups, Head, TargetTotals, Totals, stored_response
 from protocol import records
 from protocol.answers import Failure, Response, Score
 from protocol.messages import Append, Ask, Committed, Count, Grade, Hello, Release, Released, Serve
