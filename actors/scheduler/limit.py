@@ -8,9 +8,11 @@ be where it was.
 
 import heapq
 import math
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
 
-from protocol.plan import Pace
+from protocol.addresses import origin
+from protocol.plan import Pace, Target
 
 _FIRST_AUTO_WINDOW = 4
 # The clean streak lasts this many times the pause that the last 429 cost, so that probing wastes little.
@@ -111,3 +113,15 @@ class Limit:
             if self._clean >= self.window:
                 self.window = min(self.ceiling, self.window + self._step)
                 self._step, self._clean = self._step * 2, 0
+
+
+def sharing(target: Target, url: str) -> Hashable:
+    return origin(url), target.key_number
+
+
+def limits_of(targets: Sequence[Target]) -> dict[Hashable, Limit]:
+    paces: defaultdict[Hashable, list[Pace]] = defaultdict(list)
+    for target in targets:
+        for url in target.urls:
+            paces[sharing(target, url)].append(target.pace)
+    return {key: Limit(shared) for key, shared in paces.items()}

@@ -9,8 +9,8 @@ and a crash repeats at most the requests in flight. Everything that happens is a
 time; a new machine that is built from any committed prefix carries on where the old one was.
 """
 
-from collections import defaultdict, deque
-from collections.abc import Hashable, Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Hashable, Iterable, Iterator
 from random import Random
 from typing import Protocol
 
@@ -22,14 +22,13 @@ from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
 from actors.scheduler.duel import Duel
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
-from actors.scheduler.limit import Limit
+from actors.scheduler.limit import Limit, limits_of, sharing
 from actors.scheduler.spending import Spending
 from actors.store.totals import CaseIndex, Groups, Totals
 from protocol import records
-from protocol.addresses import origin
 from protocol.answers import Response
 from protocol.messages import Append, Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
-from protocol.plan import Pace, Plan, Target
+from protocol.plan import Plan
 from protocol.questions import Question
 
 _CASES_PER_GRADER = 64
@@ -48,18 +47,6 @@ class Source(Protocol):
     def response(self, case: int) -> Response: ...
     def indexes(self) -> Iterable[tuple[int, CaseIndex]]: ...
     def estimated(self, target: int) -> Iterator[tuple[int, Response]]: ...
-
-
-def _sharing(target: Target, url: str) -> Hashable:
-    return origin(url), target.key_number
-
-
-def _limits(targets: Sequence[Target]) -> dict[Hashable, Limit]:
-    paces: defaultdict[Hashable, list[Pace]] = defaultdict(list)
-    for target in targets:
-        for url in target.urls:
-            paces[_sharing(target, url)].append(target.pace)
-    return {sharing: Limit(shared) for sharing, shared in paces.items()}
 
 
 class Scheduler:
@@ -112,7 +99,7 @@ class Scheduler:
                 else:
                     reopened[target].append(case)
         self._spending = Spending(plan.budget, plan.targets, totals.targets)
-        limits = _limits(plan.targets)
+        limits = limits_of(plan.targets)
         for limit in limits.values() if totals.head.sequence > totals.head.opened + 1 else ():
             limit.follow_request(now)
         self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
@@ -139,7 +126,7 @@ class Scheduler:
         # A server that we started has been reached, even if it dies before its first answer.
         reached = past.reached or target.server is not None
         endpoints = [
-            Endpoint(url, limits[_sharing(target, url)], most, reached=reached, answered=past.answered)
+            Endpoint(url, limits[sharing(target, url)], most, reached=reached, answered=past.answered)
             for url in target.urls
         ]
         lane = Lane(number, target, endpoints, backlog, self._spending.meters[number], past, self._log, random)
