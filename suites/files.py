@@ -52,14 +52,6 @@ class Checked(NamedTuple):
     problems: list[Problem]
 
 
-def read_suite(path: Path, selection: Selection, emit: Callable[[Question], None]) -> SuiteInfo:
-    """Checks the whole file and calls `emit` with each selected question, in order. There may be none.
-
-    Questions may have been emitted by the time a later one proves invalid: use none before this returns.
-    """
-    return sound([Loader(selection, emit).load(path)])[0]
-
-
 def sound(files: list[Checked]) -> list[SuiteInfo]:
     if lines := [problem.describe(str(file.path)) for file in files for problem in file.problems]:
         raise FreshBenchError("\n".join(lines), code="invalid_suite")

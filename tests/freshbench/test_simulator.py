@@ -14,8 +14,8 @@ from freshbench.simulator.demo import demo_model
 from protocol.answers import Response, ToolCall
 from protocol.questions import Selection
 from suites.examples import EXAMPLES
-from suites.files import read_suite
 from suites.graders import grade
+from tests.suites.reading import read_suite
 
 
 @pytest.fixture(scope="module")

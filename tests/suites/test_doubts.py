@@ -1,8 +1,8 @@
 import pytest
 
 from protocol.questions import Selection
-from suites.files import read_suite
 from suites.sources import check_suites
+from tests.suites.reading import read_suite
 
 TOOL = "{function: {name: zanzibar, description: d, parameters: {}}}"
 CALLS = f"tools: [{TOOL}], grader: tool_calls, expected: [{{name: zanzibar, arguments: {{}}}}]"

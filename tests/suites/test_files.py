@@ -16,8 +16,9 @@ import suites
 from protocol.answers import Response
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
-from suites.files import MAX_FILE_MB, read_suite
+from suites.files import MAX_FILE_MB
 from suites.graders import grade
+from tests.suites.reading import read_suite
 
 HEADER = 'schema_version: "1"\nname: N\nquestions:\n'
 
@@ -137,7 +138,7 @@ def test_encodings_and_line_endings_make_no_difference(load, encoding):
 
 def test_an_ascii_locale(load, tmp_path):
     info, _ = load(HEADER + question(content="Zoë"))
-    code = "from suites.files import *; print(read_suite(Path('suite.yaml'), Selection(), id).fingerprint)"
+    code = "from suites.files import *; print(Loader(Selection(), id).load(Path('suite.yaml')).info.fingerprint)"
     env = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     assert (
         subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, env=env).decode().strip()

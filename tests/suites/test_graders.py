@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 from protocol.answers import Response, ToolCall
 from protocol.questions import Selection
-from suites.files import read_suite
 from suites.graders import grade
 from suites.graders.decimals import is_multiple
 from suites.graders.pairing import best_in_any_order, best_in_order
+from tests.suites.reading import read_suite
 
 SECRET = "zanzibar"
 EVERY_TYPE = [

@@ -7,9 +7,9 @@ import pytest
 from protocol.answers import Response
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
-from suites.files import read_suite
 from suites.graders import grade
 from suites.sources import check_suites
+from tests.suites.reading import read_suite
 
 
 @pytest.fixture

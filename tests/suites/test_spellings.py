@@ -16,10 +16,10 @@ from hypothesis import strategies as st
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
 from suites.examples import EXAMPLES
-from suites.files import read_suite
 from suites.json_nodes import MAX_LINE_CHARACTERS
 from suites.json_schema import suite_schema
 from suites.sources import check_suites, read_suites
+from tests.suites.reading import read_suite
 
 DOCS = Path(__file__).parents[2] / "docs"
 MANUAL = re.findall(r"```(yaml|jsonl|csv)\n(.*?)```", (DOCS / "suites.md").read_text(encoding="utf-8"), re.DOTALL)
