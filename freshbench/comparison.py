@@ -182,21 +182,34 @@ def _flips(pair: Pair, left: _Entrant, right: _Entrant) -> Flips:
     return Flips(**structs.asdict(pair), left_only_ids=lost, right_only_ids=won)
 
 
+def _baseline(entrant: _Entrant, entrants: Sequence[_Entrant]) -> _Entrant | None:
+    """The first run's target of the same name, or its only one. Within a single run, its first target."""
+    first = [other for other in entrants if other.log is entrants[0].log]
+    if len(first) in (1, len(entrants)):
+        return first[0]
+    name = entrant.summary.targets[entrant.target].target
+    return next((other for other in first if other.summary.targets[other.target].target == name), None)
+
+
 def _regressions(entrants: Sequence[_Entrant]) -> list[Pair]:
-    """Each later side against the first, with its unresolved cases as wrong, so that an outage cannot hide a fall."""
-    base, pairs = entrants[0], []
-    for entrant in entrants[1:]:
-        tries, results = entrant.log.plan.repetitions, entrant.results
-        questions = [
-            Paired(one.score, results[key].passed / tries if key in results else 0.0, one.cluster)
-            for key, one in base.results.items()
-            if one.resolved
-        ]
-        pairs.append(
-            _pair(base, entrant)
-            if entrant.log is base.log and entrant.summary.decided_after
-            else _measure(base, entrant, questions)
-        )
+    """Each later side against its baseline, with its unresolved cases as wrong, so that an outage cannot hide a fall.
+
+    A gate is about the suite as it is, not about other templates like its own, so every question counts.
+    """
+    pairs = []
+    for entrant in entrants:
+        base, tries, results = _baseline(entrant, entrants), entrant.log.plan.repetitions, entrant.results
+        if base is None:
+            pairs.append(Pair(left=f"Run {entrants[0].summary.run_id}", right=entrant.name, questions=0))
+        elif base is not entrant and entrant.log is base.log and entrant.summary.decided_after:
+            pairs.append(_pair(base, entrant))
+        elif base is not entrant:
+            questions = [
+                Paired(one.score, results[key].passed / tries if key in results else 0.0)
+                for key, one in base.results.items()
+                if one.resolved
+            ]
+            pairs.append(_measure(base, entrant, questions))
     return [pair for pair in judge(pairs) if pair.finding == "worse" or not pair.questions]
 
 

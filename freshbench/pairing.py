@@ -30,6 +30,8 @@ class Pair(Struct, frozen=True, kw_only=True):
     right: str
     # The questions that both resolved.
     questions: int
+    # As many, unless some share a template.
+    units: int = 0
     # Right minus left.
     difference: float | None = None
     interval: tuple[float, float] | None = None
@@ -38,6 +40,7 @@ class Pair(Struct, frozen=True, kw_only=True):
     adjusted_p_value: float | None = None
     # Of the right, against the left.
     finding: Finding = "cannot tell"
+    # Or templates, where questions share them: more of their instances would not help.
     more_questions: int | None = None
     words: str = "cannot tell: no question has a verdict on both sides"
     left_only: int = 0
@@ -77,6 +80,7 @@ def measure(
         left=left,
         right=right,
         questions=len(questions),
+        units=len(units),
         difference=sum(difference for difference, _ in units) / len(questions),
         interval=statistics.paired_interval(lost, won, len(units))
         if plain
@@ -102,7 +106,8 @@ def _judged(pair: Pair, p_value: float, comparisons: int) -> Pair:
         return structs.replace(pair, adjusted_p_value=p_value, finding=finding, words=finding)
     seen = abs(pair.difference) > 1e-9
     gap = abs(pair.difference) if seen else _SMALL_GAP
-    more = statistics.more_questions(pair.questions, gap, pair.standard_error, comparisons)
+    more = statistics.more_units(pair.units, gap, pair.standard_error, comparisons)
+    noun = "more question" if pair.units == pair.questions else "more template"
     ending = ", if the gap is real" if seen else f" show a gap of {_SMALL_GAP * 100:g} points"
-    words = f"cannot tell: about {plural(more, 'more question')} would{ending}"
+    words = f"cannot tell: about {plural(more, noun)} would{ending}"
     return structs.replace(pair, adjusted_p_value=p_value, more_questions=more, words=words)

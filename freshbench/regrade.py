@@ -57,15 +57,25 @@ def _old_suites(log: LogReader) -> Iterator[tuple[SuiteInfo, range]]:
         yield suite, range(start, start := start + suite.selected)
 
 
-def _freeze(draft: Draft, log: LogReader, suites: Sequence[SuiteInfo], sources: Sequence[int | None]) -> None:
+def _freeze(
+    draft: Draft, log: LogReader, suites: Sequence[SuiteInfo], sources: Sequence[int | None], order_seed: int | None
+) -> None:
+    """With `order_seed`, the test of `--until-decided` is made again over the new verdicts."""
     old = log.plan
-    plan = structs.replace(old, suites=tuple(suites), regraded_from=old.run_id, imported_from=None, order_seed=None)
-    plan = draft.freeze(plan)
-    stored = log.cases(case for source in sources if source is not None for case in old.cases_of(source))
+    changes = {"regraded_from": old.run_id, "imported_from": None, "order_seed": order_seed}
+    plan = draft.freeze(structs.replace(old, suites=tuple(suites), **changes))
+    width = len(plan.cases_of(0))
+    in_order = [sources[plan.place(place * width).question] for place in range(len(sources))]
+    if order_seed is not None:
+        # What the test never reached stays unasked, so that `resume` goes no further than it must.
+        asked = {old.place(case).question for case, index in log.indexes() if index.attempts}
+        while in_order and in_order[-1] not in asked:
+            in_order.pop()
+    stored = log.cases(case for source in in_order if source is not None for case in old.cases_of(source))
 
     def facts() -> Iterator[records.Record]:
-        for question, source in enumerate(sources):
-            for number in plan.cases_of(question):
+        for place, source in enumerate(in_order):
+            for number in range(place * width, (place + 1) * width):
                 if source is None:
                     yield records.Unresolved(number, "the prompt is new or has changed, so no answer is stored")
                 else:
@@ -114,7 +124,7 @@ def regrade(log: LogReader, paths: Sequence[Path], history: History, audience: A
                 answers.sources.extend(numbers)
                 for number in numbers:
                     draft.writer.add_question(log.question(number))
-        _freeze(draft, log, suites, answers.sources)
+        _freeze(draft, log, suites, answers.sources, log.plan.order_seed)
 
     return launch(history.new_run(), write, audience, results=history.folder, output=output)
 
@@ -185,7 +195,11 @@ def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
     """A regrade that is compared with the original and thrown away."""
     _needs_questions(log)
     plan = log.plan
-    numbers = range(plan.question_count) if question_id is None else [question_named(log, question_id)]
+    numbers: Sequence[int] = range(plan.question_count)
+    if question_id is not None:
+        numbers = [question_named(log, question_id)]
+    elif decided := log.totals().head.decided:
+        numbers = sorted(plan.place(place * len(plan.cases_of(0))).question for place in range(decided.questions))
     places = dict.fromkeys(map(log.groups.suite_of, numbers))
     _refuse_tasks([plan.suites[place].name for place in places if plan.suites[place].tasks])
     today = {place: as_of_today(log, plan.suites[place], history, "regrade_refused") for place in places}
@@ -197,7 +211,7 @@ def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
             draft.writer.add_question(question := scored_by(today[place], log.question(number)))
             categories[place][question.category] += 1
         suites = [structs.replace(today[suite], categories=dict(found)) for suite, found in categories.items()]
-        _freeze(draft, log, suites, numbers)
+        _freeze(draft, log, suites, numbers, None)
 
     with tempfile.TemporaryDirectory(prefix="freshbench-") as scratch:
         regraded = launch(Path(scratch), write, Audience(), results=None)

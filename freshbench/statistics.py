@@ -134,10 +134,12 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def more_questions(questions: int, gap: float, error: float, comparisons: int) -> int:
+def more_units(units: int, gap: float, error: float, comparisons: int) -> int:
     """How many more would show a gap of this size four times in five, to two figures."""
     normal = NormalDist()
     reach = normal.inv_cdf(1 - ALPHA / 2 / comparisons) + normal.inv_cdf(_POWER)
-    more = max(1, math.ceil(questions * ((reach * error / gap) ** 2 - 1)))
+    # With fewer, even a clean sweep could be chance.
+    fewest = math.ceil(math.log2(2 * comparisons / ALPHA))
+    more = max(1, fewest - units, math.ceil(units * ((reach * error / gap) ** 2 - 1)))
     unit: int = 10 ** max(0, len(str(more)) - 2)
     return -(-more // unit) * unit

@@ -1,7 +1,8 @@
 """`--until-decided`: stops two targets once a test that may be looked at after every question tells them apart.
 
 Questions are graded strictly in the run's seeded order, and none past the one that decides. So where a run stops
-depends on the answers alone: not on which came quickly, nor on any crash or outage.
+depends on the answers alone, not on which came quickly or after a crash or an outage. A case that is given up on is
+left out, and makes the run PARTIAL.
 """
 
 from collections.abc import Iterable

@@ -182,6 +182,12 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
     yield from details
     if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
         yield _next_step(summary)
+    elif (
+        not details
+        and summary.status == "completed"
+        and any(score.provenance.get("benchmark") == "gsm8k_twins" for score in summary.scores)
+    ):
+        yield plain(f"\nFor the gap between originals and twins: freshbench memorisation {summary.run_id}")
 
 
 def _next_step(summary: Summary) -> Text:

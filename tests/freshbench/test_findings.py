@@ -40,6 +40,7 @@ def test_a_templates_questions_count_as_one(project):
     ]
     with Simulator(adder) as simulator:
         ended = project.run(simulator.url, project.write("s.jsonl", "\n".join(map(json.dumps, lines))))
+        assert "template" in project.run(simulator.url, "s.jsonl", "--model", "n", "--until-decided").error["message"]
     assert ended.score["interval"] == pytest.approx(wilson_interval(5 / 6, 6))
     assert "count as one" in ended.data["targets"][0]["notes"][0]
 
@@ -58,6 +59,16 @@ def test_findings_are_in_plain_words_and_the_gate_is_not_fooled_by_an_outage(pro
     assert project("compare", base, base, "--fail-on-regression").code == 0
 
 
+def test_the_gate_holds_each_target_to_its_own_baseline(project):
+    def run(weak):
+        with Simulator(lambda request: Reply("0") if request.model in weak else adder(request)) as simulator:
+            return project.run(simulator.url, project.sums(12), "--model", "n", "--concurrency", 4).data["run_id"]
+
+    before, same, fallen = run("m"), run("m"), run("mn")
+    assert project("compare", before, same, "--fail-on-regression").code == 0
+    assert project("compare", before, fallen, "--fail-on-regression").code == 3
+
+
 def test_until_decided_stops_early_and_is_labelled_a_subset(project):
     with Simulator(by_name) as simulator:
         assert project.run(simulator.url, project.sums(600), "--until-decided").error["code"] == "usage"
@@ -71,3 +82,11 @@ def test_until_decided_stops_early_and_is_labelled_a_subset(project):
     assert max(addends(request)[0] for request in simulator.requests) > 400
     assert len(project("export", "--format", "jsonl").lines) == 2 * asked
     assert project("compare", "latest", "--json").data["pairs"][0]["p_value"] == ended.data["pairs"][0]["p_value"]
+    replayed = project("replay", "--json").data
+    assert (len(replayed["cases"]), replayed["changed"]) == (2 * asked, 0)
+    regraded = project("regrade", "latest", "--json")
+    assert (regraded.code, regraded.data["scores"], regraded.data["pairs"]) == (
+        0,
+        ended.data["scores"],
+        ended.data["pairs"],
+    )

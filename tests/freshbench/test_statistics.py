@@ -91,3 +91,8 @@ def test_as_many_more_questions_as_we_say_would_usually_tell():
     random = Random(0)
     again = (judge([measure("a", "b", random.choices(seen, k=100 + pair.more_questions))])[0] for _ in range(300))
     assert 0.7 < mean(pair.finding == "better" for pair in again) < 0.9
+
+
+def test_with_few_templates_only_more_templates_would_tell():
+    (pair,) = judge([measure("a", "b", [Paired(1, 0, template) for template in range(3) for _ in range(40)])])
+    assert pair.words == "cannot tell: about 3 more templates would, if the gap is real"
