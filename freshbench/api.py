@@ -27,7 +27,7 @@ from freshbench.rows import rows
 from freshbench.run_options import RunOptions
 from freshbench.settings import Settings
 from freshbench.summary import Status, SuiteScore, TargetSummary, summarise
-from freshbench.wording import counts, percent, printable
+from freshbench.wording import counts, percent, printable, progress_line
 from protocol.errors import FreshBenchError
 
 Name = str | os.PathLike[str]
@@ -96,8 +96,7 @@ class _Notes(Output):
         if self._wanted and time.monotonic() > self._due:
             self._due = time.monotonic() + _PROGRESS_EVERY_S
             for target in summarise(log).targets:
-                figures = target.overall
-                self.note(f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}")
+                self.note(progress_line(target))
 
 
 @contextmanager

@@ -157,6 +157,12 @@ class Summary(Struct, frozen=True):
     def unresolved(self) -> int:
         return sum(target.overall.unresolved for target in self.targets)
 
+    @property
+    def resumable(self) -> bool:
+        """It has ended with cases that can be asked again: it is neither simulated nor merged from shards."""
+        ended_short = self.unresolved > 0 and self.status != "running"
+        return ended_short and "SYNTHETIC" not in self.labels and not self.shard_gaps
+
     def scores_of(self, target: str) -> list[SuiteScore]:
         return [score for score in self.scores if score.target == target]
 

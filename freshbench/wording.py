@@ -4,7 +4,7 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from freshbench.summary import Figures
+    from freshbench.summary import Figures, TargetSummary
 
 # Begins the notes of a run that gets a harness ready. The TUI shows its dialog on seeing it.
 PREPARING = "Preparing the harness"
@@ -56,3 +56,8 @@ def plural(count: int, noun: str, nouns: str | None = None) -> str:
 def counts(figures: "Figures") -> str:
     unresolved = f", {figures.unresolved} unresolved" if figures.unresolved else ""
     return f"{figures.passed} passed, {figures.failed} failed{unresolved}"
+
+
+def progress_line(target: "TargetSummary") -> str:
+    figures = target.overall
+    return f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}"

@@ -9,7 +9,7 @@ from actors.child import Lifeline
 from actors.store.reader import LogReader
 from freshbench.display.follow import wakes
 from freshbench.summary import summarise
-from freshbench.wording import counts, duration, plural, printable
+from freshbench.wording import duration, plural, printable, progress_line
 from protocol import records
 from protocol.records import GREW
 
@@ -48,9 +48,7 @@ def main(lifeline: Lifeline) -> None:
 
 def print_progress(log: LogReader) -> None:
     for target in summarise(log).targets:
-        figures = target.overall
-        line = f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}"
-        print(printable(line), file=sys.stderr, flush=True)
+        print(printable(progress_line(target)), file=sys.stderr, flush=True)
 
 
 def narrate(log: LogReader, position: int, wakings: Iterable[object]) -> None:

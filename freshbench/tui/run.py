@@ -86,7 +86,8 @@ class RunScreen(Screen[None]):
         if action == "cancel":
             return status == "running"
         if action == "resume":
-            return status not in (None, "running", "completed") and not self._log.plan.synthetic
+            refused = self._log.plan.synthetic or (self.moment and self.moment.summary.shard_gaps)
+            return status not in (None, "running", "completed") and not refused
         return True
 
     async def _mounted_cases(self) -> "CasesView":

@@ -23,7 +23,7 @@ from freshbench.wording import dollars, duration, percent, percent_range, plural
 _STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
 
 
-def _status(summary: Summary) -> Text:
+def status_word(summary: Summary) -> Text:
     # The label beside it says PARTIAL.
     word = "ended" if summary.status == "partial" else summary.status
     return plain(word, _STATUS_STYLES.get(summary.status, "yellow"))
@@ -159,7 +159,7 @@ def _standings(targets: Sequence[TargetSummary]) -> Table:
 
 @group()
 def summary_view(summary: Summary, *details: RenderableType) -> Iterator[RenderableType]:
-    title = Text.assemble(("Run ", "dim"), (summary.run_id, "bold"), "  ", _status(summary))
+    title = Text.assemble(("Run ", "dim"), (summary.run_id, "bold"), "  ", status_word(summary))
     yield Text("  ").join([title, plain(duration(summary.elapsed_s), "dim"), labels(summary.labels)])
     if summary.regraded_from:
         yield plain(f"The answers are those of run {summary.regraded_from}, graded again.", "dim")
@@ -180,7 +180,7 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")
     yield from details
-    if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
+    if summary.resumable or (summary.shard_gaps and summary.unresolved and summary.status != "running"):
         yield _next_step(summary)
     elif (
         not details
@@ -207,7 +207,7 @@ def runs_view(summaries: Sequence[Summary]) -> RenderableType:
     for summary in summaries:
         for place, target in enumerate(summary.targets):
             figures = target.overall
-            status = Text(" ").join([_status(summary), labels(target.labels)])
+            status = Text(" ").join([status_word(summary), labels(target.labels)])
             runs.add_row(
                 "" if place else summary.run_id,
                 plain("" if place else f"{summary.started_at.astimezone():%m-%d %H:%M}", "dim"),

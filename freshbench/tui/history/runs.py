@@ -7,11 +7,11 @@ from rich.text import Text
 from freshbench.leaderboard import Standing
 from freshbench.summary import Summary, TargetSummary
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, headings, remaining
+from freshbench.views.summary import status_word
 from freshbench.views.terminal import labels, plain
 from freshbench.wording import percent
 
 _WIDE = 140
-_STATUS_STYLES = {"completed": "green", "running": "cyan", "aborted": "red", "failed": "red"}
 
 
 def name_of(run: Summary | Standing) -> str:
@@ -58,14 +58,13 @@ class RunTable(VirtualTable):
         about = Text("  ").join(
             filter(None, [labels(target.labels + subset), plain(", ".join(score.label for score in scores))])
         )
-        status = "ended" if summary.status == "partial" else summary.status
         cells: list[Text | str] = [
             plain("●" if name_of(summary) in self._selected else "", "bold"),
             plain("file" if summary.imported_from else summary.run_id, "" if first else "dim"),
             plain(f"{summary.started_at.astimezone():%Y-%m-%d %H:%M}" if first else "", "dim"),
             plain(target.target, "bold cyan"),
             plain(percent(target.overall.accuracy), "bold"),
-            plain(status, _STATUS_STYLES.get(summary.status, "yellow")),
+            status_word(summary),
             about,
         ]
         return [aligned(self._columns(), cells), aligned([Column("", 1), Column("", self.room - 3)], ["", about])]

@@ -205,7 +205,5 @@ class HistoryScreen(Screen[None]):
             self.notify("Select just one run to resume.")
             return
         if not names and (name := self._table.run):
-            summary = self._summaries[name]
-            if summary.unresolved and summary.status != "running" and "SYNTHETIC" not in summary.labels:
-                names = [name]
+            names = [name] if self._summaries[name].resumable else []
         self.app.run_worker(self._shell.start_run(["resume", *names]))

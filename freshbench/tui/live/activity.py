@@ -112,7 +112,7 @@ def notes(moment: Moment, frame: Frame) -> list[Line]:
     found: list[tuple[str, Tone]] = [(summary.message, "bad")] if summary.message else []
     whose = {target.target: f"{target.target}: " * (len(summary.targets) > 1) for target in summary.targets}
     found += [(whose[one.target] + one.stopped.advice, "bad") for one in summary.targets if one.stopped]
-    if summary.unresolved and not moment.running and "SYNTHETIC" not in summary.labels:
+    if summary.resumable:
         found.append((f"Press s to resume: {plural(summary.unresolved, 'case')} unresolved.", "warning"))
     for target in summary.targets:
         figures, texts = target.overall, list(target.notes)
