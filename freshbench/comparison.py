@@ -9,9 +9,10 @@ from typing import Any
 from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
+from freshbench.figures import Usage
 from freshbench.pairing import Pair, Paired, judge, measure
 from freshbench.result_file import UNKNOWN_QUESTION
-from freshbench.summary import Summary, Usage, summarise
+from freshbench.summary import Summary, summarise
 from freshbench.wording import plural
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan

@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from freshbench.summary import AGENT_ASSISTED, NON_CANONICAL, Figures, SuiteScore, Summary, TargetSummary, Usage
+from freshbench.figures import Figures, Usage
+from freshbench.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
 
 
 class Standing(Struct, frozen=True):

@@ -4,7 +4,8 @@ import re
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from freshbench.summary import Figures, TargetSummary
+    from freshbench.figures import Figures
+    from freshbench.summary import TargetSummary
 
 # Begins the notes of a run that gets a harness ready. The TUI shows its dialog on seeing it.
 PREPARING = "Preparing the harness"

@@ -14,9 +14,10 @@ from msgspec import structs
 from actors.store.reader import LogReader
 from actors.store.totals import TargetTotals
 from freshbench.comparison import compare, conditions
+from freshbench.figures import Figures
 from freshbench.leaderboard import Board, Standing, boards
 from freshbench.pairing import Pair
-from freshbench.summary import Figures, Summary, TargetSummary
+from freshbench.summary import Summary, TargetSummary
 from protocol.errors import FreshBenchError
 
 _ADDRESS = re.compile(r"\w+://[^\s)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|\b[a-z][\w-]*(?:\.[a-z][\w-]*)+:\d{4,5}\b")

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from freshbench.comparison import Comparison, Flips, Mean, Side
-from freshbench.summary import Usage
+from freshbench.figures import Usage
 from freshbench.views.pairs import evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
 from freshbench.wording import dollars, duration, percent, plural

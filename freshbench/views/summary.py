@@ -6,16 +6,8 @@ from rich.console import RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.summary import (
-    AGENT_ASSISTED,
-    NON_CANONICAL,
-    Figures,
-    Repeats,
-    SuiteScore,
-    Summary,
-    TargetSummary,
-    Usage,
-)
+from freshbench.figures import Figures, Repeats, Usage
+from freshbench.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
 from freshbench.views.pairs import pairs_view
 from freshbench.views.terminal import LongTable, facts, labels, plain, short_path, table
 from freshbench.wording import dollars, duration, percent, percent_range, plural

@@ -11,7 +11,7 @@ from rich.cells import cell_len, set_cell_size
 from rich.console import Console
 from rich.text import Text
 
-from freshbench.summary import Figures
+from freshbench.figures import Figures
 from freshbench.wording import printable
 
 Tone = Literal["plain", "strong", "muted", "faint", "accent", "chart", "good", "bad", "warning", "label"]

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from freshbench.summary import NON_CANONICAL, Figures, TargetSummary, Usage
+from freshbench.figures import Figures, Usage
+from freshbench.summary import NON_CANONICAL, TargetSummary
 from freshbench.tui.live.drawing import (
     GAP,
     Line,
