@@ -5,9 +5,11 @@ depends on the answers alone, not on which came quickly or after a crash or an o
 left out, and makes the run PARTIAL.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
+from actors.store.totals import Groups
 from protocol.plan import Plan
+from protocol.questions import Question
 from protocol.records import Decided
 
 _ALPHA = 0.05
@@ -79,3 +81,12 @@ class Duel:
             if self._evidence.decisive and all(passed is None for passed in self._verdicts.values()):
                 return self._evidence.p_value
         return None
+
+
+def categories_of(plan: Plan, questions: int, stored: Callable[[int], Question]) -> tuple[dict[str, int], ...]:
+    """For each suite, how many of the first `questions` in the run's order are in each category."""
+    groups = Groups(plan)
+    counts = [dict.fromkeys(suite.categories, 0) for suite in plan.suites]
+    for question in sorted(plan.place(plan.case(0, place * plan.repetitions)).question for place in range(questions)):
+        counts[groups.suite_of(question)][stored(question).category] += 1
+    return tuple({category: count for category, count in suite.items() if count} for suite in counts)

@@ -19,12 +19,12 @@ from msgspec import structs
 from actors.scheduler.aftercare import Counting, Hosting
 from actors.scheduler.backlog import Backlog, Job
 from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
-from actors.scheduler.duel import Duel
+from actors.scheduler.duel import Duel, categories_of
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit, limits_of, sharing
 from actors.scheduler.spending import Spending
-from actors.store.totals import CaseIndex, Groups, Totals
+from actors.store.totals import CaseIndex, Totals
 from protocol import records
 from protocol.answers import Response
 from protocol.messages import Append, Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
@@ -271,7 +271,9 @@ class Scheduler:
         for lane in self._lanes:
             lane.end_pass()
         if (p_value := duel.weigh()) is not None:
-            duel.decided = records.Decided(duel.weighed, p_value, self._categories(duel.weighed))
+            duel.decided = records.Decided(
+                duel.weighed, p_value, categories_of(self._plan, duel.weighed, self._source.question)
+            )
             self._log(duel.decided)
         stuck = any(lane.stopped and not lane.asking for lane in self._lanes) and not self._offline
         for lane in self._lanes:
@@ -283,15 +285,6 @@ class Scheduler:
         waiting = [*self._ungraded, *self._withheld]
         self._ungraded = deque(answer for answer in waiting if answer[0] < duel.grading_horizon)
         self._withheld = [answer for answer in waiting if answer[0] >= duel.grading_horizon]
-
-    def _categories(self, questions: int) -> tuple[dict[str, int], ...]:
-        plan, groups = self._plan, Groups(self._plan)
-        counts = [dict.fromkeys(suite.categories, 0) for suite in plan.suites]
-        for question in sorted(
-            plan.place(plan.case(0, place * plan.repetitions)).question for place in range(questions)
-        ):
-            counts[groups.suite_of(question)][self._source.question(question).category] += 1
-        return tuple({category: count for category, count in suite.items() if count} for suite in counts)
 
     def _ask(self) -> None:
         # One request from each lane in turn, the idlest first, so that none starves another of what they share.
