@@ -18,18 +18,22 @@ from freshbench.report.page import page
 from freshbench.simulator import Reply, Simulator, error
 from protocol import records
 from protocol.answers import Response, Score
-from protocol.plan import Plan, Sampling, Target
+from protocol.plan import Harness, Plan, Sampling, Target
 from protocol.questions import Question, SuiteInfo
 
 PROMPT = '{"messages":[{"role":"user","content":"Prompt %d"}]}'
 
 
-def store(folder, verdicts, *, kind="open", suite="Suite", text="A reply", costs=None, repetitions=1, **plan):
+def store(
+    folder, verdicts, *, kind="open", suite="Suite", text="A reply", costs=None, repetitions=1, harness=None, **plan
+):
     """`verdicts` maps a target to one of + - ? for each of its cases."""
     folder.mkdir()
     count = len(next(iter(verdicts.values()))) // repetitions
     info = SuiteInfo(suite, suite, kind, {suite: count - 1, "last": 1}, 1000)
-    targets = tuple(Target(name, name, "http://127.0.0.1:1", Sampling(top_p=n)) for n, name in enumerate(verdicts))
+    targets = tuple(
+        Target(name, name, "http://127.0.0.1:1", Sampling(top_p=n), harness=harness) for n, name in enumerate(verdicts)
+    )
 
     def facts():
         turns = (pair for turn in zip(*verdicts.values(), strict=True) for pair in zip(verdicts, turn, strict=True))
@@ -214,3 +218,9 @@ def test_hostile_text_stays_text_in_a_browser(tmp_path, browse):
     assert not re.search("[\u202e\u2067]", escaped)
     # Without either, the same text does run, so the checks above can fail.
     assert 'id="ran"' in browse(markup.replace(policy, "").replace("<main>", f"<main><script>{run}</script>"))
+
+
+def test_different_harnesses_are_settings_that_differ(tmp_path):
+    logs = [store(tmp_path / name, {"m": "++-"}, harness=Harness(name, "1.0", "2.0")) for name in ("one", "two")]
+    settings = words(page(logs)).partition("Settings that differ")[2]
+    assert [part in settings for part in ("harness", "one 1.0", "two 1.0")] == [True, True, True]
