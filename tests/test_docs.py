@@ -24,6 +24,7 @@ FOREIGN_FLAGS = {
     "docs/clusters.md": {"--requeue"},
     "docs/install.md": {"--reinstall", "--force-reinstall"},
     "docs/lm-eval.md": {"--num_fewshot", "--system_instruction", "--log_samples", "--output_path"},
+    "docs/performance.md": {"--runs"},
 }
 
 
