@@ -23,7 +23,7 @@ _FEW_UNITS = 20
 # Our own lag is material from this share of the time to first token. Less than the floor is a timer's own error, and
 # the first few answers share the worker's start-up.
 _MATERIAL_LAG_SHARE = 0.1
-_LAG_FLOOR_MS = 2.0
+_LAG_FLOOR_MS = 1.0
 _FEW_ANSWERS = 50
 
 

@@ -131,7 +131,15 @@ def medians(runs: int, contenders: Mapping[str, Callable[[], float]]) -> list[fl
 
 
 def race(runs: int, url: str, count: int, commands: Mapping[str, Command]) -> list[float]:
-    return medians(runs, {name: partial(wall_s, url, count, command) for name, command in commands.items()})
+    """Also prints CPU time, which other work on the machine disturbs far less."""
+
+    def lap(name: str) -> float:
+        taken = cost(commands[name])
+        closed_books(url, count)
+        print(f"    {name} used {taken.cpu_s:.1f} s of CPU", flush=True)
+        return taken.wall_s
+
+    return medians(runs, {name: partial(lap, name) for name in commands})
 
 
 def latest() -> Any:
