@@ -75,8 +75,9 @@ class History:
 
     def latest(self) -> LogReader | None:
         """Raises where a run that cannot be read may be the latest, so that an older one is not taken for it."""
-        log = next(self.logs(), None)
-        for folder in self._folders():
+        logs = list(self.logs())
+        log = logs[0] if logs else None
+        for folder in set(self._folders()) - {readable.folder for readable in logs}:
             with suppress(FileNotFoundError):
                 if not log or (folder / DATA_FILE).stat().st_mtime > log.plan.created_at:
                     try:

@@ -230,6 +230,11 @@ def summarise(log: LogReader, *, ended: bool = False) -> Summary:
     return summary_of(log, log.totals(), live=live)
 
 
+def summarise_as_opened(log: LogReader) -> Summary:
+    """For a reader that was opened a moment ago: one that found its run ended and saved need not look again."""
+    return summary_of(log, log.first_totals, live=False) if log.first_totals.head.saved else summarise(log)
+
+
 def summary_of(log: LogReader, totals: Totals, *, live: bool) -> Summary:
     finished, merged = totals.head.finished, None if log.plan.regraded_from else log.plan.merged
     status: Status = "running" if live and not totals.head.saved else finished.outcome if finished else "interrupted"

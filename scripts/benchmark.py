@@ -238,7 +238,7 @@ def scale(runs: int) -> Iterator[Figure]:
     def watched(count: int) -> tuple[float, float]:
         command, peak = ours(url, count, 64), 0.0
         began = time.perf_counter()
-        with started(command) as process:
+        with started(command, stderr=None) as process:
             while process.poll() is None:
                 peak = max(peak, anonymous_mb(process.pid))
                 time.sleep(0.1)

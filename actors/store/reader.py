@@ -47,7 +47,9 @@ class LogReader:
         self.folder = folder
         with self.snapshot() as snapshot:
             plan = snapshot.plan()
-            head = snapshot.totals(plan).head
+            # A listing of many runs uses these, rather than open each again.
+            self.first_totals = snapshot.totals(plan)
+        head = self.first_totals.head
         # With the pace, addresses and budget that the latest `resume` chose.
         self.plan = structs.replace(plan, targets=head.targets, budget=head.budget) if head.targets else plan
         self.groups = Groups(plan)

@@ -17,7 +17,7 @@ from freshbench.history import History
 from freshbench.lookup import every_run, find_run
 from freshbench.rows import question_named, rows
 from freshbench.settings import Settings
-from freshbench.summary import summarise
+from freshbench.summary import summarise, summarise_as_opened
 from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.pairs import flips_view
 from freshbench.views.summary import runs_view, summary_view
@@ -34,7 +34,7 @@ _FAILURES_SHOWN = 20
 def runs(output: Output) -> None:
     """List the stored runs, newest first."""
     unreadable: list[FreshBenchError] = []
-    summaries = [summarise(log) for log in every_run(History(Settings()), unreadable)]
+    summaries = [summarise_as_opened(log) for log in every_run(History(Settings()), unreadable)]
     for error in unreadable:
         output.note(str(error))
     output.report({"runs": summaries}, lambda: runs_view(summaries))
