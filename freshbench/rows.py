@@ -83,8 +83,10 @@ def _history(failures: Iterable[Failure], reveal: bool) -> list[str]:
 
 
 def question_named(log: LogReader, name: str) -> int:
+    """PocketBench's spellings work too: gsm8k/146 for gsm8k-146, and synthetic/0 for a scenario's first question."""
+    spellings = {name, name.lower().replace("/", "-")}
     for number, question in enumerate(log.questions()):
-        if question.id == name:
+        if question.id in spellings or (log.plan.synthetic and name == f"synthetic/{number}"):
             return number
     close = get_close_matches(name, [question.id for question in islice(log.questions(), 10_000)], 1)
     hint = f"Did you mean {close[0]}?" if close else f"`freshbench inspect {log.plan.run_id}` lists its questions."

@@ -148,8 +148,9 @@ def endpoint():
 def follow(project, endpoint):
     """Runs the `freshbench` lines of a page's first example, with the simulator as its server and no cooldown."""
 
-    def follow(page, skip=0):
-        lines = [line.replace("http://localhost:8080/v1", endpoint.url) for line in shell_blocks(page)[0][skip:]]
+    def follow(page, skip=0, block=0):
+        lines = [line.replace("http://localhost:8080/v1", endpoint.url) for line in shell_blocks(page)[block][skip:]]
+        lines = [line.removeprefix("uv run ") for line in lines]
         return [
             project(*words, *(["--delay", "0"] if words[0] == "run" else []), env={"FRESHBENCH_BASE_URL": endpoint.url})
             for words in invocations(lines)
@@ -159,7 +160,7 @@ def follow(project, endpoint):
 
 
 def test_the_readmes_first_screen_runs(follow, project, endpoint):
-    demo, run, show, init = ends = follow("README.md")
+    demo, run, show, init = ends = follow("README.md") + follow("README.md", block=1)
     assert [end.code for end in ends] == [0, 0, 0, 0], ends
     assert "SYNTHETIC" in demo.out
     assert len(endpoint.requests) == 24

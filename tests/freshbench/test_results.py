@@ -33,7 +33,7 @@ def test_show_lists_failures_and_inspect_tells_a_case_in_full(project):
     for part in ("What is 5 + 1000?", "carry the \\x1b[31mone", "1006", "fail", "1. HTTP 500: out of memory"):
         assert part in told
     assert "1005" not in told
-    assert "1005" in project("inspect", "--case", "sum-5", "--expected").out
+    assert "1005" in project("inspect", "--case", "sum/5", "--expected").out
     assert "Did you mean sum-5?" in project("inspect", "--case", "sum5").err
 
 
