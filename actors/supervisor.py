@@ -47,6 +47,7 @@ class _Child:
     lifeline: socket.socket
     silent_s: int = -_STARTING_GRACE_S
     heard: bytes = b""
+    briefed: bool = False
 
 
 def _roster(asked: Sequence[Target]) -> dict[str, str]:
@@ -166,7 +167,7 @@ class Supervisor:
         if display := self._children.get("display"):
             with suppress(OSError):
                 display.lifeline.send(STOP)
-            while not self.abandoned and not self._listen(1.0):
+            while display.briefed and not self.abandoned and not self._listen(1.0):
                 self._roll_call()
             self._reap(["display"])
 
@@ -205,6 +206,7 @@ class Supervisor:
             sandbox=self._sandbox,
         )
         stop = STOP if self._cancels and child.name == "scheduler" else b""
+        child.briefed = True
         # A child that is already dead is noticed by `_listen`.
         with suppress(ConnectionError):
             child.lifeline.sendall(json.encode(briefing) + b"\n" + stop)

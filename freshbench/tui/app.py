@@ -44,6 +44,8 @@ class FreshBenchApp(App[None]):
         self.watched: dict[str, LogReader] = {}
         self._first_run = run
         self._starting = False
+        # Held while widgets are mounted in the background: Textual crashes if their screen goes away meanwhile.
+        self.mounting = asyncio.Lock()
 
     def on_mount(self) -> None:
         # On SIGCONT Textual starts its terminal threads anew. After a SIGSTOP the old ones live on, and quitting hangs.
@@ -126,9 +128,14 @@ class FreshBenchApp(App[None]):
 
     async def action_back(self) -> None:
         """Behind the first screen lies Launch."""
-        self.pop_screen()
+        async with self.mounting:
+            self.pop_screen()
         if len(self.screen_stack) == 1:
             self._show_launch()
+
+    async def action_quit(self) -> None:
+        async with self.mounting:
+            self.exit()
 
     def action_help(self) -> None:
         self.push_screen(HelpScreen(self.screen))

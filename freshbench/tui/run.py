@@ -47,7 +47,6 @@ class RunScreen(Screen[None]):
         self.moment: Moment | None = None
         self._live = LiveView(len(log.plan.targets))
         self._cases: CasesView | None = None
-        self._mounting = asyncio.Lock()
 
     def compose(self) -> ComposeResult:
         yield Panel(title, "title", focusable=False)
@@ -63,7 +62,8 @@ class RunScreen(Screen[None]):
                         self._show(await follower.next())
                     await asyncio.sleep(_FRAME_S)
                     # Once the first frame is out, so that the key which shows the cases need not build them.
-                    await self._mounted_cases()
+                    if self.is_current and self.app.return_code is None:
+                        await self._mounted_cases()
             except (FreshBenchError, OSError) as error:
                 self.app.show_error(FreshBenchError(f"Run {self._log.plan.run_id} can no longer be read. {error}"))
 
@@ -91,7 +91,7 @@ class RunScreen(Screen[None]):
         return True
 
     async def _mounted_cases(self) -> "CasesView":
-        async with self._mounting:
+        async with self.app.mounting:
             if self._cases is None:
                 from freshbench.tui.cases import CasesView
 

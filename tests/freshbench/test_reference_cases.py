@@ -41,7 +41,9 @@ def llama_server(shared):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
-    with subprocess.Popen([shared / "tools/real-endpoint", str(port)], stderr=subprocess.DEVNULL) as server:
+    with subprocess.Popen(
+        [shared / "tools/real-endpoint", str(port), "--threads", "1"], stderr=subprocess.DEVNULL
+    ) as server:
 
         def ready():
             assert server.poll() is None, "llama-server did not start"
@@ -57,11 +59,11 @@ def llama_server(shared):
 
 
 def test_the_examples_run_against_a_real_model(project, llama_server):
-    ended = project.run(llama_server, "examples", "--max-tokens", 12, "--concurrency", 2, model="smollm2")
+    ended = project.run(llama_server, "examples", "--max-tokens", 4, "--concurrency", 2, model="smollm2")
     assert (ended.code, ended.score["passed"] + ended.score["failed"]) == (0, 24), ended
     (path,) = project.folder.glob("results/*.json")
     for result in json.loads(path.read_text())["results"]:
         response = result["response"]
         assert (response["throughput_source"], response["token_split_source"]) == ("server", "server")
-        assert 0 < response["completion_tokens"] <= 12
+        assert 0 < response["completion_tokens"] <= 4
         assert min(response[name] for name in ("prompt_tokens", "prompt_latency_ms", "time_to_first_token_ms")) > 0

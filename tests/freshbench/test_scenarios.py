@@ -24,7 +24,11 @@ def test_a_scenario_ends_as_such_a_real_run_would(project, name, code, status, c
 
 def test_a_scenario_streams_its_events(project):
     events = project("scenario", "rate-limit", "--events", "jsonl").lines
-    assert (events[0]["type"], events[0]["synthetic"], events[-1]["type"]) == ("run.started", True, "run.finished")
+    assert (events[0]["type"], "SYNTHETIC" in events[0]["labels"], events[-1]["type"]) == (
+        "run.started",
+        True,
+        "run.finished",
+    )
     kinds = Counter(event["type"] for event in events)
     assert kinds["case.completed"] == 8
     assert kinds.keys() >= {"retry.scheduled", "run.waiting", "concurrency.changed"}

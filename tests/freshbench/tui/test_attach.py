@@ -31,7 +31,7 @@ class Terminal:
 
     def quit(self):
         os.write(self._master, b"q")
-        assert self.process.wait(60) == 0
+        assert self.process.wait(60) == 0, self._received[-6000:].decode(errors="replace")
 
 
 def test_watchers_that_freeze_die_or_leave_change_no_result(project):
