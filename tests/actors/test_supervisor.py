@@ -60,9 +60,13 @@ def test_a_killed_supervisor_leaves_nothing_and_resume_finishes(project):
         children = list(run.actors().values())
         address = json.loads(next(project.folder.glob("results/runs/*/live.json")).read_text())
         assert project("show", "--json").data["status"] == "running"
-        run.actor("grader-1").suspend()
+        frozen = run.actor("grader-1")
+        frozen.suspend()
+        # The kernel hangs up only on a process whose every thread has stopped by the time that it is orphaned.
+        threads = [psutil.Process(thread.id) for thread in frozen.threads()] if psutil.LINUX else [frozen]
+        wait_for(lambda: all(thread.status() == psutil.STATUS_STOPPED for thread in threads), "the grader to stop")
         run.process.kill()
-        wait_for(lambda: not any(map(is_running, children)))
+        wait_for(lambda: not any(map(is_running, children)), "the children to go")
         assert not Path(address["socket_folder"]).exists()
         shown = project("show", "--json").data
         assert (shown["status"], shown["labels"]) == ("interrupted", ["PARTIAL", "non-canonical"])
