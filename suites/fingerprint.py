@@ -57,7 +57,7 @@ def _key(key: Any) -> str:
 
 @functools.lru_cache(maxsize=4096)
 def _guess(text: str) -> Any:
-    tag = _loader.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+    tag = _loader.resolve(yaml.ScalarNode, text, (True, False))
     try:
         value = _loader.yaml_constructors[tag](_loader, yaml.ScalarNode(tag, text))
         if tag.endswith("timestamp"):
@@ -69,7 +69,7 @@ def _guess(text: str) -> Any:
     return value
 
 
-_loader = yaml.SafeLoader("")
+_loader: Any = yaml.SafeLoader("")
 _encode = json.JSONEncoder(
     sort_keys=True, separators=(",", ":"), check_circular=False, default=lambda reading: reading.hashed
 ).encode
