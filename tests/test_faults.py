@@ -120,7 +120,7 @@ def test_a_damaged_store_is_named_and_left_as_it_is(project, model):
 def test_a_garbled_answer_is_named(project, model):
     project.run(model.url, project.sums(5))
     (store,) = project.folder.glob("results/runs/*/data.mdb")
-    store.write_bytes(store.read_bytes().replace(b"\xa41003", b"\xa4\xff\xff\xff\xff"))
+    store.write_bytes(store.read_bytes().replace(b"\xa41003", b"\xa41008"))
     assert "is damaged" in project("export").err
 
 

@@ -8,13 +8,15 @@ open       case -> nothing, for each case that has been asked and has neither pa
 units      name -> passed and resolved cases, for each repeated question and each template
 totals     "h" -> Head, "t" number -> TargetTotals, "y" number -> Tally
 
-Numbers are eight bytes, big-endian, so that they sort and are mostly written in order.
+Numbers are eight bytes, big-endian, so that they sort and are mostly written in order. Each value but the format is
+MessagePack followed by a CRC-32 of its key and itself: LMDB checks nothing, and one changed bit can turn a verdict.
 """
 
 import os
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from zlib import crc32
 
 import lmdb
 from msgspec import msgpack
@@ -32,7 +34,7 @@ DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
 _LOCK_BYTES = 8192
 _TABLES = ("meta", "questions", "log", "cases", "open", "units", "totals")
 
-encode = msgpack.Encoder().encode
+_encode = msgpack.Encoder().encode
 _decode_question = msgpack.Decoder(Question).decode
 _decode_entry = msgpack.Decoder(Entry).decode
 _decode_unit = msgpack.Decoder(tuple[int, int]).decode
@@ -41,6 +43,15 @@ _decode_index = msgpack.Decoder(CaseIndex).decode
 
 def key(number: int) -> bytes:
     return number.to_bytes(8)
+
+
+def _checksum(name: bytes, content: bytes) -> bytes:
+    return crc32(content, crc32(name)).to_bytes(4)
+
+
+def row(name: bytes, value: object) -> tuple[bytes, bytes]:
+    content = _encode(value)
+    return name, content + _checksum(name, content)
 
 
 def store_error(folder: Path, problem: object, advice: str) -> FreshBenchError:
@@ -130,21 +141,36 @@ class Snapshot:
     def __init__(self, environment: Environment, transaction: "lmdb.Transaction[bytes]") -> None:
         self._folder, self._tables, self._transaction = environment.folder, environment.tables, transaction
 
+    def _checked(self, name: bytes, stored: bytes) -> bytes:
+        content = stored[:-4]
+        if stored[-4:] != _checksum(name, content):
+            raise damaged(self._folder, "a record does not match its checksum")
+        return content
+
     def _get(self, table: str, name: bytes) -> bytes | None:
-        return self._transaction.get(name, db=self._tables[table])
+        if (stored := self._transaction.get(name, db=self._tables[table])) is not None:
+            return self._checked(name, stored)
+        next(self._from(table, name), None)
+        return None
 
     def _from(self, table: str, start: bytes = b"") -> Iterator[tuple[bytes, bytes]]:
         cursor = self._transaction.cursor(db=self._tables[table])
-        return iter(cursor) if cursor.set_range(start) else iter(())
+        found = cursor.set_range(start)
+        if not found or cursor.key() != start:
+            # A search that a garbled key has misled ends right beside that key.
+            if cursor.prev() if found else cursor.last():
+                self._checked(*cursor.item())
+            found = cursor.set_range(start)
+        return ((name, self._checked(name, stored)) for name, stored in (cursor if found else ()))
 
     def plan(self) -> Plan:
-        stored_format, plan = self._get("meta", b"format"), self._get("meta", b"plan")
-        if stored_format is None or plan is None:
+        stored_format, plan = (self._transaction.get(name, db=self._tables["meta"]) for name in (b"format", b"plan"))
+        if stored_format is None or plan is None or not stored_format.isdigit():
             raise damaged(self._folder, "its plan is missing") if any(self._from("log")) else not_begun(self._folder)
         if int(stored_format) > FORMAT:
             problem = f"has store format {int(stored_format)}, and this FreshBench reads up to {FORMAT}"
             raise store_error(self._folder, problem, "Upgrade FreshBench to open it.")
-        return msgpack.decode(plan, type=Plan)
+        return msgpack.decode(self._checked(b"plan", plan), type=Plan)
 
     def head(self) -> Head:
         stored = self._get("totals", b"h")

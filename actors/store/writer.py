@@ -9,7 +9,7 @@ from typing import Self
 
 import lmdb
 
-from actors.store.layout import FORMAT, Environment, Snapshot, encode, key, store_error
+from actors.store.layout import FORMAT, Environment, Snapshot, key, row, store_error
 from actors.store.ledger import Ledger
 from actors.store.totals import Groups, Totals
 from protocol.plan import Plan
@@ -52,8 +52,8 @@ class LogWriter:
             yield transaction
 
     def add_question(self, question: Question) -> None:
-        value = encode(question)
-        self._questions.append((key(self._question_count), value))
+        name, value = row(key(self._question_count), question)
+        self._questions.append((name, value))
         self._question_count += 1
         self._question_bytes += len(value)
         if self._question_bytes > _QUESTION_BATCH_BYTES:
@@ -70,7 +70,7 @@ class LogWriter:
         with self._transaction() as transaction:
             self._put_questions(transaction)
             transaction.put(b"format", b"%d" % FORMAT, db=self._tables["meta"])
-            transaction.put(b"plan", encode(plan), db=self._tables["meta"])
+            transaction.put(*row(b"plan", plan), db=self._tables["meta"])
 
     @cached_property
     def _state(self) -> tuple[Plan, Groups, Totals]:
@@ -94,24 +94,24 @@ class LogWriter:
         assert sequence == totals.head.sequence, "the log has no gaps"
         with self._transaction() as transaction:
             put, tables = transaction.put, self._tables
-            rows = [(key(number), encode(entry)) for number, entry in enumerate(entries, sequence)]
+            rows = [row(key(number), entry) for number, entry in enumerate(entries, sequence)]
             transaction.cursor(db=tables["log"]).putmulti(rows, append=True)
             ledger = Ledger(plan, groups, totals, Snapshot(self._environment, transaction))
             for entry in entries:
                 ledger.apply(entry)
             for case, index in ledger.cases.items():
-                put(key(case), encode(index), db=tables["cases"])
+                put(*row(key(case), index), db=tables["cases"])
                 if index.resolved:
                     transaction.delete(key(case), db=tables["open"])
                 else:
-                    put(key(case), b"", db=tables["open"])
+                    put(*row(key(case), None), db=tables["open"])
             for name, unit in ledger.units.items():
-                put(name, encode(unit), db=tables["units"])
+                put(*row(name, unit), db=tables["units"])
             for number in ledger.targets:
-                put(b"t" + key(number), encode(totals.targets[number]), db=tables["totals"])
+                put(*row(b"t" + key(number), totals.targets[number]), db=tables["totals"])
             for number in ledger.tallies:
-                put(b"y" + key(number), encode(totals.tallies[number]), db=tables["totals"])
-            put(b"h", encode(totals.head), db=tables["totals"])
+                put(*row(b"y" + key(number), totals.tallies[number]), db=tables["totals"])
+            put(*row(b"h", totals.head), db=tables["totals"])
 
     def forget_dead_readers(self) -> None:
         """A reader that was killed in mid-transaction would pin old pages, and the file would balloon."""

@@ -10,6 +10,7 @@ import lmdb
 import pytest
 from msgspec import msgpack
 
+from actors.store.layout import row
 from freshbench.simulator import Reply, Simulator, error
 from tests.harness import addends, adder
 
@@ -84,7 +85,7 @@ def test_regrade_applies_corrections_without_a_request_and_leaves_history_alone(
 def rewrite_plan(project, run, **changes):
     environment = lmdb.open(str(project.folder / "results/runs" / run), max_dbs=8, map_size=1 << 30)
     with environment, environment.begin(write=True, db=environment.open_db(b"meta")) as transaction:
-        transaction.put(b"plan", msgpack.encode(msgpack.decode(transaction.get(b"plan")) | changes))
+        transaction.put(*row(b"plan", msgpack.decode(transaction.get(b"plan")[:-4]) | changes))
 
 
 def test_replay_shows_old_and_new_verdicts_and_keeps_nothing(project):

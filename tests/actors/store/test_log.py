@@ -3,7 +3,7 @@ import os
 import lmdb
 import pytest
 
-from actors.store.layout import FORMAT
+from actors.store.layout import FORMAT, key, row
 from actors.store.lock import is_live, take_lock
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
@@ -51,6 +51,17 @@ def test_a_shortened_file_is_refused_instead_of_crashing(folder):
     os.truncate(folder / "data.mdb", 64 << 10)
     with pytest.raises(FreshBenchError, match="cut short"):
         LogReader(folder)
+
+
+@pytest.mark.parametrize("garbled", [0, 2, 255])
+def test_a_case_whose_key_is_garbled_is_not_taken_for_unasked(folder, garbled):
+    with LogWriter(folder) as writer:
+        writer.append(0, [entry for case in range(400) for entry in life_of(case)])
+    name, value = row(key(300), dict(LogReader(folder).indexes())[300])
+    store = folder / "data.mdb"
+    store.write_bytes(store.read_bytes().replace(name + value, name[:6] + bytes([garbled]) + name[7:] + value))
+    with pytest.raises(FreshBenchError, match="checksum"):
+        list(LogReader(folder).cases([300]))
 
 
 def test_a_newer_format_is_refused(folder):
