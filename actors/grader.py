@@ -4,12 +4,13 @@ import signal
 import time
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NoReturn
+from typing import TYPE_CHECKING
 
 from actors.child import Lifeline
 from protocol.answers import Score
 from protocol.messages import Briefing, Grade, Report
 from protocol.records import Graded, Unresolved
+from suites.cpu_limit import OutOfTime, cpu_limit, too_slow
 from suites.graders import load_grader
 from suites.graders.python_tests import PythonTests
 from suites.graders.scorer import NoVerdict, Scorer
@@ -17,19 +18,9 @@ from suites.graders.scorer import NoVerdict, Scorer
 if TYPE_CHECKING:
     from suites.scoring import Scorers
 
-# Past the first, an exception is raised into the grader. Past the second the process dies, which needs no help
-# from the interpreter and so also ends code that never returns to it.
-CPU_LIMIT_S = 5.0
+# Past this the process dies, which needs no help from the interpreter and so also ends code that never returns to it.
 WALL_LIMIT_S = 120.0
 _REPORT_EVERY_S = 0.02
-
-
-class _OutOfTime(BaseException):
-    """Not an Exception, so that no grader catches it by accident."""
-
-
-def _out_of_time(*_: object) -> NoReturn:
-    raise _OutOfTime
 
 
 @cache
@@ -55,13 +46,10 @@ def _score(order: Grade, briefing: Briefing) -> Score:
 def _verdict(order: Grade, briefing: Briefing) -> Graded | Unresolved:
     try:
         signal.setitimer(signal.ITIMER_REAL, WALL_LIMIT_S)
-        signal.setitimer(signal.ITIMER_PROF, CPU_LIMIT_S)
-        try:
+        with cpu_limit():
             return Graded(order.case, _score(order, briefing))
-        finally:
-            signal.setitimer(signal.ITIMER_PROF, 0)
-    except _OutOfTime:
-        return Unresolved(order.case, f"the grader needed more than {CPU_LIMIT_S:g} s of CPU time")
+    except OutOfTime:
+        return Unresolved(order.case, f"the grader {too_slow()}")
     except NoVerdict as error:
         return Unresolved(order.case, error.cause, error.detail)
     except Exception as error:
@@ -70,7 +58,6 @@ def _verdict(order: Grade, briefing: Briefing) -> Graded | Unresolved:
 
 
 def main(lifeline: Lifeline) -> None:
-    signal.signal(signal.SIGPROF, _out_of_time)
     spoke = lifeline.join("grader")
     while True:
         verdicts: list[Report] = []

@@ -5,13 +5,11 @@ an answer. The time limit is a signal, so this is for the main thread.
 """
 
 import json
-import signal
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import NamedTuple
 
 from protocol.questions import Question
+from suites.cpu_limit import OutOfTime, cpu_limit, too_slow
 from suites.graders import load_grader
 from suites.graders.base import Grader
 from suites.nodes import Problem
@@ -36,7 +34,7 @@ _FAULTS = {
     "echo": "accepts the prompt, echoed back",
     "empty": "accepts an empty reply",
     "right_answer": "fails its own right answer",
-    "slow": f"needed more than {CPU_LIMIT_S:g} s of CPU time",
+    "slow": too_slow(CPU_LIMIT_S),
 }
 # By kind, or else by type of grader.
 _SUGGESTIONS = {
@@ -88,9 +86,9 @@ class Fuzzer:
             self.skipped += 1
             return
         try:
-            with _time_limit():
+            with cpu_limit(CPU_LIMIT_S):
                 answered, kinds = self._faults(grader, _asked(question))
-        except _OutOfTime:
+        except OutOfTime:
             answered, kinds = True, ["slow"]
         self.fuzzed += answered
         self.skipped += not answered
@@ -111,21 +109,3 @@ def _asked(question: Question) -> str:
     content = next((each.get("content") for each in reversed(messages) if each["role"] == "user"), None) or ""
     text = content if isinstance(content, str) else "\n".join(str(part.get("text", "")) for part in content)
     return text[-_ECHO_CHARACTERS:]
-
-
-class _OutOfTime(BaseException):
-    """Not an Exception, so that no grader catches it by accident."""
-
-
-@contextmanager
-def _time_limit() -> Iterator[None]:
-    def expire(*_: object) -> NoReturn:
-        raise _OutOfTime
-
-    previous = signal.signal(signal.SIGPROF, expire)
-    signal.setitimer(signal.ITIMER_PROF, CPU_LIMIT_S)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
