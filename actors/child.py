@@ -1,7 +1,7 @@
 """What every child process has in common: its lifeline to the supervisor, which is a socket on standard input.
 
 Down it comes one line of briefing, then perhaps STOP, and at last EOF, on which the child exits whatever it is
-doing. Up it go a PULSE each second, by which a frozen child is noticed, and perhaps a last word after LAST_WORD.
+doing. Up it go a PULSE each second, by which a frozen child is noticed, and perhaps LAST_WORD and an error.
 """
 
 import os
@@ -70,7 +70,7 @@ def live(main: Callable[[Lifeline], None]) -> NoReturn:
         status = 0
     except FreshBenchError as error:
         with suppress(ConnectionError):
-            os.write(_STDIN, LAST_WORD + str(error).encode(errors="replace"))
+            os.write(_STDIN, LAST_WORD + f"{error.code} {error}".encode(errors="replace"))
     except BaseException:
         # The pulse fails where the supervisor is dead, and what an orphan trips over is no fault worth a report.
         with suppress(ConnectionError):

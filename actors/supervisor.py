@@ -245,7 +245,8 @@ class Supervisor:
             return False
         if child.heard:
             last_word = child.heard.partition(LAST_WORD)[2].decode(errors="replace").replace("\0", "")
-            raise FreshBenchError(last_word, code="store", retryable=True)
+            code, _, message = last_word.partition(" ")
+            raise FreshBenchError(message, code=code, retryable=True)
         self._count_restart(child)
         others = [name for name in self._roster if name != child.name] if child.name == "scheduler" else []
         self._reap(others)
