@@ -37,6 +37,9 @@ _SURROGATE = re.compile(r"\\u[dD][89a-fA-F]")
 _PAIR = re.compile(r"\\\\|\\u([dD][89abAB][0-9a-fA-F]{2})\\u([dD][c-fC-F][0-9a-fA-F]{2})")
 
 _HASH_IN_TEXT = re.compile(r" #++\S")
+# ` # ` is how comments are written, so it is doubted only where a sentence plainly runs on through it.
+_HASH_IN_SENTENCE = re.compile(r"(?<=\bthe) # |(?<![.?!]) # (?=[^\n]*[.?!][ \r]*$)", re.MULTILINE)
+_SENTENCE_KEYS = {"prompt", "content", "system", "text"}
 _NOT_TEXT = re.compile(r"[-+]?[\d.]++|true|false")
 _COMMA_IN_DIGITS = re.compile(r"(?<=\d),\d")
 _THOUSANDS = re.compile(r"(?<=\d)(?<!\d{4}),(\d{3})(?!\d)")
@@ -150,7 +153,7 @@ class _Composer:
             raise _refusal(event, "a second YAML document starts here. Keep one suite in each file.")
         return root
 
-    def _node(self, event: Any, depth: int) -> Any:
+    def _node(self, event: Any, depth: int, key: str = "") -> Any:
         kind = type(event)
         if event.anchor is not None:
             return self._alias(event, depth) if kind is yaml.AliasEvent else self._anchor(event, depth)
@@ -158,18 +161,22 @@ class _Composer:
             raise _refusal(event, f"YAML tags are not supported. If this is text that starts with `!`, {_QUOTE}.")
         if kind is yaml.ScalarEvent:
             quoted = event.style if event.tag is None else event.tag in _TEXT_TAGS
-            if not event.style and _HASH_IN_TEXT.match(self._text, event.end_mark.index):
-                self._cut_by_hash(event)
+            if not event.style and self._text.startswith(" #", event.end_mark.index):
+                self._check_comment(event, key)
             return event.value if quoted else Plain(event.value)
         depth += 1
         if depth > self._deepest:
             self._reach(event, depth)
         return self._mapping(event, depth) if kind is yaml.MappingStartEvent else self._sequence(depth)
 
-    def _cut_by_hash(self, event: Any) -> None:
-        if not _NOT_TEXT.fullmatch(event.value):
+    def _check_comment(self, event: Any, key: str) -> None:
+        end = event.end_mark
+        in_sentence = _HASH_IN_SENTENCE.match(self._text, end.index) and (
+            key in _SENTENCE_KEYS or event.value.endswith("the")
+        )
+        if (in_sentence or _HASH_IN_TEXT.match(self._text, end.index)) and not _NOT_TEXT.fullmatch(event.value):
             advice = f"` #` starts a comment, which cuts this text short. To keep all the text, {_QUOTE}."
-            self._problems.append(Problem(f"{advice} For a comment, put a space after `#`.", event.end_mark.line + 1))
+            self._problems.append(Problem(f"{advice} For a comment, put two spaces before `#`.", end.line + 1))
 
     def _sequence(self, depth: int) -> list[Any]:
         items = []
@@ -200,7 +207,7 @@ class _Composer:
             key = self._node(event, depth)
             if not isinstance(key, str):
                 raise _refusal(event, f"a key must be text. If this is text that starts with a bracket, {_QUOTE}.")
-            value = self._node(self._next(), depth)
+            value = self._node(self._next(), depth, key)
             line = event.start_mark.line + 1
             if key == "<<" and type(key) is Plain:
                 merged += value if isinstance(value, list) else [value]

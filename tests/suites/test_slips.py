@@ -30,6 +30,8 @@ def load(tmp_path):
     [
         ("prompt: Is zanzibar #3 in a,b,c?\nexpected: c", "line 3: ` #` starts a comment"),
         ("prompt: p\nexpected: zanzibar #4", "line 4: ` #` starts a comment"),
+        ("prompt: What does a # sign mean in zanzibar?\r\nexpected: c", "line 3: ` #` starts a comment"),
+        ("prompt: p\nexpected: the # zanzibar", "line 4: ` #` starts a comment"),
         ("prompt: p\nsystem: #1 zanzibar\nexpected: a", "starts a comment"),
         ("prompt: p\ngrader: one_of\nexpected: [1,000, zanzibar]", "line 5: an unquoted comma splits a number"),
         ("prompt: p\ngrader: contains_all\nexpected: [$1,250]", "splits a number"),
@@ -52,7 +54,7 @@ def load(tmp_path):
         ("{prompt: Go, zanzibar: now, expected: a}", "quote text with a comma"),
         ('{prompt: Say a, "zanzibar", expected: a}', "quote text with a comma"),
     ],
-    ids=range(20),
+    ids=range(22),
 )
 def test_a_slip_is_refused_in_one_line(load, text, words):
     with pytest.raises(FreshBenchError) as caught:
@@ -67,6 +69,10 @@ def test_a_slip_is_refused_in_one_line(load, text, words):
     [
         ("expected: 59  # 63 - 4", "59", "63"),
         ("expected: 59 #63 - 4", "59", "63"),
+        ("expected: New York # Not Albany.", "New York", "Albany"),
+        ("system: Be brief. # Is this needed?\nexpected: a", "a", "b"),
+        ("system: Be brief  # Is this needed?\nexpected: a", "a", "b"),
+        ("system: Be brief # for now\nexpected: a", "a", "b"),
         ("expected: C# # a language", "C#", "C"),
         ("expected: 'Issue #4' #why", "Issue #4", "Issue"),
         ("grader: one_of\nexpected: ['1,000', 1, 100]", "1,000", "000"),
@@ -78,7 +84,7 @@ def test_a_slip_is_refused_in_one_line(load, text, words):
         ("grader: regex\nexpected: 'C:\\\\r\\n'", "C:\\r\n", "C:\\\n"),
         ("grader: choice\nexpected: b", "B", "A"),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_what_is_clear_is_read_as_meant(load, text, right, wrong):
     grader = load("prompt: p\n" + text).grader
