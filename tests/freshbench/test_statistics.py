@@ -1,4 +1,4 @@
-"""Our figures against SciPy's, and seeded simulations of what they promise."""
+"""Our figures against those of SciPy and statsmodels, and seeded simulations of what they promise."""
 
 from itertools import combinations
 from random import Random
@@ -6,6 +6,8 @@ from statistics import mean
 
 import pytest
 from scipy import stats
+from statsmodels.regression.linear_model import OLS
+from statsmodels.stats.multitest import multipletests
 
 from freshbench import statistics
 from freshbench.pairing import Paired, judge, measure
@@ -42,8 +44,25 @@ def test_student_t(freedom):
     assert statistics.student_t(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.002)
 
 
-def test_holm():
-    assert statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+@pytest.mark.parametrize("p_values", [[0.01, 0.04, 0.03, 0.005], [0.5], [0.2, 0.2, 0.9, 0.0, 0.4]])
+def test_holm(p_values):
+    assert statistics.holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
+
+
+@pytest.mark.parametrize(("left", "right", "count"), [(7, 13, 100), (0, 0, 20), (30, 2, 1319)])
+def test_the_paired_interval_is_walds_with_a_flip_added_each_way(left, right, count):
+    differences = [-1] * (left + 1) + [1] * (right + 1) + [0] * (count - left - right)
+    theirs = stats.norm.interval(0.95, mean(differences), stats.sem(differences, ddof=0))
+    assert statistics.paired_interval(left, right, count) == pytest.approx(theirs)
+
+
+def test_the_clustered_interval():
+    random = Random(0)
+    units = [random.choices([-1, 0, 0, 1, 1], k=random.randint(2, 9)) for _ in range(15)]
+    differences, groups = zip(*((one, number) for number, unit in enumerate(units) for one in unit), strict=True)
+    fit = OLS(differences, [1] * len(groups)).fit(cov_type="cluster", cov_kwds={"groups": list(groups)}, use_t=True)
+    ours = statistics.clustered_interval([(sum(unit), len(unit)) for unit in units], least_flip=0)
+    assert ours == pytest.approx(fit.conf_int()[0], abs=0.001)
 
 
 def test_pass_at_k_is_the_mean_over_every_draw():
