@@ -1,7 +1,5 @@
 """`merge`."""
 
-from typing import Any
-
 import click
 
 from freshbench.cli.audience import TerminalAudience
@@ -10,14 +8,6 @@ from freshbench.cli.output import Output, json_option
 from freshbench.history import History
 from freshbench.settings import Settings
 from freshbench.shards.merge import Merge, find_shards
-from freshbench.summary import Summary
-
-
-class _Audience(TerminalAudience):
-    def data(self, summary: Summary) -> dict[str, Any]:
-        gaps = summary.shard_gaps
-        assert gaps
-        return super().data(summary) | {"missing_shards": gaps.missing, "unfinished_shards": gaps.unfinished}
 
 
 @click.command()
@@ -33,5 +23,5 @@ def merge(output: Output, names: tuple[str, ...], min_accuracy: float | None, re
     """
     history = History(Settings())
     merging = Merge(find_shards(history, names))
-    audience = _Audience(output, min_accuracy)
+    audience = TerminalAudience(output, min_accuracy)
     return audience.conclude(merging.carry_out(history, audience, result_file))

@@ -76,7 +76,7 @@ def test_merged_shards_equal_the_unsharded_run_and_a_missing_one_is_named(projec
     assert verdicts(merged) == verdicts(whole)
     assert project("compare", merged.data["run_id"], whole.data["run_id"], "--json").error is None
     partial = project("merge", first, third, "--json")
-    assert (partial.code, partial.data["missing_shards"]) == (2, [2]), partial
+    assert (partial.code, partial.data["shard_gaps"]["missing"]) == (2, [2]), partial
     assert "PARTIAL" in partial.data["labels"]
     assert [target["overall"]["unresolved"] for target in partial.data["targets"]] == [6, 6]
     shown = " ".join(project("show").out.split())
@@ -144,8 +144,8 @@ def test_a_shard_goes_on_from_its_snapshot_on_another_node(project, lost):
                 first.process.kill()
                 first.finish()
                 shutil.rmtree(project.folder / "node-a")
-                assert project("merge", "results", "--json", env={"FRESHBENCH_RESULTS": "early"}).data[
-                    "unfinished_shards"
+                assert project("merge", "results", "--json", env={"FRESHBENCH_RESULTS": "early"}).data["shard_gaps"][
+                    "unfinished"
                 ] == [1]
             else:
                 assert start(old, "node-a").finish().error["code"] == "run_is_live"
