@@ -13,7 +13,7 @@ from freshbench.figures import Usage
 from freshbench.pairing import Pair, Paired, judge, measure
 from freshbench.result_file import UNKNOWN_QUESTION
 from freshbench.summary import Summary, summarise
-from freshbench.wording import plural
+from freshbench.wording import COMMON_ADVICE, plural
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 from suites.identity import fingerprints, question_hash
@@ -133,7 +133,7 @@ def _shared(entrants: Sequence[_Entrant], by_id: bool, common: bool) -> set[Hash
     if shared and common:
         return shared
     sizes = ", ".join(f"{entrant.name} has {len(entrant.results):,}" for entrant in entrants)
-    advice = "Add --common to compare just those." if shared else "If only expected answers differ, regrade one run."
+    advice = COMMON_ADVICE if shared else "If only expected answers differ, regrade one run."
     message = f"These runs asked or graded different questions: {sizes}, and they share {len(shared):,}. {advice}"
     raise FreshBenchError(message, code="different_questions")
 

@@ -11,6 +11,7 @@ from freshbench.harnesses.options import check_options, under_harness
 from freshbench.headers import with_headers
 from freshbench.routes import Whereabouts, reroute, route
 from freshbench.settings import Settings
+from freshbench.wording import CONSENT_ADVICE
 from protocol.addresses import origin
 from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Credentials, Pace, Price, Sampling, Target
@@ -186,5 +187,5 @@ def consented(targets: Sequence[Target], suites: Sequence[SuiteInfo], allowed: b
     private = [suite.name for suite in suites if suite.private]
     if hosts and private and not allowed:
         message = f"This would send the private questions of {', '.join(private)} to {' and '.join(hosts)}."
-        raise FreshBenchError(f"{message} Add --allow-remote to agree.", code="remote_not_allowed")
+        raise FreshBenchError(message + CONSENT_ADVICE, code="remote_not_allowed")
     return tuple(structs.replace(target, needs_consent=False) if allowed else target for target in targets)

@@ -9,6 +9,9 @@ if TYPE_CHECKING:
 
 # Begins the notes of a run that gets a harness ready. The TUI shows its dialog on seeing it.
 PREPARING = "Preparing the harness"
+# End the refusals that a terminal turns into a question.
+CONSENT_ADVICE = " Add --allow-remote to agree."
+COMMON_ADVICE = "Add --common to compare just those."
 # Controls other than tab and newline, the marks that reorder a line, and bytes that were not text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 

@@ -23,6 +23,7 @@ from freshbench.shards.choice import choose_shard
 from freshbench.starting import start_run
 from freshbench.summary import summarise
 from freshbench.targets import TargetOptions, new_targets, overlay
+from freshbench.wording import CONSENT_ADVICE
 from protocol.errors import FreshBenchError
 from suites.sources import benchmarks_among, check_harness, check_method
 
@@ -92,7 +93,7 @@ def _with_consent(output: Output, options: RunOptions, go: Callable[[RunOptions]
     except FreshBenchError as error:
         if error.code != "remote_not_allowed" or output.mode != "text" or not (os.isatty(0) and os.isatty(2)):
             raise
-        output.note(str(error).rpartition(" Add ")[0])
+        output.note(str(error).removesuffix(CONSENT_ADVICE))
         click.confirm("Send them?", abort=True, err=True)
     return go(structs.replace(options, allow_remote=True))
 

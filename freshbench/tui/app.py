@@ -21,6 +21,7 @@ from freshbench.tui.commands import call
 from freshbench.tui.keys import HelpScreen, commands_of
 from freshbench.tui.preparation import PreparationDialog
 from freshbench.tui.prompts import Confirm, Problem
+from freshbench.wording import CONSENT_ADVICE
 from protocol.errors import FreshBenchError
 
 
@@ -98,7 +99,7 @@ class FreshBenchApp(App[None]):
         except FreshBenchError as error:
             if error.code != "remote_not_allowed":
                 raise
-            if not await self.push_screen_wait(Confirm("Send them?", str(error).rpartition(" Add ")[0])):
+            if not await self.push_screen_wait(Confirm("Send them?", str(error).removesuffix(CONSENT_ADVICE))):
                 return None
             data = await self._call_in_sight(command, "--detach", "--allow-remote", *rest)
         return str(data["run_id"])

@@ -19,10 +19,8 @@ from freshbench.tui.history.runs import name_of
 from freshbench.tui.pager import Pager
 from freshbench.views.comparison import comparison_view
 from freshbench.views.terminal import labels, plain
-from freshbench.wording import plural
+from freshbench.wording import COMMON_ADVICE, plural
 from protocol.errors import FreshBenchError
-
-_OFFER = "Add --common to compare just those."
 
 
 class PageScreen(Screen[None]):
@@ -69,8 +67,8 @@ class ComparisonScreen(PageScreen):
         try:
             data = await commands.call("compare", *options, *self._names)
         except FreshBenchError as error:
-            self._offered = _OFFER in str(error)
-            self._show(plain(str(error).replace(_OFFER, "\n\nPress enter to compare just those.")))
+            self._offered = COMMON_ADVICE in str(error)
+            self._show(plain(str(error).replace(COMMON_ADVICE, "\n\nPress enter to compare just those.")))
         else:
             self._show(comparison_view(await asyncio.to_thread(msgspec.convert, data, Comparison)))
         self.refresh_bindings()
