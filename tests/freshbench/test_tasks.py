@@ -225,6 +225,7 @@ def test_ctrl_c_ends_a_fetch_that_hangs_and_leaves_nothing(project):
         with silent.accept()[0]:
             children = psutil.Process(started.pid).children(recursive=True)
             started.process.send_signal(signal.SIGINT)
-            assert "Fetching Terminal-Bench 2.0" in started.finish().err
+            ended = started.finish()
+            assert (ended.code, "Fetching Terminal-Bench 2.0" in ended.err) == (2, True), ended
             wait_for(lambda: not any(map(is_running, children)), "git to end")
     assert not list((project.folder / ".cache/benchmarks").iterdir())
