@@ -36,6 +36,9 @@ if hangs:
 
 answer = str(sum(map(int, re.findall(r"\d+", prompt))))
 error = os.environ.get("STAND_IN_ERROR") or (first and os.environ.get("STAND_IN_FIRST_ERROR"))
+spliced = first and os.environ.get("STAND_IN_FIRST_SPLICED")
+if spliced:
+    answer = answer[2:]
 
 
 def emit(*events):
@@ -46,8 +49,12 @@ def emit(*events):
 if name == "claude":
     usage = {"input_tokens": 4, "cache_creation_input_tokens": 1, "cache_read_input_tokens": 5, "output_tokens": 7}
     result = {"type": "result", "subtype": "success", "is_error": bool(error), "result": error or answer}
-    emit(result | {"usage": usage, "total_cost_usd": 0.25, "modelUsage": {"served": {}}})
+    emit(
+        result | {"usage": usage, "total_cost_usd": 0.25, "modelUsage": {"served": {}}, "num_turns": 1 + bool(spliced)}
+    )
 elif name == "codex":
+    if spliced:
+        emit({"type": "item.completed", "item": {"type": "agent_message", "text": "10"}})
     emit({"type": "thread.started", "thread_id": "t"}, {"type": "error", "message": "Reconnecting... 1/5"})
     if error:
         emit({"type": "turn.failed", "error": {"message": error}})
@@ -57,16 +64,19 @@ elif name == "codex":
 elif name == "gemini":
     print("Loaded cached credentials.")
     tokens = {"prompt": 10, "cached": 5, "candidates": 4, "thoughts": 3}
+    served = {"tokens": tokens, "roles": {"main": {"totalRequests": 1 + bool(spliced)}}}
     if error:
         print(json.dumps({"error": {"type": "Error", "message": error, "code": 1}}, indent=2), file=sys.stderr)
     else:
-        print(json.dumps({"response": answer, "stats": {"models": {"served": {"tokens": tokens}}}}, indent=2))
+        print(json.dumps({"response": answer, "stats": {"models": {"served": served}}}, indent=2))
 elif name == "opencode":
     tokens = {"input": 4, "output": 4, "reasoning": 3, "cache": {"read": 5, "write": 1}}
     if error:
         emit({"type": "error", "error": {"name": "APIError", "data": {"message": error}}})
         sys.exit(0)
-    emit({"type": "text", "part": {"messageID": "m", "text": answer}})
+    if spliced:
+        emit({"type": "step_start"}, {"type": "step_finish", "part": {"reason": "unknown"}})
+    emit({"type": "step_start"}, {"type": "text", "part": {"messageID": "m", "text": answer}})
     emit({"type": "step_finish", "part": {"reason": "stop", "cost": 0.25, "tokens": tokens}})
 else:
     print(answer)

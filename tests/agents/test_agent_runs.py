@@ -91,6 +91,12 @@ def test_a_question_stays_data_or_is_rejected(project, notes):
     assert talks == [("User:\nHi\n\nAssistant:\nYes?\n\nUser:\n7", "Be brief.")] * 2
 
 
+@pytest.mark.parametrize("name", NAMES)
+def test_a_reply_that_went_on_from_a_broken_stream_is_asked_again(project, notes, name):
+    ended = run(project, f"agent/{name}", project.sums(1), env={"STAND_IN_FIRST_SPLICED": "1"})
+    assert (ended.code, ended.score["passed"], len(notes())) == (0, 1, 2), ended
+
+
 def test_private_questions_need_consent_and_count_as_exposed(project, notes):
     suite = project.sums(1)
     assert project("run", suite, "--model", "agent/codex", "--json").error["code"] == "remote_not_allowed"

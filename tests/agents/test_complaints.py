@@ -33,6 +33,8 @@ def meaning(text, question="Hello"):
         ('API Error: 529 {"type":"overloaded_error"}', "unavailable", None),
         ("Prompt is too long", "rejected", None),
         ("error: unknown option '--safe-mode'", "fatal", None),
+        ("status 404: APIError: The model `big` does not exist", "fatal", None),
+        ('{"type": "INVALID_STREAM", "message": "Model stream ended without a finish reason."}', "transient", None),
         ("stream disconnected before completion", "transient", None),
     ],
 )

@@ -110,6 +110,8 @@ class Agent:
         said = self._cli.read(ended.stdout)
         if ended.status == 0 and isinstance(said, Response):
             return self._completed(said, elapsed_s)
+        if isinstance(said, Failure):
+            return said
         # Masked before it is cut, so that no key is cut in two.
         stderr = self._redactor.reply(ended.stderr.decode(errors="replace"))[-_STDERR_READ:]
         text = said[:_STDERR_READ] if said and isinstance(said, str) else stderr

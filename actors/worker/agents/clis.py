@@ -12,9 +12,11 @@ from msgspec import Struct
 from actors.worker.agents.prompts import as_text, split_system
 from actors.worker.providers.base import UnsendableError
 from actors.worker.values import count, field, label, measure, parse
-from protocol.answers import Response
+from protocol.answers import Failure, Response
 
 _SYSTEM_FILE = "system.md"
+# When its stream breaks, a CLI goes on from the fragment, and prints the rest alone or both run together.
+_SPLICED = Failure("transient", "the agent's reply was interrupted")
 
 
 class Call(Struct, frozen=True):
@@ -42,7 +44,7 @@ class Cli:
     def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
         return Call([], as_text(turns, guarded=False))
 
-    def read(self, stdout: bytes) -> Response | str:
+    def read(self, stdout: bytes) -> Response | Failure | str:
         """The reply, or else what it said went wrong, which may be nothing."""
         return Response(stdout.decode(errors="replace").rstrip("\r\n"))
 
@@ -63,12 +65,14 @@ class Claude(Cli):
         environment = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
         return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
 
-    def read(self, stdout: bytes) -> Response | str:
+    def read(self, stdout: bytes) -> Response | Failure | str:
         result = _last(stdout, "result")
         text, usage, ending = field(result, "result"), field(result, "usage"), label(field(result, "stop_reason"))
         if field(result, "is_error") or not isinstance(text, str):
             status = field(result, "api_error_status")
             return _words(status and f"status {status}", text, field(result, "errors"))
+        if (count(field(result, "num_turns")) or 0) > 1:
+            return _SPLICED
         cached = field(usage, "cache_read_input_tokens")
         return Response(
             text,
@@ -90,16 +94,20 @@ class Codex(Cli):
 
     def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
         arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"]
-        arguments += ["--sandbox", "read-only", "--disable", "shell_tool", "--disable", "unified_exec"]
-        return Call([*arguments, "-c", 'web_search="disabled"', "-"], as_text(turns, guarded=True))
+        arguments += [f"--disable={tool}" for tool in ("shell_tool", "unified_exec", "view_image", "code_mode_host")]
+        arguments += ["--sandbox", "read-only", "-c", 'web_search="disabled"', "-c", "agents.enabled=false"]
+        return Call([*arguments, "-"], as_text(turns, guarded=True))
 
-    def read(self, stdout: bytes) -> Response | str:
+    def read(self, stdout: bytes) -> Response | Failure | str:
         finished = [field(event, "item") for event in _events(stdout, "item.completed")]
         texts = [field(item, "text") for item in finished if field(item, "type") == "agent_message"]
         turn, failed = _last(stdout, "turn.completed"), _last(stdout, "turn.failed")
         # An `error` event alone may only tell of a reconnection.
         if failed or not (turn and texts and isinstance(texts[-1], str)):
             return _words(field(failed, "error", "message") or field(_last(stdout, "error"), "message"))
+        kinds = [field(event, "item", "type") or event["type"] for event in _events(stdout, "item.completed", "error")]
+        if "error" in kinds[kinds.index("agent_message") :]:
+            return _SPLICED
         return Response(
             texts[-1],
             prompt_tokens=count(field(turn, "usage", "input_tokens")),
@@ -128,7 +136,7 @@ class Gemini(Cli):
             {"policy.toml": policy, _SYSTEM_FILE: system},
         )
 
-    def read(self, stdout: bytes) -> Response | str:
+    def read(self, stdout: bytes) -> Response | Failure | str:
         document = None
         # Notices may come before the object, which is spread over many lines.
         if start := re.search(rb"^\{", stdout, re.MULTILINE):
@@ -137,7 +145,11 @@ class Gemini(Cli):
         text, models = field(document, "response"), field(document, "stats", "models")
         if field(document, "error") or not isinstance(text, str):
             return _words(field(document, "error"))
-        used = [field(model, "tokens") for model in models.values()] if isinstance(models, dict) else []
+        served = list(models.values()) if isinstance(models, dict) else []
+        requests = _total(served, ("roles", "main", "totalRequests")) or 0
+        if requests > 1 + (count(field(document, "stats", "tools", "totalCalls")) or 0):
+            return _SPLICED
+        used = [field(model, "tokens") for model in served]
         return Response(
             text,
             prompt_tokens=_total(used, ("prompt",)),
@@ -167,10 +179,11 @@ class OpenCode(Cli):
         if system:
             config["instructions"] = [str(files / _SYSTEM_FILE)]
         environment = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
-        arguments = ["run", "--format", "json", "--pure"]
+        # Given no title, it sends the question to a second model to get one.
+        arguments = ["run", "--format", "json", "--pure", "--title", "freshbench"]
         return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
 
-    def read(self, stdout: bytes) -> Response | str:
+    def read(self, stdout: bytes) -> Response | Failure | str:
         parts = [field(event, "part") for event in _events(stdout, "text")]
         steps = [field(event, "part") for event in _events(stdout, "step_finish")]
         # It may exit with 0 after an error.
@@ -178,6 +191,9 @@ class OpenCode(Cli):
             error = field(error, "error")
             status = field(error, "data", "statusCode")
             return _words(status and f"status {status}", field(error, "name"), field(error, "data", "message"))
+        unfinished = len(list(_events(stdout, "step_start"))) > len(steps)
+        if unfinished or any(field(step, "reason") in ("unknown", "error") for step in steps):
+            return _SPLICED
         final = [field(part, "text") for part in parts if field(part, "messageID") == field(parts[-1], "messageID")]
         used, ending = [field(step, "tokens") for step in steps], label(field(steps[-1], "reason"))
         return Response(
@@ -197,13 +213,13 @@ class OpenCode(Cli):
 CLIS: Mapping[str, Cli] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "opencode": OpenCode()}
 
 
-def _events(stdout: bytes, kind: str) -> Iterator[Any]:
+def _events(stdout: bytes, *kinds: str) -> Iterator[Any]:
     for line in stdout.split(b"\n"):
         with suppress(ValueError):
             document = parse(line)
             # With `verbose` in its settings, claude prints a list of all its events.
             for event in document if isinstance(document, list) else [document]:
-                if field(event, "type") == kind:
+                if field(event, "type") in kinds:
                     yield event
 
 

@@ -27,10 +27,13 @@ _OVERFLOW = r"prompt is too long|context_length_exceeded|contextoverflow|context
 _FILTER = r"usage policy|content[ _]filter|content policy"
 _NO_MODEL = (
     r"model[ _]?not[ _]?found|issue with the selected model|unknown model|model is not supported"
-    r"|requested entity was not found"
+    r"|requested entity was not found|model (\S+ )?does not exist"
 )
-_FLAG = r"unknown (option|argument|feature)|unexpected argument"
-_PASSING = rf"stream disconnected|connection error|fetch failed|timed out|econnreset|{_STATUS}(500|504)\b"
+_FLAG = r"unknown (option|argument|feature|configuration field)|unexpected argument"
+_PASSING = (
+    r"stream[ _](disconnected|truncated)|invalid_stream|connection error|fetch failed|timed out|econnreset"
+    rf"|{_STATUS}(500|504)\b"
+)
 
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _SPAN = r"(\d{1,9}(?:\.\d{1,12})?) ?(ms|[smhd])[a-z]{0,7}[ ,]{0,2}"
