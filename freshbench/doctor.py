@@ -173,7 +173,8 @@ def _models(listed: Collection[str] | Failure, model: str) -> Check:
     if isinstance(listed, Failure):
         return Check("models", "WARN", f"No model list ({listed.cause}).")
     count = f"{plural(len(listed), 'model')} listed"
-    if model in listed:
+    # Ollama lists a model with the tag that it assumes when none is given.
+    if model in listed or f"{model}:latest" in listed:
         return Check("models", "PASS", f"{count}, including '{model}'.")
     nearest = get_close_matches(model, [name[:200] for name in listed], _NAMES_SHOWN, cutoff=0)
     offer = f" Nearest: {', '.join(nearest)}." if nearest else ""

@@ -40,6 +40,11 @@ def test_optional_features_only_warn():
     assert "Nearest: simulated" in found["models"].detail
 
 
+def test_a_model_is_found_under_its_default_tag():
+    with Simulator(capable, models=["m:latest"]) as server:
+        assert checks(server.url)["models"].status == "PASS"
+
+
 def test_a_failed_chat_fails_without_showing_the_key(project):
     with Simulator(lambda request: error(500, f"no luck with {KEY}")) as server:
         ended = project("doctor", "--base-url", server.url, "--api-key", KEY)
