@@ -75,8 +75,26 @@ def test_addresses(provider, given, address):
 
 
 def test_openai_gets_its_own_name_for_the_cap_and_no_temperature_when_told():
-    response, sent = ask("openai", completion(), omit=True, sampling=Sampling(max_tokens=9))
-    assert (response.content, sent.body) == ("Paris", {"model": "m", "max_completion_tokens": 9, **QUESTION})
+    openai = PROVIDERS["openai"]
+    api = openai.api(Target("t", "m", openai.address(None), sampling=Sampling(max_tokens=9)))
+    body = api.body(Ask(0, 0, json.dumps(QUESTION), False, omit_temperature=True))
+    assert json.loads(body) == {"model": "m", "max_completion_tokens": 9, **QUESTION}
+
+
+def test_another_host_gets_the_older_name_for_the_cap_until_it_asks_for_the_newer():
+    refusal = 400, openai_error("'max_tokens' is not supported. Use 'max_completion_tokens' instead.", "max_tokens")
+
+    async def three(client):
+        order = Ask(0, 0, json.dumps(QUESTION), False)
+        return [*await asyncio.gather(client.ask(order), client.ask(order)), await client.ask(order)]
+
+    def answer(sent):
+        return refusal if "max_tokens" in sent.body else completion()
+
+    responses, requests = talk("openai", answer, three, sampling=Sampling(max_tokens=9))
+    assert [response.content for response in responses] == ["Paris"] * 3
+    assert (requests[0].body["max_tokens"], requests[-1].body["max_completion_tokens"]) == (9, 9)
+    assert len(requests) <= 5
 
 
 def test_cost_is_the_providers_figure_then_the_price_then_unknown():
