@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, ClassVar
@@ -45,7 +45,7 @@ class Cli:
         return Call([], as_text(turns, guarded=False))
 
     def read(self, stdout: bytes) -> Response | Failure | str:
-        """The reply, or else what it said went wrong, which may be nothing."""
+        """The reply, or why it cannot be graded, or else what it said went wrong, which may be nothing."""
         return Response(stdout.decode(errors="replace").rstrip("\r\n"))
 
 
@@ -66,7 +66,7 @@ class Claude(Cli):
         return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
 
     def read(self, stdout: bytes) -> Response | Failure | str:
-        result = _last(stdout, "result")
+        result = _last(_events(stdout), "result")
         text, usage, ending = field(result, "result"), field(result, "usage"), label(field(result, "stop_reason"))
         if field(result, "is_error") or not isinstance(text, str):
             status = field(result, "api_error_status")
@@ -99,13 +99,14 @@ class Codex(Cli):
         return Call([*arguments, "-"], as_text(turns, guarded=True))
 
     def read(self, stdout: bytes) -> Response | Failure | str:
-        finished = [field(event, "item") for event in _events(stdout, "item.completed")]
+        events = _events(stdout)
+        finished = [field(event, "item") for event in _of(events, "item.completed")]
         texts = [field(item, "text") for item in finished if field(item, "type") == "agent_message"]
-        turn, failed = _last(stdout, "turn.completed"), _last(stdout, "turn.failed")
+        turn, failed = _last(events, "turn.completed"), _last(events, "turn.failed")
         # An `error` event alone may only tell of a reconnection.
         if failed or not (turn and texts and isinstance(texts[-1], str)):
-            return _words(field(failed, "error", "message") or field(_last(stdout, "error"), "message"))
-        kinds = [field(event, "item", "type") or event["type"] for event in _events(stdout, "item.completed", "error")]
+            return _words(field(failed, "error", "message") or field(_last(events, "error"), "message"))
+        kinds = [field(event, "item", "type") or event["type"] for event in _of(events, "item.completed", "error")]
         if "error" in kinds[kinds.index("agent_message") :]:
             return _SPLICED
         return Response(
@@ -184,14 +185,15 @@ class OpenCode(Cli):
         return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
 
     def read(self, stdout: bytes) -> Response | Failure | str:
-        parts = [field(event, "part") for event in _events(stdout, "text")]
-        steps = [field(event, "part") for event in _events(stdout, "step_finish")]
+        events = _events(stdout)
+        parts = [field(event, "part") for event in _of(events, "text")]
+        steps = [field(event, "part") for event in _of(events, "step_finish")]
         # It may exit with 0 after an error.
-        if (error := _last(stdout, "error")) or not (parts and steps):
+        if (error := _last(events, "error")) or not (parts and steps):
             error = field(error, "error")
             status = field(error, "data", "statusCode")
             return _words(status and f"status {status}", field(error, "name"), field(error, "data", "message"))
-        unfinished = len(list(_events(stdout, "step_start"))) > len(steps)
+        unfinished = len(_of(events, "step_start")) > len(steps)
         if unfinished or any(field(step, "reason") in ("unknown", "error") for step in steps):
             return _SPLICED
         final = [field(part, "text") for part in parts if field(part, "messageID") == field(parts[-1], "messageID")]
@@ -213,18 +215,22 @@ class OpenCode(Cli):
 CLIS: Mapping[str, Cli] = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "opencode": OpenCode()}
 
 
-def _events(stdout: bytes, *kinds: str) -> Iterator[Any]:
+def _events(stdout: bytes) -> list[Any]:
+    events: list[Any] = []
     for line in stdout.split(b"\n"):
         with suppress(ValueError):
             document = parse(line)
             # With `verbose` in its settings, claude prints a list of all its events.
-            for event in document if isinstance(document, list) else [document]:
-                if field(event, "type") in kinds:
-                    yield event
+            events += document if isinstance(document, list) else [document]
+    return events
 
 
-def _last(stdout: bytes, kind: str) -> Any:
-    return [None, *_events(stdout, kind)][-1]
+def _of(events: list[Any], *kinds: str) -> list[Any]:
+    return [event for event in events if field(event, "type") in kinds]
+
+
+def _last(events: list[Any], kind: str) -> Any:
+    return [None, *_of(events, kind)][-1]
 
 
 def _words(*parts: Any) -> str:
