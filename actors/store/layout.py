@@ -150,6 +150,7 @@ class Snapshot:
     def _get(self, table: str, name: bytes) -> bytes | None:
         if (stored := self._transaction.get(name, db=self._tables[table])) is not None:
             return self._checked(name, stored)
+        # Absent only if the records on both sides are sound: one of them may be this one, under a garbled key.
         next(self._from(table, name), None)
         return None
 
