@@ -44,8 +44,12 @@ def test_student_t(freedom):
     assert statistics.student_t(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=0.002)
 
 
+def test_holm():
+    assert statistics.holm([0.01, 0.04, 0.03, 0.005]) == pytest.approx([0.03, 0.06, 0.06, 0.02])
+
+
 @pytest.mark.parametrize("p_values", [[0.01, 0.04, 0.03, 0.005], [0.5], [0.2, 0.2, 0.9, 0.0, 0.4]])
-def test_holm(p_values):
+def test_holm_agrees_with_statsmodels(p_values):
     assert statistics.holm(p_values) == pytest.approx(multipletests(p_values, method="holm")[1])
 
 
