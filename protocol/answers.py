@@ -89,6 +89,8 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     evidence: Evidence | None = None
     # Its text was left out of the file that it came through, so it cannot be graded again.
     text_withheld: bool = False
+    # In a conversation: JSON of what the provider needs back besides the fields above, such as ids and signatures.
+    as_sent: str | None = None
 
     @property
     def template_opens_reasoning(self) -> bool | None:
@@ -101,6 +103,15 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
         if self.truncated or self.malformed or self.tool_calls or not self.reasoning_content:
             return False
         return not self.content.strip() and not self.reasoning_content.isspace()
+
+
+class Turn(Struct, frozen=True, gc=False):
+    """A reply in a conversation that went on, and what the model was then told."""
+
+    response: Response
+    # A JSON list in Chat Completions form: a `tool` message for each call, in the order of the calls and without an
+    # id, or else one `user` message.
+    messages: str
 
 
 TOKEN_COUNTS: dict[str, Tokens] = {
@@ -149,6 +160,8 @@ class Judgement(Struct, frozen=True, omit_defaults=True, gc=False):
     options: int = 0
     # A fail by a grader of the whole reply, where the expected text or number stands among other words.
     in_prose: Literal["", "text", "number"] = ""
+    # In a conversation, the model's reply where it went wrong, counted from 1.
+    wrong_turn: int | None = None
 
 
 TOOLS_NOT_SHOWN = "The function has no parameter named `tools`, so it was not shown those that the questions offer."

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from protocol.answers import Response
+from protocol.answers import Response, Turn
 from protocol.plan import Credentials, Sandbox, Target
 from protocol.records import Answered, Counted, Entry, Failed, Graded, Serving, Stopped, Tagged, Unresolved
 
@@ -43,6 +43,8 @@ class Ask(Tagged, frozen=True):
     omit_temperature: bool = False
     # The case has its answer. This one only shows that the endpoint is up.
     witness: bool = False
+    # The turns so far, in a conversation. None where the question takes one reply.
+    history: tuple[Turn, ...] | None = None
 
 
 class Count(Tagged, frozen=True):
@@ -58,6 +60,8 @@ class Grade(Tagged, frozen=True):
     case: int
     grader: str
     response: Response
+    # The turns before this reply.
+    history: tuple[Turn, ...] = ()
 
 
 class Serve(Tagged, frozen=True):

@@ -7,12 +7,13 @@ reads a suite imports these modules, so they import what is slow only where they
 import functools
 import importlib
 import operator
+from collections.abc import Sequence
 from hashlib import blake2b
 from pathlib import Path
 
 import msgspec
 
-from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response
+from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, Turn
 from suites.graders.base import Context, Grader, NoVerdict
 from suites.replies import marks
 from suites.replies.separation import cut_while_thinking
@@ -31,6 +32,7 @@ _ALL = _discover()
 GRADERS = {tag: grader for tag, grader in _ALL.items() if grader.in_suite_files}
 COMBINATIONS = ("all", "any", "not")
 _SANDBOXED = [tag for tag, grader in _ALL.items() if grader.needs_sandbox]
+_CONVERSING = tuple(f'{{"type":"{tag}"' for tag, grader in _ALL.items() if grader.converses)
 _decoder: msgspec.json.Decoder[Grader] = msgspec.json.Decoder(functools.reduce(operator.or_, _ALL.values()))
 
 
@@ -55,6 +57,17 @@ def grade(grader: str, response: Response, context: Context | None = None) -> Ju
     if cut_while_thinking(response):
         return loaded.unread(CUT_BEFORE_ANSWER, context)
     return loaded.grade(response, context)
+
+
+def is_conversation(grader: str) -> bool:
+    return grader.startswith(_CONVERSING)
+
+
+def converse(grader: str, history: Sequence[Turn], response: Response, context: Context) -> Judgement | str:
+    """The verdict on a case whose latest reply is this, or the messages with which its conversation goes on."""
+    if response.text_withheld or not is_conversation(grader):
+        return grade(grader, response, context)
+    return load_grader(grader).converse(history, response, context)
 
 
 def needs_sandbox(grader: str) -> bool:

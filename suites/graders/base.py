@@ -1,12 +1,12 @@
 """What all graders share: their interface, and the one form in which text is compared."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple
 
 from msgspec import Raw, Struct
 
-from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response
+from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, Turn
 from protocol.questions import Question
 
 if TYPE_CHECKING:
@@ -85,10 +85,16 @@ class Grader(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
     in_suite_files: ClassVar[bool] = True
     needs_tools: ClassVar[bool] = False
     needs_sandbox: ClassVar[bool] = False
+    # It plays the tools and the user: see `converse`.
+    converses: ClassVar[bool] = False
     # What `validate --fuzz` suggests when a wrong reply passes.
     tightening: ClassVar[str] = "Ask for the answer alone, and grade the whole reply."
 
     def grade(self, response: Response, context: Context) -> Judgement:
+        raise NotImplementedError
+
+    def converse(self, history: Sequence[Turn], response: Response, context: Context) -> Judgement | str:
+        """The verdict, or the `Turn.messages` that answer this reply. It depends on nothing but its arguments."""
         raise NotImplementedError
 
     def unread(self, judgement: Judgement, context: Context) -> Judgement:
