@@ -14,7 +14,7 @@ from pathlib import Path
 import msgspec
 
 from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, Turn
-from suites.graders.base import Context, Grader, NoVerdict
+from suites.graders.base import MALFORMED, Context, Grader, NoVerdict
 from suites.replies import marks
 from suites.replies.separation import cut_while_thinking
 
@@ -53,7 +53,7 @@ def grade(grader: str, response: Response, context: Context | None = None) -> Ju
     if response.text_withheld:
         raise NoVerdict("the result file does not hold the reply: use the run itself, or a file with --include-private")
     if response.malformed:
-        return loaded.unread(Judgement(False, 0.0, "the server could not parse what the model wrote"), context)
+        return loaded.unread(MALFORMED, context)
     if cut_while_thinking(response):
         return loaded.unread(CUT_BEFORE_ANSWER, context)
     return loaded.grade(response, context)

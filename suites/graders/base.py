@@ -22,6 +22,8 @@ Letter = Annotated[str, "a letter from A to Z"]
 
 BACKSPACE = r"holds a backspace, which is what \b means in double quotes. Use single quotes, or in JSON write \\b."
 
+MALFORMED = Judgement(False, 0.0, "the server could not parse what the model wrote")
+
 _EXCERPT_CHARACTERS = 200
 _LONGEST_REMARK = 2000
 _NO_QUESTION = Question("", "", '{"messages":[]}', "")

@@ -8,6 +8,7 @@ from msgspec import Raw, Struct
 
 from protocol.answers import Judgement, Response, ToolCall
 from suites.graders.base import BadOption, Context, Grader, JsonObject, Trial, normalize, unfinished, unparsed
+from suites.graders.calls.playing import CALL_AS_TEXT
 from suites.graders.values import wrong
 from suites.graders.values.json_values import NotJson, read_json, write_json
 
@@ -71,8 +72,7 @@ class ToolCalls(Grader, frozen=True, tag="tool_calls"):
         if self._passes(expected, made):
             return Judgement(True, 1.0, components={"tool_calls": 1.0})
         if any(not call.name for call in made):
-            detail = "a tool call came as text; turn on the server's tool parser"
-            return Judgement(False, 0.0, detail, unparsed=True, components={"tool_calls": 0.0}, inconclusive=True)
+            return Judgement(False, 0.0, CALL_AS_TEXT, unparsed=True, components={"tool_calls": 0.0}, inconclusive=True)
         share = self._share(expected, made) if expected else 0.0
         detail, broken = "the tool calls are not the expected ones", any(call.arguments is None for call in made)
         if self.expected == ANY_CALL:

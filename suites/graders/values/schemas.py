@@ -117,11 +117,16 @@ def _closest(word: str, spellings: dict[str, str]) -> str | None:
 
 def broken_rule(schema: str, value: Any) -> str | None:
     """The keyword of the first rule that a value from `read_json` breaks, if any."""
+    error = first_breach(schema, value)
+    return None if error is None else str(error.validator or "false")
 
+
+def first_breach(schema: str, value: Any) -> jsonschema.ValidationError | None:
     def first_error(validator: Any) -> Any:
         return next(validator.iter_errors(value), None)
 
     usual = _validator(schema)
+    error: jsonschema.ValidationError | None
     try:
         if '"pattern' in schema:
             error = decide(lambda: first_error(usual), lambda engine: first_error(_searching_by(engine, schema, value)))
@@ -130,7 +135,7 @@ def broken_rule(schema: str, value: Any) -> str | None:
     except RecursionError:
         # Schemas that loop are refused at load, so the depth is the reply's.
         raise NotJson("is nested too deeply to check") from None
-    return None if error is None else error.validator or "false"
+    return error
 
 
 @functools.lru_cache(maxsize=1024)
