@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Struct
 
-from suites.graders.base import JsonObject, Schema
+from suites.graders.base import JsonObject, JsonValue, Schema
 from suites.parsing.nodes import Invalid, Problem, line_of, refusal
 from suites.schema.fields import is_null, read_text, read_type, reader, record, to_json
 
@@ -107,9 +107,35 @@ class _Function(Struct):
     strict: bool | None = None
 
 
-class Tool(Struct, kw_only=True):
+class _Result(Struct, kw_only=True, omit_defaults=True):
+    when: JsonObject | None = None
+    returns: JsonValue
+
+
+class _Tool(Struct, kw_only=True):
     type: Literal["function"] = "function"
     function: _Function
+    returns: JsonValue | None = None
+    results: tuple[_Result, ...] | None = None
+
+
+def _read_tool(node: Any) -> dict[str, Any]:
+    """Only a tool that answers has `results`, and `returns` becomes the one result of every call."""
+    tool = record(_Tool).read(node)
+    returns, results = tool.pop("returns"), tool.pop("results")
+    if results is None:
+        return tool | {"results": [{"returns": returns}]} if "returns" in node else tool
+    if returns is not None or not results:
+        advice = "is empty. Add {when: ARGUMENTS, returns: RESULT}, or remove it."
+        both = "cannot join `returns`. For all other calls, end the list with a result that has no `when`."
+        raise Invalid(Problem(both if results else advice, line_of(node, "results"), ("results",)))
+    for result in results:
+        if "when" in result and not (result["when"] and result["when"].value):
+            del result["when"]
+    return tool | {"results": results}
+
+
+Tool = Annotated[_Tool, _read_tool]
 
 
 def prompt_text(fields: dict[str, Any], node: dict[str, Any]) -> str:
@@ -129,4 +155,4 @@ def prompt_text(fields: dict[str, Any], node: dict[str, Any]) -> str:
 def _as_written(fields: dict[str, Any], node: dict[str, Any]) -> dict[str, Any]:
     """The fields with their defaults first and then the author's keys in the author's order, less what is unset."""
     keys = [*(key for key in fields if key not in node), *map(str, node)]
-    return {key: fields[key] for key in keys if fields[key] is not None}
+    return {key: fields[key] for key in keys if fields.get(key) is not None}

@@ -3,10 +3,10 @@
 import functools
 import re
 from decimal import Decimal
-from typing import Any
+from typing import Annotated, Any
 
 from suites.graders import COMBINATIONS, GRADERS, load_grader
-from suites.graders.base import BadOption
+from suites.graders.base import BadOption, Grader
 from suites.graders.combinations import MOST_LEVELS, MOST_PARTS
 from suites.parsing.amounts import plain_number
 from suites.parsing.nodes import JSON_NULL, Invalid, Problem, line_of, refusal
@@ -59,6 +59,11 @@ def read_spelling(node: Any, level: int = 1) -> dict[str, Any]:
         raise refusal("must be a type or a mapping, such as {type: exact, expected: Oslo}.")
     read_type(TYPES, node, DEFAULT_TYPE)
     return node
+
+
+WrittenGrader = Annotated[Grader, read_spelling]
+# Its type depends on the grader.
+WrittenAnswer = Annotated[Any, lambda node: node]
 
 
 def _combination(kind: str, inner: Any, level: int) -> dict[str, Any]:

@@ -10,10 +10,10 @@ from decimal import Decimal
 from typing import Any
 
 from suites.graders import COMBINATIONS, GRADERS, load_grader
-from suites.graders.base import BadOption, Grader
+from suites.graders.base import BadOption, Grader, normalize
 from suites.graders.combinations import AnyOf, Not
 from suites.graders.tool_calls import ANY_CALL, ToolCalls
-from suites.parsing.nodes import Problem
+from suites.parsing.nodes import Problem, line_of
 from suites.schema.fields import did_you_mean, to_json
 
 _MODES = ("auto", "none", "required")
@@ -43,14 +43,16 @@ def _too_lax(grader_text: str) -> BadOption | None:
     return load_grader(grader_text).cannot_fail()
 
 
-def likely_mistakes(fields: dict[str, Any], grader_text: str, *, tools_read: bool) -> Iterator[Problem]:
+def likely_mistakes(
+    fields: dict[str, Any], grader_text: str, *, tools_read: bool, converses: bool
+) -> Iterator[Problem]:
     """`grader_text` is empty, and `tools_read` false, where that part has a fault of its own."""
     grader = load_grader(grader_text) if grader_text else None
     yield from (lax := list(cannot_fail(fields, grader_text)))
     if grader and not lax and (mistake := grader.likely_mistake()):
         yield Problem(mistake.advice, path=_path(mistake))
     if tools_read:
-        yield from _tool_mistakes(fields, grader)
+        yield from _tool_mistakes(fields, grader, converses)
     if fields["messages"] and fields["messages"][-1] == {"role": "user", "content": ""}:
         yield Problem("ends with an empty message, so it asks nothing. Give it a text.")
     called = set()
@@ -61,7 +63,27 @@ def likely_mistakes(fields: dict[str, Any], grader_text: str, *, tools_read: boo
             yield Problem(advice, path=("messages", "tool_call_id"))
 
 
-def _tool_mistakes(fields: dict[str, Any], grader: Grader | None) -> Iterator[Problem]:
+def result_mistakes(tools: list[dict[str, Any]], results: dict[str, Any], nodes: list[Any]) -> Iterator[Problem]:
+    """The results that no call would get."""
+    for tool, node in zip(tools, nodes, strict=True):
+        if not isinstance(node.get("results"), list):
+            continue
+        known = tool["function"]["parameters"].value.get("properties")
+        whens = [each["when"].value if "when" in each else {} for each in results[normalize(tool["function"]["name"])]]
+        seen: set[str] = set()
+        for when, written in zip(whens, node["results"], strict=False):
+            if known and not when.keys() <= known.keys():
+                advice = "names an argument that the tool does not have. Use a name from its `properties`."
+                yield Problem(advice, line_of(written, "when"), ("tools", "results", "when"))
+            elif not seen.isdisjoint(("{}", to_json(when))):
+                advice = (
+                    "has one that is never reached, since an earlier one takes its calls. Remove it, or move it up."
+                )
+                yield Problem(advice, line_of(written), ("tools", "results"))
+            seen.add(to_json(when))
+
+
+def _tool_mistakes(fields: dict[str, Any], grader: Grader | None, converses: bool) -> Iterator[Problem]:
     offered = [tool["function"]["name"] for tool in fields["tools"]]
     if len(set(offered)) < len(offered):
         yield Problem("offers two tools of one name. Rename either.", path=("tools",))
@@ -73,8 +95,8 @@ def _tool_mistakes(fields: dict[str, Any], grader: Grader | None) -> Iterator[Pr
             # Naming the closest tool would give the expected answer away.
             yield Problem(f"{advice} Use a name from `tools`.", path=("grader", "expected"))
     if fields["tool_choice"] is not None:
-        # Under `any` or `not`, a call that is named need not be made.
-        if any(isinstance(part, AnyOf | Not) for part in parts):
+        # Under `any` or `not`, a call that is named need not be made. In a conversation, it may come later.
+        if converses or any(isinstance(part, AnyOf | Not) for part in parts):
             expected, grader = [], None
         choice = json.loads(to_json(fields["tool_choice"]), parse_int=Decimal)
         if advice := _tool_choice_mistake(choice, offered, expected, grader):

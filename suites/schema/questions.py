@@ -4,13 +4,13 @@ import copy
 import functools
 import hashlib
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct
 
 from protocol.questions import Question
 from suites.graders import GRADERS
-from suites.graders.base import Grader, JsonValue
+from suites.graders.base import JsonValue
 from suites.parsing.encodings import known_encoding
 from suites.parsing.nodes import Invalid, Mapping, MetadataText, Problem, line_of, refusal
 from suites.schema.conversation import Content, Message, Tool, prompt_text
@@ -18,13 +18,15 @@ from suites.schema.fields import is_null, json_value, meant_key, one_slip_from, 
 from suites.schema.grader_options import (
     COLUMN_OPTIONS,
     OPTIONS,
+    WrittenAnswer,
+    WrittenGrader,
     answer_option,
     check_defaults,
     leaves,
     read_grader,
-    read_spelling,
 )
-from suites.schema.likely_mistakes import cannot_fail, likely_mistakes
+from suites.schema.later_turns import FollowUp, MaxTurns, conversation_options, take_results
+from suites.schema.likely_mistakes import cannot_fail, likely_mistakes, result_mistakes
 
 DEFAULT_CATEGORY = "general"
 # Taken for our keys, in any letter case.
@@ -51,7 +53,6 @@ def _unread(node: Any) -> Any:
 
 Id = Annotated[str, read_id]
 Metadata = Annotated[str, _read_metadata]
-_Grader = Annotated[Grader, read_spelling]
 
 
 class WrittenQuestion(Struct):
@@ -64,9 +65,10 @@ class WrittenQuestion(Struct):
     messages: tuple[Message, ...] | None = None
     tools: tuple[Tool, ...] | None = None
     tool_choice: JsonValue | None = None
-    grader: _Grader | None = None
-    # Its type depends on the grader.
-    expected: Annotated[Any, _unread] = None
+    grader: WrittenGrader | None = None
+    expected: WrittenAnswer = None
+    follow_ups: tuple[FollowUp, ...] | None = None
+    max_turns: MaxTurns | None = None
     metadata: Metadata | None = None
 
 
@@ -87,7 +89,7 @@ class Templating(Struct):
 class SuiteDefaults(Struct):
     system: Content | None = None
     category: str | None = None
-    grader: _Grader | None = None
+    grader: WrittenGrader | None = None
 
 
 class SuiteHeader(Struct):
@@ -145,11 +147,14 @@ def read_question(
         return None
     faulty = meant | {problem.path[0] for problem in problems if problem.path} if problems else ()
     options, grader = None, ""
+    follow_ups = written["follow_ups"] or ()
+    # Where a later reply is graded, the first need not be.
+    optional = ("follow_ups" in faulty or any(map(_is_graded, follow_ups))) and not _is_graded(written)
     if "grader" not in faulty and "expected" not in faulty:
         try:
             options, grader = read_grader(written["grader"] or {}, written["expected"], defaults["grader"])
         except Invalid as invalid:
-            problems += [_grader_problem(node, problem) for problem in invalid.problems]
+            problems += [] if optional else [_grader_problem(node, problem) for problem in invalid.problems]
     fields = {
         "id": written["id"],
         "category": _first_given(written["category"], defaults["category"]),
@@ -159,29 +164,91 @@ def read_question(
         "tool_choice": written["tool_choice"],
         "grader": options,
     }
-    needs_tools = options and any(GRADERS[leaf["type"]].needs_tools for leaf in leaves(options))
-    # BFCL also asks whether a model that is offered nothing makes a call up.
-    may_offer_none = options and options.get("bfcl_rules") and not options["expected"]
-    if needs_tools and not fields["tools"] and "tools" not in faulty and not may_offer_none:
-        advice = "checks tool calls, but the question offers no tool. Add `tools`."
-        problems.append(Problem(advice, line_of(node, "grader"), ("grader",)))
+    results = take_results(fields["tools"]) if fields["tools"] else {}
+    checks = _Checks("tools" not in faulty, strict, resumed, bool(results or follow_ups))
+    problems += checks.faults(fields, node)
+    mistakes = checks.mistakes(fields, grader, node)
+    if checks.converses:
+        later = [
+            _follow_up(each, each_node, fields, defaults, checks, problems, mistakes)
+            for each, each_node in zip(follow_ups, node["follow_ups"] if follow_ups else (), strict=True)
+        ]
+        fields["grader"] = conversation_options(options, later, results, written["max_turns"], node, problems)
+        grader = to_json(fields["grader"])
+        if strict and results:
+            mistakes += result_mistakes(fields["tools"], results, node["tools"])
     sound = not problems
-    if not resumed:
-        found = (
-            likely_mistakes(fields, grader, tools_read="tools" not in faulty) if strict else cannot_fail(fields, grader)
-        )
-        for each in found:
-            problems.append(each._replace(line=_line_of_path(node, each.path)))
+    problems += mistakes
     if not sound:
         return None
     prompt = prompt_text(fields, node)
     if fields["id"] is None:
-        fields["id"] = id_of_prompt(prompt)
+        fields["id"] = id_of_prompt("\0".join([prompt, *(each["prompt"] for each in follow_ups)]))
     if written["cluster"] is not None:
         fields["cluster"] = written["cluster"]
     tags, cluster, metadata = tuple(fields["tags"]), written["cluster"], written["metadata"] or ""
     is_row = type(node.get("metadata")) is MetadataText
     return Question(fields["id"], fields["category"], prompt, grader, tags, cluster, None, metadata, is_row), fields
+
+
+class _Checks(NamedTuple):
+    """Those of one grader, beside the rest of its question."""
+
+    tools_read: bool
+    strict: bool
+    resumed: bool
+    converses: bool
+
+    def faults(self, fields: dict[str, Any], node: Any) -> list[Problem]:
+        options = fields["grader"]
+        needs_tools = options and any(GRADERS[leaf["type"]].needs_tools for leaf in leaves(options))
+        # BFCL also asks whether a model that is offered nothing makes a call up.
+        may_offer_none = options and options.get("bfcl_rules") and not options["expected"]
+        if needs_tools and not fields["tools"] and self.tools_read and not may_offer_none:
+            advice = "checks tool calls, but the question offers no tool. Add `tools`."
+            return [Problem(advice, line_of(node, "grader"), ("grader",))]
+        return []
+
+    def mistakes(self, fields: dict[str, Any], grader: str, node: Any) -> list[Problem]:
+        if self.resumed:
+            return []
+        found = (
+            likely_mistakes(fields, grader, tools_read=self.tools_read, converses=self.converses)
+            if self.strict
+            else cannot_fail(fields, grader)
+        )
+        return [each._replace(line=_line_of_path(node, each.path)) for each in found]
+
+
+def _is_graded(written: dict[str, Any]) -> bool:
+    return written["grader"] is not None or written["expected"] is not None
+
+
+def _follow_up(
+    written: dict[str, Any],
+    node: Any,
+    fields: dict[str, Any],
+    defaults: dict[str, Any],
+    checks: _Checks,
+    problems: list[Problem],
+    mistakes: list[Problem],
+) -> dict[str, Any]:
+    """As the `Conversation` grader holds it. Its own grader is read and checked as a question's is."""
+
+    def placed(found: list[Problem]) -> list[Problem]:
+        return [each._replace(line=each.line or line_of(node), path=("follow_ups", *each.path)) for each in found]
+
+    if not _is_graded(written):
+        return {"prompt": written["prompt"]}
+    try:
+        options, grader = read_grader(written["grader"] or {}, written["expected"], defaults["grader"])
+    except Invalid as invalid:
+        problems += placed([_grader_problem(node, problem) for problem in invalid.problems])
+        return {}
+    own = fields | {"grader": options, "messages": [], "tool_choice": None}
+    problems += placed(checks.faults(own, node))
+    mistakes += placed([each for each in checks.mistakes(own, grader, node) if each.path[:1] == ("grader",)])
+    return {"prompt": written["prompt"], "grader": options}
 
 
 def id_of_prompt(prompt: str) -> str:

@@ -96,8 +96,13 @@ def declared_defaults(prompt: str) -> dict[str, ToolDefaults]:
     """By the tool's name, from `Question.prompt`."""
     if '"default"' not in prompt:
         return {}
+    return {name: _defaults(parameters) for name, parameters in declared_parameters(prompt).items()}
+
+
+def declared_parameters(prompt: str) -> dict[str, str]:
+    """The JSON Schema of each tool, by its name."""
     functions = [tool.function for tool in msgspec.json.decode(prompt, type=_Prompt).tools]
-    return {normalize(function.name): _defaults(bytes(function.parameters).decode()) for function in functions}
+    return {normalize(function.name): bytes(function.parameters).decode() for function in functions}
 
 
 @functools.lru_cache(maxsize=256)
