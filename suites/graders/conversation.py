@@ -6,7 +6,7 @@ A conversation ends at the first graded reply that fails, so one that has gone o
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from msgspec import Raw, Struct, json, structs
+from msgspec import Raw, Struct, field, json, structs
 
 from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, Turn
 from protocol.questions import Question
@@ -45,7 +45,7 @@ class Conversation(Grader, frozen=True, tag="conversation"):
     grader: Raw = _NOT_GIVEN
     follow_ups: tuple[FollowUp, ...] = ()
     # By the tool's name.
-    results: dict[str, tuple[Result, ...]] = {}
+    results: dict[str, tuple[Result, ...]] = field(default_factory=dict)
 
     def grade(self, response: Response, context: Context) -> Judgement:
         raise NoVerdict("a conversation cannot be graded from one reply: ask it with `freshbench run`")
@@ -57,11 +57,9 @@ class Conversation(Grader, frozen=True, tag="conversation"):
         step, is_last = len(asked), len(asked) >= len(self.follow_ups)
         if failure := playing.unplayable(response, turn):
             return self._verdict(failure, step, context)
-        names = (normalize(call.name) for call in response.tool_calls)
         schemas = declared_parameters(context.question().prompt) if response.tool_calls else {}
-        if response.tool_calls and not (
-            is_last and any(each in schemas and each not in self.results for each in names)
-        ):
+        unanswered = schemas.keys() - self.results.keys() if is_last else set()
+        if response.tool_calls and unanswered.isdisjoint(normalize(call.name) for call in response.tool_calls):
             if turn >= self.max_turns:
                 return self._verdict(playing.out_of_turns(turn), step, context)
             calls = (playing.checked_call(call, schemas) for call in response.tool_calls)
@@ -147,9 +145,8 @@ class _FollowUpContext(Context):
     def question(self) -> Question:
         question = self._whole.question()
         prompt = json.decode(question.prompt, type=dict[str, Raw])
-        return structs.replace(
-            question, prompt=write_json(prompt | {"messages": Raw(playing.user_message(self._prompt))})
-        )
+        prompt["messages"] = Raw(playing.user_message(self._prompt))
+        return structs.replace(question, prompt=write_json(prompt))
 
     def classes(self) -> tuple[str, ...]:
         return self._whole.classes()

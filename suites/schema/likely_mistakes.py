@@ -76,9 +76,7 @@ def result_mistakes(tools: list[dict[str, Any]], results: dict[str, Any], nodes:
                 advice = "names an argument that the tool does not have. Use a name from its `properties`."
                 yield Problem(advice, line_of(written, "when"), ("tools", "results", "when"))
             elif not seen.isdisjoint(("{}", to_json(when))):
-                advice = (
-                    "has one that is never reached, since an earlier one takes its calls. Remove it, or move it up."
-                )
+                advice = "has one that is never reached, as an earlier one takes its calls. Remove it, or move it up."
                 yield Problem(advice, line_of(written), ("tools", "results"))
             seen.add(to_json(when))
 
