@@ -2,6 +2,7 @@
 
 import json
 import re
+from itertools import islice
 from typing import Any
 from urllib.parse import quote
 
@@ -15,6 +16,8 @@ from actors.providers.base import (
     with_version,
 )
 from actors.providers.chat_completions import ENDINGS
+from actors.providers.history import NO_REPLY, Message
+from actors.wire.as_sent import AsSent, extend
 from actors.wire.reply import ReplyBuilder
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -108,6 +111,26 @@ class Messages(Api):
         }
         return json.dumps({name: value for name, value in request.items() if value or name == "messages"}).encode()
 
+    def restore(self, message: Message, sent: AsSent) -> None:
+        super().restore(message, sent)
+        if not sent.blocks:
+            return
+        calls = iter(_tool_uses(message))
+        blocks = []
+        for block in sent.blocks:
+            if block["type"] == "tool_use":
+                blocks += [block | call for call in islice(calls, 1)]
+            elif "partial_json" in block:
+                # A tool that the server ran itself.
+                written = block.pop("partial_json")
+                blocks.append(block | {"input": json.loads(written or "{}")})
+            elif block["type"] != "text" or block.get("text", "").strip():
+                blocks.append(block)
+        # A message may neither be empty nor end in thinking.
+        if not blocks or blocks[-1]["type"] in ("thinking", "redacted_thinking"):
+            blocks.append({"type": "text", "text": NO_REPLY})
+        message["blocks"] = blocks
+
     def read(self, data: bytes, reply: ReplyBuilder, now: float) -> None:
         event = parse(data)
         match field(event, "type"):
@@ -118,8 +141,13 @@ class Messages(Api):
                 _read_message(event.get("message"), reply, now)
             case "content_block_start":
                 _read_block(count(event.get("index")), event.get("content_block"), reply, now)
+                if reply.sent is not None:
+                    _keep_block(event.get("content_block"), reply.sent.blocks)
+                    reply.spend(len(data))
             case "content_block_delta":
                 _read_block(count(event.get("index")), event.get("delta"), reply, now)
+                if reply.sent is not None and reply.sent.blocks:
+                    _keep_delta(event.get("delta"), reply.sent.blocks[-1], reply)
             case "message_delta":
                 _read_end(event.get("delta"), event.get("usage"), reply)
             case "message_stop":
@@ -135,11 +163,17 @@ class Messages(Api):
 
 
 def _blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if "blocks" in message:
+        return list(message["blocks"])
     # An empty text block is refused.
     blocks = [_block(part) for part in content_parts(message) if part.get("text") != ""]
     if message["role"] == "tool":
         return [{"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": blocks}]
-    return blocks + [
+    return blocks + _tool_uses(message)
+
+
+def _tool_uses(message: dict[str, Any]) -> list[dict[str, Any]]:
+    return [
         {"type": "tool_use", "id": call["id"], "name": call["function"]["name"], "input": call_arguments(call)}
         for call in message.get("tool_calls", ())
     ]
@@ -181,6 +215,8 @@ def _read_message(message: Any, reply: ReplyBuilder, now: float) -> None:
     reply.served_model = label(field(message, "model"))
     for index, block in enumerate(items(field(message, "content"))):
         _read_block(index, block, reply, now)
+        if reply.sent is not None:
+            _keep_block(block, reply.sent.blocks)
     _read_end(message, field(message, "usage"), reply)
 
 
@@ -197,6 +233,27 @@ def _read_block(index: int | None, block: Any, reply: ReplyBuilder, now: float) 
         # Tools that the server runs itself stream their input in the same way.
         case {"type": "input_json_delta", "partial_json": str(arguments)} if reply.has_call(index):
             reply.add_call(index, None, "", arguments, now)
+
+
+def _keep_block(block: Any, blocks: list[Any]) -> None:
+    if isinstance(field(block, "type"), str):
+        # The Response has these of a call.
+        held = ("id", "name", "input") if block["type"] == "tool_use" else ()
+        blocks.append({name: value for name, value in block.items() if value is not None and name not in held})
+
+
+def _keep_delta(delta: Any, block: dict[str, Any], reply: ReplyBuilder) -> None:
+    """Blocks come one after another, so a delta is of the latest."""
+    match delta:
+        case {"type": "text_delta", "text": text}:
+            extend(block, "text", text)
+        case {"type": "thinking_delta", "thinking": text}:
+            extend(block, "thinking", text)
+        case {"type": "signature_delta", "signature": str(signature)}:
+            block["signature"] = signature
+        case {"type": "input_json_delta", "partial_json": str(text)} if block["type"] != "tool_use":
+            reply.spend(len(text))
+            extend(block, "partial_json", text)
 
 
 def _read_end(message: Any, figures: Any, reply: ReplyBuilder) -> None:

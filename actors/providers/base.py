@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
+from actors.providers.history import Message, restore_text
+from actors.wire.as_sent import AsSent
 from actors.wire.reply import ReplyBuilder
 from protocol.answers import Failure
 from protocol.messages import Ask
@@ -77,6 +79,10 @@ class Api:
     def question(self, prompt: str) -> bytes:
         """The JSON object that holds the messages and tools. Raises UnsendableError."""
         return prompt.encode()
+
+    def restore(self, message: Message, sent: AsSent) -> None:
+        """Add to an earlier reply what this API needs back, in a form that `question` takes."""
+        restore_text(message, sent)
 
     def read(self, data: bytes, reply: ReplyBuilder, now: float) -> None:
         """Add one event, or a whole body, to the reply. Raises ValueError if it is not of this API."""

@@ -1,14 +1,17 @@
 """The Chat Completions API, with the ways in which compatible servers depart from it."""
 
 import json
+import re
 from functools import cached_property
 from typing import Any
 
 import msgspec
 from msgspec import Struct
 
-from actors.providers.base import Api, has_member
+from actors.providers.base import Api, content_parts, has_member
 from actors.providers.families import ignores_sampling, wants_signatures
+from actors.providers.history import Message
+from actors.wire.as_sent import AsSent, extend
 from actors.wire.reply import ReplyBuilder, ReplyEnding, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -19,6 +22,10 @@ OPENAI_URL = "https://api.openai.com/v1"
 _NEWER_CAP = "max_completion_tokens"
 # What Google accepts for a call that no Gemini made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+_REFUSES_REASONING = re.compile(
+    r"(?=.*messages)(?=.*\breasoning(_content|_details)?\b).*(unsupported|not (permitted|allowed|supported)|unknown)",
+    re.IGNORECASE | re.DOTALL,
+)
 
 ENDINGS: dict[str, ReplyEnding] = {
     **dict.fromkeys(("stop", "tool_calls", "function_call", "eos", "eos_token"), "complete"),
@@ -41,6 +48,7 @@ class _Message(Struct, gc=False):
     reasoning_details: Any = None
     tool_calls: list[dict[str, Any]] | None = None
     function_call: dict[str, Any] | None = None
+    extra_content: Any = None
 
 
 class _Choice(Struct, gc=False):
@@ -114,6 +122,7 @@ class ChatCompletions(OpenAiStyle):
         # OpenAI's reasoning models refuse the older name. Ollama ignores the newer one, and then has no limit.
         self._cap = _NEWER_CAP if target.base_url.startswith(OPENAI_URL) else "max_tokens"
         self._signs_calls = target.provider == "gemini" or wants_signatures(target.model)
+        self._takes_reasoning = True
 
     def adapt(self, failure: Failure) -> bool:
         said = failure.detail
@@ -124,7 +133,29 @@ class ChatCompletions(OpenAiStyle):
             self._cap = _NEWER_CAP
             self._opening.cache_clear()
             return True
+        # Some servers refuse in a request the very field that they reply with.
+        if failure.kind in ("rejected", "fatal") and _REFUSES_REASONING.match(said):
+            self._takes_reasoning = False
+            return True
         return False
+
+    def restore(self, message: Message, sent: AsSent) -> None:
+        super().restore(message, sent)
+        if sent.extra_content:
+            message["extra_content"] = sent.extra_content
+        for call, extra in zip(message.get("tool_calls", ()), sent.call_extras, strict=False):
+            if extra:
+                # Whatever the model's name says, this server signs.
+                call["extra_content"], self._signs_calls = extra, True
+        if not self._takes_reasoning:
+            return
+        if sent.details:
+            message["reasoning_details"] = sent.details
+        if sent.reasoning and sent.reasoning_field in ("reasoning", "reasoning_content"):
+            message[sent.reasoning_field] = sent.reasoning
+        elif sent.reasoning and sent.reasoning_field == "content":
+            thought = {"type": "thinking", "thinking": [{"type": "text", "text": sent.reasoning}]}
+            message["content"] = [thought, *(part for part in content_parts(message) if part["text"])]
 
     def question(self, prompt: str) -> bytes:
         signing = has_member(prompt, "tool_calls" if self._signs_calls else "extra_content")
@@ -221,8 +252,35 @@ def _read_message(message: _Message, reply: ReplyBuilder, now: float, *, whole: 
         for position, call in enumerate(message.tool_calls):
             index = position if whole else count(call.get("index"))
             read_call(index, label(call.get("id")), call.get("function"), reply, now)
+            if reply.sent is not None and (extra := call.get("extra_content")):
+                reply.add_call_extra(index, extra)
     elif message.function_call:
         read_call(0, None, message.function_call, reply, now)
+    if reply.sent is not None:
+        _keep(message, reply.sent, reply, whole=whole)
+
+
+def _keep(message: _Message, sent: AsSent, reply: ReplyBuilder, *, whole: bool) -> None:
+    if message.reasoning_content or message.reasoning:
+        sent.reasoning_field = "reasoning_content" if message.reasoning_content else "reasoning"
+    elif any(items(field(part, "thinking")) for part in items(message.content)):
+        sent.reasoning_field = "content"
+    sent.extra_content = message.extra_content or sent.extra_content
+    for detail in items(message.reasoning_details):
+        if isinstance(detail, dict):
+            reply.spend(len(str(detail)))
+            _add_detail(detail, sent.details, streamed=not whole)
+
+
+def _add_detail(detail: dict[str, Any], details: list[Any], *, streamed: bool) -> None:
+    """A stream has a text in pieces, and its signature in the last."""
+    last = details[-1] if details and streamed else {}
+    name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
+    if not name or last.get("signature") or any(last.get(key) != detail.get(key) for key in ("type", "index")):
+        details.append(detail)
+        return
+    last.update({key: value for key, value in detail.items() if value and key != name})
+    extend(last, name, detail.get(name))
 
 
 def _read_parts(parts: list[Any], reply: ReplyBuilder, now: float) -> None:

@@ -15,6 +15,8 @@ from actors.providers.base import (
 )
 from actors.providers.chat_completions import ENDINGS, rate, read_call
 from actors.providers.families import always_reasons
+from actors.providers.history import Message
+from actors.wire.as_sent import AsSent
 from actors.wire.reply import ReplyBuilder, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -82,6 +84,10 @@ class OllamaChat(Api):
         names = {call["id"]: call["function"]["name"] for call in calls}
         return json.dumps(asked | {"messages": [_message(message, names) for message in asked["messages"]]}).encode()
 
+    def restore(self, message: Message, sent: AsSent) -> None:
+        super().restore(message, sent)
+        message["thinking"] = sent.reasoning
+
     def read(self, data: bytes, reply: ReplyBuilder, now: float) -> None:
         chunk = parse(data)
         if field(chunk, "error"):
@@ -98,7 +104,7 @@ class OllamaChat(Api):
             reply.add_text(text, now)
         # Each call comes whole.
         for call in items(field(chunk, "message", "tool_calls")):
-            read_call(reply.call_count, None, field(call, "function"), reply, now)
+            read_call(reply.call_count, label(field(call, "id")), field(call, "function"), reply, now)
         if chunk["done"]:
             reason = label(chunk.get("done_reason")) or "unknown"
             reply.finish(reason, ENDINGS.get(reason, "failed"))
@@ -116,6 +122,7 @@ def _message(message: dict[str, Any], tool_names: dict[str, str]) -> dict[str, A
             raise UnsendableError("audio, a file or an image that is not inline")
     optional = {
         "images": images,
+        "thinking": message.get("thinking"),
         "tool_calls": [
             {"id": call["id"], "function": {"name": call["function"]["name"], "arguments": call_arguments(call)}}
             for call in message.get("tool_calls", ())

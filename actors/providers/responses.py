@@ -1,11 +1,14 @@
 """OpenAI's Responses API, at any server. Questions are stored in Chat Completions form, and translated here."""
 
 import json
+from itertools import islice
 from typing import Any
 
 from actors.providers.base import Provider, UnsendableError
 from actors.providers.chat_completions import OpenAiStyle, read_call
 from actors.providers.compatible import PROVIDER as COMPATIBLE
+from actors.providers.history import NO_REPLY, Message
+from actors.wire.as_sent import AsSent
 from actors.wire.reply import ReplyBuilder, ReplyEnding, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -21,6 +24,39 @@ _ENDINGS: dict[str, ReplyEnding] = {
 
 class Responses(OpenAiStyle):
     path = "/responses"
+    _encrypts = True
+
+    def adapt(self, failure: Failure) -> bool:
+        said = failure.detail.lower()
+        if "encrypted content is not supported" in said or ("include" in said and "encrypted_content" in said):
+            self._encrypts = False
+            return True
+        return False
+
+    def body(self, order: Ask) -> bytes:
+        body = super().body(order)
+        if order.history is None or not self._encrypts or "include" in self.extra:
+            return body
+        # Nothing is stored at the server, so reasoning can go back in no other way.
+        return body[:-1] + b',"include":["reasoning.encrypted_content"]}'
+
+    def restore(self, message: Message, sent: AsSent) -> None:
+        super().restore(message, sent)
+        if not sent.items:
+            return
+        calls = iter(_function_calls(message))
+        output = []
+        for item in sent.items:
+            if item.get("type") == "function_call":
+                output += [item | call for call in islice(calls, 1)]
+            elif item.get("type") not in ("message", "reasoning") or _has_substance(item):
+                output.append(item)
+        while output and output[-1].get("type") == "reasoning":
+            output.pop()
+        # By their ids the server would miss the items that are left out.
+        if len(output) < len(sent.items):
+            output = [_without(item, "id") if item.get("type") != "reasoning" else item for item in output]
+        message["items"] = output or [{"type": "message", "role": "assistant", "content": NO_REPLY}]
 
     def objection(self, order: Ask) -> Failure | None:
         if self.target.sampling.sampling_seed is not None:
@@ -106,7 +142,22 @@ class Responses(OpenAiStyle):
         reply.finish(reason, _ENDINGS.get(reason, "failed"))
 
 
+def _has_substance(item: dict[str, Any]) -> bool:
+    return bool(item.get("encrypted_content") or _text(item.get("content")).strip())
+
+
+def _without(item: dict[str, Any], *names: str) -> dict[str, Any]:
+    return {name: value for name, value in item.items() if value is not None and name not in names}
+
+
+def _function_calls(message: dict[str, Any]) -> list[dict[str, Any]]:
+    calls = message.get("tool_calls", ())
+    return [{"type": "function_call", "call_id": call["id"]} | call["function"] for call in calls]
+
+
 def _input_items(message: dict[str, Any]) -> list[dict[str, Any]]:
+    if "items" in message:
+        return list(message["items"])
     role, content = message["role"], message.get("content") or ""
     if not isinstance(content, str):
         parts = [_input_part(part) for part in content]
@@ -116,9 +167,7 @@ def _input_items(message: dict[str, Any]) -> list[dict[str, Any]]:
         content = "\n".join(part["text"] for part in parts) if role == "assistant" else parts
     if role == "tool":
         return [{"type": "function_call_output", "call_id": message["tool_call_id"], "output": content}]
-    calls = [
-        {"type": "function_call", "call_id": call["id"]} | call["function"] for call in message.get("tool_calls", ())
-    ]
+    calls = _function_calls(message)
     return calls if calls and not content else [{"type": "message", "role": role, "content": content}, *calls]
 
 
@@ -158,7 +207,14 @@ def _read_output(output: list[Any], reply: ReplyBuilder, now: float) -> None:
     reply.add_reasoning("\n\n".join(filter(None, thoughts)), now)
     reply.add_text("\n\n".join(filter(None, texts)), now)
     for index, call in enumerate(calls):
-        read_call(index, None, call, reply, now)
+        read_call(index, label(call.get("call_id")), call, reply, now)
+    if reply.sent is not None:
+        # Some servers give encrypted reasoning only where its item ends.
+        ended = {label(item.get("id")): item for item in reply.items if item.get("encrypted_content")}
+        for item in filter(lambda item: isinstance(item, dict), output):
+            held = ("call_id", "name", "arguments") if item.get("type") == "function_call" else ()
+            known = ended.get(label(item.get("id")), {}) if item.get("type") == "reasoning" else {}
+            reply.sent.items.append(_without(known) | _without(item, *held))
 
 
 def _text(parts: Any, separator: str = "") -> str:

@@ -5,6 +5,7 @@ from typing import Any, Literal
 
 from msgspec import Struct, structs
 
+from actors.wire.as_sent import AsSent, packed
 from actors.wire.sse import TooLongError
 from actors.wire.values import well_formed
 from protocol.answers import Response, ToolCall
@@ -42,10 +43,13 @@ class _Call(Struct):
     id: str | None
     name: list[str] = []
     arguments: list[str] = []
+    extra: Any = None
 
 
 class ReplyBuilder:
-    def __init__(self, limit: int = MAX_REPLY_SIZE) -> None:
+    def __init__(self, limit: int = MAX_REPLY_SIZE, *, goes_back: bool = False) -> None:
+        # Only in a conversation, where the API fills it as it reads.
+        self.sent = AsSent() if goes_back else None
         self.usage = ServerFigures()
         # By the API's own names, for one that spreads over several events the counts that make up one figure.
         self.counts: dict[str, int] = {}
@@ -138,9 +142,14 @@ class ReplyBuilder:
             return None
         return call
 
+    def add_call_extra(self, index: int | None, extra: Any) -> None:
+        """For the call of the latest fragment."""
+        if self._calls:
+            (self._calls[-1] if index is None else self._calls_by_index.get(index, self._calls[-1])).extra = extra
+
     def keep_item(self, item: Any, size: int) -> None:
         self.items.append(item)
-        self._spend(size)
+        self.spend(size)
 
     def forget(self, *, reasoning: bool) -> None:
         """Drop what the fragments said, and keep their times, since the whole is about to be given."""
@@ -169,13 +178,14 @@ class ReplyBuilder:
             self.chunk_count = 0
             self.begun = False
 
-    def _spend(self, size: int) -> None:
+    def spend(self, size: int) -> None:
+        """Count what is kept towards the limit on a reply's size."""
         self._room -= size
         if self._room < 0:
             raise TooLongError
 
     def _note_token(self, size: int, now: float) -> None:
-        self._spend(size)
+        self.spend(size)
         if not size:
             return
         if self._first_token_at is None:
@@ -206,7 +216,7 @@ class ReplyBuilder:
         rate, rate_source = _throughput(usage, latency_s)
         figures: dict[str, Any] = structs.asdict(usage)
         figures.update(reasoning_tokens=reasoning_tokens, tokens_per_second=rate)
-        return Response(
+        response = Response(
             **figures,
             content=content,
             reasoning_content=reasoning or None,
@@ -226,6 +236,17 @@ class ReplyBuilder:
             system_fingerprint=self.system_fingerprint and mask(self.system_fingerprint),
             served_model=self.served_model and mask(self.served_model),
         )
+        if self.sent is None:
+            return response
+        ids = {id(call): call_id for (_, call_id), call in reversed(self._calls_by_id.items())}
+        sent = structs.replace(
+            self.sent,
+            ids=[ids.get(id(call)) for call in self._calls],
+            call_extras=[call.extra for call in self._calls],
+            text="".join(self._text),
+            reasoning=apart,
+        )
+        return structs.replace(response, as_sent=packed(sent, response, mask))
 
 
 def _tail(parts: list[str], size: int) -> str:

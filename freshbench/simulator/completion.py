@@ -5,7 +5,7 @@ import time
 import uuid
 from typing import Any
 
-from freshbench.simulator.script import Reply, Request
+from freshbench.simulator.script import Reply, Request, message_text
 
 Json = dict[str, Any]
 
@@ -15,11 +15,6 @@ _TOKEN = re.compile(r"\s*\S+|\s+")
 def tokens(text: str) -> list[str]:
     """Words with the space before them, which join up to the text again."""
     return _TOKEN.findall(text)
-
-
-def message_text(message: Json) -> str:
-    content = message.get("content") or ""
-    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
 
 
 class Completion:
@@ -32,7 +27,7 @@ class Completion:
             "model": request.model,
             "system_fingerprint": "simulated",
         }
-        deltas = _deltas(reply)
+        deltas = _deltas(reply, request.turn)
         # One for each generated token.
         self.deltas = deltas[: request.body.get("max_completion_tokens", request.body.get("max_tokens"))]
         if len(self.deltas) < len(deltas):
@@ -98,11 +93,11 @@ class Completion:
         return {"timings": timings}
 
 
-def _deltas(reply: Reply) -> list[Json]:
+def _deltas(reply: Reply, turn: int) -> list[Json]:
     deltas: list[Json] = [{"reasoning_content": token} for token in tokens(reply.reasoning or "")]
     deltas += [{"content": token} for token in tokens(reply.content)]
     for index, call in enumerate(reply.tool_calls):
-        opening = {"id": f"call_{index}", "type": "function", "function": {"name": call.name, "arguments": ""}}
+        opening = {"id": f"call_{turn}_{index}", "type": "function", "function": {"name": call.name, "arguments": ""}}
         parts: list[Json] = [opening, *({"function": {"arguments": token}} for token in tokens(call.arguments))]
         deltas += [{"tool_calls": [{"index": index, **part}]} for part in parts]
     return deltas

@@ -9,6 +9,11 @@ from typing import Any
 from protocol.answers import ToolCall
 
 
+def message_text(message: dict[str, Any]) -> str:
+    content = message.get("content") or ""
+    return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)
+
+
 @dataclass(frozen=True)
 class Request:
     body: dict[str, Any]
@@ -25,6 +30,21 @@ class Request:
     attempt: int
     # Requests being served when it arrived, itself included.
     in_flight: int
+
+    @property
+    def turn(self) -> int:
+        """Which of the model's replies this asks for, from 1. Those that a question itself holds count too."""
+        return 1 + sum(message["role"] == "assistant" for message in self.body["messages"])
+
+    @property
+    def question(self) -> str:
+        """The text of the first user message, which is the same in every turn of a conversation."""
+        return next((message_text(message) for message in self.body["messages"] if message["role"] == "user"), "")
+
+    @property
+    def results(self) -> list[str]:
+        """What the tools have returned so far, oldest first."""
+        return [message_text(message) for message in self.body["messages"] if message["role"] == "tool"]
 
 
 @dataclass(frozen=True)

@@ -15,8 +15,8 @@ from typing import Self
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from freshbench.simulator.completion import Completion, Json, message_text, tokens
-from freshbench.simulator.script import Raw, Reply, Request, error
+from freshbench.simulator.completion import Completion, Json, tokens
+from freshbench.simulator.script import Raw, Reply, Request, error, message_text
 
 _HOST = "127.0.0.1"
 _MAX_BODY_BYTES = 256 * 2**20
@@ -62,6 +62,11 @@ class Simulator:
     @property
     def url(self) -> str:
         return f"http://{_HOST}:{self.port}/v1"
+
+    @property
+    def books(self) -> Counter[tuple[str, str, int]]:
+        """How many requests came for each model, question and turn."""
+        return Counter((request.model, request.question, request.turn) for request in self.requests)
 
     def __enter__(self) -> Self:
         self.start()
@@ -129,7 +134,7 @@ class Simulator:
         request = self._record(http, await http.json())
         self._in_flight += 1
         try:
-            reply = self._refusal(http) or self._ask(request)
+            reply = self._refusal(http) or _unanswered_call(request) or self._ask(request)
             if isinstance(reply, Raw):
                 return _as_is(reply)
             while reply.gate and not reply.gate.is_set():
@@ -171,6 +176,22 @@ async def _refuse_malformed(request: web.Request, handler: Handler) -> web.Strea
         return await handler(request)
     except (ValueError, LookupError) as fault:
         return _as_is(error(400, f"Malformed request: {fault!r}"))
+
+
+def _unanswered_call(request: Request) -> Raw | None:
+    """As at a real API, each tool call must be followed at once by one result with its id."""
+    waiting: list[str] = []
+    for message in request.body["messages"]:
+        if message["role"] == "tool" and message.get("tool_call_id") in waiting:
+            waiting.remove(message["tool_call_id"])
+        elif waiting or message["role"] == "tool":
+            break
+        else:
+            waiting = [call["id"] for call in message.get("tool_calls") or ()]
+    else:
+        if not waiting:
+            return None
+    return error(400, "Each tool call must be followed by one tool message with its id.")
 
 
 def _as_is(raw: Raw) -> web.Response:

@@ -2,13 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from actors.providers.base import content_parts, has_member
 from actors.wire.reply import ReplyBuilder, ServerFigures
 from actors.wire.values import field
-from protocol.answers import Response
+from protocol.answers import Response, Turn
 from protocol.plan import Sampling
 
 # No context is smaller, so a lower count is a placeholder, or what is left beside a cache.
@@ -33,7 +33,9 @@ _MAYBE_CUT = (
 )
 
 
-def prompt_fate(prompt: str, usage: ServerFigures, sampling: Sampling) -> Literal["read", "cut", "doubtful"]:
+def prompt_fate(
+    prompt: str, usage: ServerFigures, sampling: Sampling, history: Sequence[Turn] = ()
+) -> Literal["read", "cut", "doubtful"]:
     """Whether the server read the whole prompt, going by its own count."""
     # Some servers count cached tokens apart. Where they do not, adding them errs towards trust.
     counted = (usage.prompt_tokens or 0) + (usage.cached_prompt_tokens or 0) + (usage.cache_write_tokens or 0)
@@ -46,6 +48,9 @@ def prompt_fate(prompt: str, usage: ServerFigures, sampling: Sampling) -> Litera
     spaced, unspaced = _UNSPACED.subn("", text)
     if counted >= 0.8 * (sum(1 for _ in _WORD.finditer(spaced)) + unspaced / 4):
         return "read"
+    # A full context is no smaller than a prompt that it held before.
+    if usage.cached_prompt_tokens is None and any(counted < (turn.response.prompt_tokens or 0) for turn in history):
+        return "doubtful"
     # Without a figure for the cache, a low count may be the uncached rest, which is seldom the size of a context.
     sizes = (counted, counted + (sampling.max_tokens or 0))
     fills_context = any((size + _MARKS) % step <= 2 * _MARKS for size in sizes for step in _CONTEXT_STEPS)
@@ -53,8 +58,10 @@ def prompt_fate(prompt: str, usage: ServerFigures, sampling: Sampling) -> Litera
 
 
 def _texts(messages: list[dict[str, Any]]) -> Iterator[str]:
-    """What every chat template prints: not tools, images, or the reasoning of earlier turns."""
+    """What every chat template prints: not tools, images, earlier reasoning, or the words beside a call."""
     for message in messages:
+        if message.get("tool_calls"):
+            continue
         for text in (part.get("text", "") for part in content_parts(message)):
             yield text.rpartition("</think>")[2] if message["role"] == "assistant" else text
 

@@ -12,6 +12,7 @@ from actors.providers import PROVIDERS
 from actors.providers.base import Api, UnsendableError
 from actors.providers.choice import ApiChoice
 from actors.providers.families import writes_cache_free
+from actors.providers.history import with_history
 from actors.wire.failures import Diagnoser, error_document
 from actors.wire.redaction import basic_token
 from actors.wire.reply import MAX_REPLY_SIZE, ReplyBuilder
@@ -117,10 +118,14 @@ class Client(Asker):
         if objection := api.objection(order):
             return objection
         try:
-            reader = ReplyReader(api, self._diagnoser, order)
+            visible = order.prompt
+            if order.history:
+                visible = with_history(order.prompt, order.history)
+                order = structs.replace(order, prompt=with_history(order.prompt, order.history, api.restore))
+            reader = ReplyReader(api, self._diagnoser, order, visible=visible)
             outcome = await self._exchange(api, order, reader)
             if isinstance(outcome, Response):
-                return self._audited(outcome, order, reader.reply)
+                return self._audited(outcome, order, visible, reader.reply)
             return billed(api.reconsider(outcome, order), reader.reply.usage, self._price)
         except UnsendableError as error:
             return Failure("rejected", f"the provider's API cannot take {error}")
@@ -139,17 +144,17 @@ class Client(Asker):
         text, reasoning = reply.tail(GLIMPSE_SIZE + redactor.margin)
         return Glimpse(order.target, order.case, timer.elapsed(), redactor.tail(text, GLIMPSE_SIZE), reasoning)
 
-    def _audited(self, response: Response, order: Ask, reply: ReplyBuilder) -> Response | Failure:
+    def _audited(self, response: Response, order: Ask, visible: str, reply: ReplyBuilder) -> Response | Failure:
         """With its cost and its replica, unless it answers less than the whole question."""
         target, usage = self._target, reply.usage
-        fate = prompt_fate(order.prompt, usage, target.sampling)
+        fate = prompt_fate(visible, usage, target.sampling, order.history or ())
         if fate == "cut":
             detail, advice = f"it counted {usage.prompt_tokens} tokens", self._diagnoser.advice.prompt_cut()
             failure = Failure("rejected", "context overflow: the server cut the prompt", detail, advice)
             return billed(failure, usage, self._price)
         return structs.replace(
             response,
-            caveat=caveat(order.prompt, reply, response, target.sampling, doubtful=fate == "doubtful"),
+            caveat=caveat(visible, reply, response, target.sampling, doubtful=fate == "doubtful"),
             cost_usd=cost_of(usage, self._price),
             replica=target.base_url if target.replicas else None,
         )

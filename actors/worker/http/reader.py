@@ -19,8 +19,12 @@ from protocol.messages import Ask
 class ReplyReader:
     """Times are in seconds since the request. `feed` and `close` raise TooLongError past the size limit."""
 
-    def __init__(self, api: Api, diagnoser: Diagnoser, order: Ask, limit: int = MAX_REPLY_SIZE) -> None:
-        self.reply = ReplyBuilder(limit)
+    def __init__(
+        self, api: Api, diagnoser: Diagnoser, order: Ask, limit: int = MAX_REPLY_SIZE, *, visible: str = ""
+    ) -> None:
+        """`visible` is the prompt without the marks and reasoning of earlier replies, where it has any."""
+        self.reply = ReplyBuilder(limit, goes_back=order.history is not None)
+        self._visible = visible or order.prompt
         self._api = api
         self._diagnoser = diagnoser
         self._order = order
@@ -100,7 +104,7 @@ class ReplyReader:
         return self._response()
 
     def _response(self) -> Response:
-        return self.reply.response(self._read_at, self._streamed, self._diagnoser.redactor.reply, self._order.prompt)
+        return self.reply.response(self._read_at, self._streamed, self._diagnoser.redactor.reply, self._visible)
 
     def outcome(
         self, headers: Mapping[str, str], unix_time: float, broken: Failure | None = None
