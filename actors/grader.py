@@ -6,13 +6,15 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from msgspec import json
+
 from actors.child import Lifeline
-from protocol.answers import Judgement, Response
+from protocol.answers import Judgement, Response, Turn
 from protocol.environment import withhold
 from protocol.messages import Briefing, Grade, Report
 from protocol.questions import Question
-from protocol.records import Graded, Unresolved
-from suites.graders import grade
+from protocol.records import Continued, Graded, Rewound, Unresolved
+from suites.graders import converse
 from suites.graders.base import Context, NoVerdict
 from suites.graders.cpu_limit import OutOfTime, cpu_limit, too_slow
 from suites.graders.python_tests import Ending, Program
@@ -71,12 +73,21 @@ class _RunContext(Context):
         return self._scorers.grade(scorer, response)
 
 
-def _verdict(order: Grade, context: _RunContext) -> Graded | Unresolved:
-    context.case = order.case
+def _converse(grader: str, history: tuple[Turn, ...], response: Response, context: Context) -> Judgement | str:
+    signal.setitimer(signal.ITIMER_REAL, WALL_LIMIT_S)
+    with cpu_limit():
+        return converse(grader, history, response, context)
+
+
+def _verdict(order: Grade, context: _RunContext) -> Graded | Continued | Rewound | Unresolved:
+    context.case, history = order.case, order.history
     try:
-        signal.setitimer(signal.ITIMER_REAL, WALL_LIMIT_S)
-        with cpu_limit():
-            return Graded(order.case, grade(order.grader, order.response, context))
+        for number, turn in enumerate(history if order.unchecked else ()):
+            told = _converse(order.grader, history[:number], turn.response, context)
+            if not isinstance(told, str) or json.decode(told) != json.decode(turn.messages):
+                return Rewound(order.case, number)
+        told = _converse(order.grader, history, order.response, context)
+        return Continued(order.case, told, len(history)) if isinstance(told, str) else Graded(order.case, told)
     except OutOfTime:
         return Unresolved(order.case, f"the grader {too_slow()}")
     except NoVerdict as error:

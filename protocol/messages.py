@@ -6,7 +6,19 @@ from msgspec import Struct
 
 from protocol.answers import Response, Turn
 from protocol.plan import Credentials, Sandbox, Target
-from protocol.records import Answered, Counted, Entry, Failed, Graded, Serving, Stopped, Tagged, Unresolved
+from protocol.records import (
+    Answered,
+    Continued,
+    Counted,
+    Entry,
+    Failed,
+    Graded,
+    Rewound,
+    Serving,
+    Stopped,
+    Tagged,
+    Unresolved,
+)
 
 Role = Literal["scheduler", "worker", "grader", "store", "keeper", "display"]
 
@@ -54,6 +66,7 @@ class Count(Tagged, frozen=True):
     target: int
     response: Response
     replica: int = 0
+    turn: int = 0
 
 
 class Grade(Tagged, frozen=True):
@@ -62,6 +75,8 @@ class Grade(Tagged, frozen=True):
     response: Response
     # The turns before this reply.
     history: tuple[Turn, ...] = ()
+    # Another grader answered those turns, so they are played again first.
+    unchecked: bool = False
 
 
 class Serve(Tagged, frozen=True):
@@ -130,4 +145,18 @@ class Tick(Tagged, frozen=True):
 
 
 Order = Ask | Count | Grade | Serve | Release | Append
-Report = Hello | Answered | Failed | Counted | Graded | Unresolved | Serving | Stopped | Released | Committed | Progress
+Report = (
+    Hello
+    | Answered
+    | Failed
+    | Counted
+    | Graded
+    | Continued
+    | Rewound
+    | Unresolved
+    | Serving
+    | Stopped
+    | Released
+    | Committed
+    | Progress
+)

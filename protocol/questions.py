@@ -47,6 +47,8 @@ class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     # Like `hashes`, only from a result file. The second is of the cells that its target's --prompt read.
     likeness: Likeness | None = None
     columns_hash: str | None = None
+    # Its grader may answer a reply, and so keep it going. A run sets this, for processes that do not know the graders.
+    converses: bool = False
 
 
 class Selection(Struct, frozen=True, omit_defaults=True):

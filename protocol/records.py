@@ -42,6 +42,26 @@ class Skipped(Tagged, frozen=True):
 class Answered(Tagged, frozen=True):
     case: int
     response: Response
+    # How many replies came before it in its conversation.
+    turn: int = 0
+
+
+class Continued(Tagged, frozen=True):
+    """The case's latest reply did not end its conversation, and the model is told `Turn.messages`."""
+
+    case: int
+    messages: str
+    # That of the reply.
+    turn: int = 0
+    # Another grader wrote it, so it holds only once the run's own has said the same.
+    unchecked: bool = False
+
+
+class Rewound(Tagged, frozen=True):
+    """The run's grader answers this reply otherwise than was stored. It is the latest again, and the rest are void."""
+
+    case: int
+    turn: int
 
 
 class Failed(Tagged, frozen=True):
@@ -80,6 +100,7 @@ class Counted(Tagged, frozen=True):
 
     case: int
     reasoning_tokens: int | None
+    turn: int = 0
 
 
 class Paused(Tagged, frozen=True):
@@ -152,6 +173,8 @@ Record = (
     | Asked
     | Skipped
     | Answered
+    | Continued
+    | Rewound
     | Failed
     | RetryScheduled
     | Graded

@@ -2,7 +2,7 @@
 
 from msgspec import json
 
-from protocol.answers import Response
+from protocol.answers import Response, Turn
 
 CHARACTERS_PER_TOKEN = 4
 # Providers scale an image down and charge by its pixels, whatever its bytes: 1,100 to 1,600 tokens for a megapixel.
@@ -26,3 +26,8 @@ def written_tokens(response: Response) -> int:
         return response.completion_tokens
     texts = (response.content, response.reasoning_content or "", *(call.arguments for call in response.tool_calls))
     return sum(len(text) // CHARACTERS_PER_TOKEN + 1 for text in texts if text)
+
+
+def rough_turn_tokens(turn: Turn) -> int:
+    """What it adds to each later request of its conversation."""
+    return written_tokens(turn.response) + len(turn.messages) // CHARACTERS_PER_TOKEN

@@ -6,16 +6,18 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from actors.scheduler.crew import ALONE_AFTER_DEATHS
-from protocol.answers import Failure
+from protocol.answers import Failure, Turn
 
 
 @dataclass(slots=True)
 class Job:
-    """What is remembered of a case while it is being asked. Losing it in a crash costs time and nothing else."""
+    """What is remembered of a case while one reply is asked for. Losing it in a crash costs time and nothing else."""
 
     case: int
     # The case has its answer, and is asked only to see whether the endpoint is up.
     witness: bool = False
+    # The turns so far. None for a question that takes one reply, and until they are read from the log.
+    history: tuple[Turn, ...] | None = None
     # Of the latest request.
     asked_at: float = 0.0
     replica: int = 0

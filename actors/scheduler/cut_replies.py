@@ -6,8 +6,11 @@ that gets so far. A pass is held until one has come, so the order of the replies
 
 from collections.abc import Iterator
 
+from msgspec import structs
+
 from actors.store.totals import TargetTotals
 from protocol.answers import CUT_BEFORE_ANSWER, Response
+from protocol.messages import Grade
 from protocol.records import Graded
 
 
@@ -17,19 +20,25 @@ class CutReplies:
     def __init__(self, past: TargetTotals) -> None:
         self._votes = past.opened_by_template - past.not_opened_by_template
         self._known = bool(past.opened_by_template or past.not_opened_by_template)
-        self.held: list[Graded] = []
+        # By case: the verdict, and the one that it gets if the reply was still thinking.
+        self.held: dict[int, tuple[Graded, Graded]] = {}
 
     def learn(self, response: Response) -> None:
         if (opens := response.template_opens_reasoning) is not None:
             self._votes += 1 if opens else -1
             self._known = True
 
-    def holds(self, verdict: Graded, response: Response) -> bool:
-        if doubtful := verdict.score.passed and response.truncated and not response.reasoning_content:
-            self.held.append(verdict)
-        return doubtful
+    def holds(self, verdict: Graded, order: Grade) -> bool:
+        if not (verdict.score.passed and (order.response.truncated or order.history)):
+            return False
+        for number, response in enumerate((*(turn.response for turn in order.history), order.response), 1):
+            if response.truncated and not response.reasoning_content:
+                cut = structs.replace(CUT_BEFORE_ANSWER, wrong_turn=number if order.history else None)
+                self.held[verdict.case] = verdict, Graded(verdict.case, cut)
+                return True
+        return False
 
     def release(self, *, more_may_come: bool) -> Iterator[Graded]:
         if self._known or not more_may_come:
-            held, self.held = self.held, []
-            yield from (Graded(verdict.case, CUT_BEFORE_ANSWER) if self._votes > 0 else verdict for verdict in held)
+            held, self.held = self.held, {}
+            yield from (cut if self._votes > 0 else verdict for verdict, cut in held.values())

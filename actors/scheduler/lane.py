@@ -14,11 +14,11 @@ from actors.scheduler.recovery import Recovery, Witness
 from actors.scheduler.spending import Meter, tokens_of
 from actors.store.totals import MOST_NAMES, TargetTotals
 from protocol import records
-from protocol.answers import Failure, Response
+from protocol.answers import Failure, Response, Turn
 from protocol.messages import Gauge
 from protocol.model_names import by_model
 from protocol.plan import Target
-from protocol.tokens import rough_prompt_tokens
+from protocol.tokens import rough_prompt_tokens, rough_turn_tokens
 
 _WITNESSED = "answered again, which shows that the endpoint is up"
 
@@ -53,8 +53,11 @@ class Lane:
         self.recovery.omit_temperature = any(note.topic == "temperature_dropped" for note in past.notes)
         # False while the target waits for a server that we start.
         self.served = target.server is None
-        # The replica that gave each answer that is on its way to the log.
-        self.uncommitted: dict[int, Endpoint] = {}
+        # Those whose answers are on their way to the log.
+        self.uncommitted: dict[int, Job] = {}
+        # The conversations whose latest reply may not be their last. Each keeps its slot, at the replica named here,
+        # so that no other prompt takes its place in the server's cache.
+        self.between_turns: dict[int, int | None] = {}
         # Whether this pass has brought an answer, which earns its failures another pass.
         self._pass_answered = past.answered
         self._models = list(past.served_models)
@@ -72,10 +75,14 @@ class Lane:
     def asking(self) -> bool:
         if self.meter.in_flight or self.uncommitted:
             return True
-        return not self.stopped and bool(self.backlog or self.backlog.deferred or self.backlog.withheld)
+        return not self.stopped and self.has_more
+
+    @property
+    def has_more(self) -> bool:
+        return bool(self.backlog or self.backlog.deferred or self.backlog.withheld or self.between_turns)
 
     def remember(self, case: int, response: Response) -> None:
-        """Takes in an answer that an earlier scheduler stored."""
+        """Takes in a first reply that an earlier scheduler stored."""
         self._offer_witness(case, response, tokens_of(response, 0))
         for endpoint in self.endpoints:
             if response.replica in (None, endpoint.url):
@@ -113,7 +120,7 @@ class Lane:
             return Job(witness.case, witness=True, replica=rooms[0], streamed=witness.streamed)
         probe = endpoints[rooms[0]].down or self.recovery.wants_probe
         job = self.backlog.take_alone() if only_alone else self.backlog.take(now, probe=probe)
-        if job:
+        if job and not (job.history and not job.failure and job.replica in rooms and not endpoints[job.replica].down):
             failed_here = job.failure and job.replica == rooms[0]
             job.replica = rooms[1] if failed_here and len(rooms) > 1 else rooms[0]
         return job
@@ -123,7 +130,7 @@ class Lane:
 
     def end_pass(self) -> None:
         """Where only cases that are out of tries are left, gives them another pass or gives them up."""
-        if not self.backlog.deferred or self.backlog or self.meter.in_flight or self.stopped:
+        if not self.backlog.deferred or self.backlog or self.meter.in_flight or self.between_turns or self.stopped:
             return
         if self._pass_answered:
             self._pass_answered = False
@@ -137,6 +144,8 @@ class Lane:
     def start(self, job: Job, prompt: str, now: float) -> None:
         endpoint = self.endpoints[job.replica]
         job.asked_at, job.prompt_tokens = now, rough_prompt_tokens(prompt)
+        if job.history:
+            job.prompt_tokens += sum(map(rough_turn_tokens, job.history))
         job.likely_tokens = job.prompt_tokens + self._reply_tokens
         streams = self.target.pace.stream and endpoint.streams is not False and not endpoint.endings.streams_in_vain
         job.streamed = streams and (job.streamed if job.witness else not job.stream_failure)
@@ -166,13 +175,16 @@ class Lane:
             return
         if job.stream_failure:
             response = structs.replace(response, stream_fallback_reason=job.stream_failure.cause)
-        self._log(records.Answered(job.case, response))
+        self._log(records.Answered(job.case, response, len(job.history or ())))
         self._land(job, tokens)
-        self.uncommitted[job.case] = endpoint
+        self.uncommitted[job.case] = job
+        if job.history is not None:
+            self.between_turns[job.case] = job.replica
         self._note_caveat(self.meter.add(response, job.prompt_tokens))
         self._reply_tokens = max(0, (3 * self._reply_tokens + tokens - job.prompt_tokens) // 4)
         self._is_up(job, now)
-        self._offer_witness(job.case, response, tokens)
+        if not job.history:
+            self._offer_witness(job.case, response, tokens)
         endpoint.limit.answered(now, job.asked_at, (response.time_to_first_token_ms or 0) / 1000)
         if self.target.function and not self.target.pace.delay_s:
             endpoint.limit.called(response.latency_ms or 0.0)
@@ -188,10 +200,24 @@ class Lane:
         endpoint.succeeded(job, now)
         self.recovery.answered()
 
-    def committed(self, case: int, response: Response, now: float) -> None:
+    def committed(self, case: int, response: Response, now: float) -> tuple[Turn, ...]:
+        """Returns the turns before the answer."""
         self.cut_replies.learn(response)
+        job = self.uncommitted.pop(case)
+        if job.history is None:
+            self._free_slot(job.replica, now)
+        return job.history or ()
+
+    def _free_slot(self, replica: int, now: float) -> None:
         delay_s = self.target.pace.delay_s
-        self.uncommitted.pop(case).limit.release(now + delay_s if delay_s else None)
+        self.endpoints[replica].limit.release(now + delay_s if delay_s else None)
+
+    def end_turn(self, case: int, now: float, go_on_from: tuple[Turn, ...] = ()) -> None:
+        """The next turn is a new job, with tries of its own."""
+        if (replica := self.between_turns.pop(case, None)) is not None:
+            self._free_slot(replica, now)
+        if go_on_from:
+            self.backlog.put_first(Job(case, history=go_on_from, replica=replica or 0))
 
     def orphaned(self, job: Job) -> None:
         self._land(job, job.likely_tokens)

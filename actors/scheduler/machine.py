@@ -4,37 +4,36 @@ A case moves one way:
 
     asked of a worker -> answer committed -> given to a grader -> verdict
 
+In a conversation the grader may give the next messages instead. Once those are committed, the case is asked again.
+
 Its slot is freed, and grading begins, only once the answer is committed. So no stored answer is replaced,
 and a crash repeats at most the requests in flight. Everything that happens is appended to the log, one batch at a
 time; a new machine that is built from any committed prefix carries on where the old one was.
 """
 
-from collections import deque
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable
 from itertools import islice
 from random import Random
 from typing import Protocol
 
 from actors.early_stopping.stopper import Stopper, categories_of
 from actors.scheduler.backlog import Backlog, Job
-from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
+from actors.scheduler.crew import Crew
 from actors.scheduler.endpoint import Endpoint
+from actors.scheduler.grading import GraderReport, GradingQueue
 from actors.scheduler.hosting import ServerQueue
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit, limits_of, sharing
 from actors.scheduler.spending import Spending
-from actors.scheduler.token_counting import ReasoningCounter
-from actors.store.totals import CaseIndex, Totals
+from actors.scheduler.token_counting import Estimates, ReasoningCounter
+from actors.store.totals import CaseIndex, Replies, Totals
 from protocol import records
-from protocol.answers import Response
+from protocol.answers import Response, Turn
 from protocol.messages import Append, Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
 from protocol.plan import Plan
 from protocol.questions import Question
 from suites.wording import worded
 
-_CASES_PER_GRADER = 64
-# Code can take seconds, so little of it may queue at one grader while another could fall idle.
-_CASES_PER_GRADER_OF_CODE = 2
 # Asking pauses while this many stored answers wait for a grader.
 _MOST_UNGRADED = 1024
 # After a cancel, answers that are about to land get this long, and their graders as long again.
@@ -47,9 +46,9 @@ class Source(Protocol):
     """Look-ups in the committed part of the run."""
 
     def question(self, number: int) -> Question: ...
-    def response(self, case: int) -> Response: ...
+    def replies(self, case: int) -> Replies: ...
     def indexes(self) -> Iterable[tuple[int, CaseIndex]]: ...
-    def estimated(self, target: int) -> Iterator[tuple[int, Response]]: ...
+    def estimated(self, target: int) -> Estimates: ...
 
 
 class Scheduler:
@@ -74,15 +73,10 @@ class Scheduler:
         self._outstanding: Append | None = None
 
         self._workers = Crew()
-        self._graders = Crew(_CASES_PER_GRADER_OF_CODE if plan.sandbox else _CASES_PER_GRADER)
+        self._grading = GradingQueue(self._stored_order, runs_code=bool(plan.sandbox))
         self._jobs: dict[int, Job] = {}
         # A case that may not be asked twice goes out only once the log says that it was asked.
         self._unsent: dict[int, tuple[str, Order]] = {}
-        # A response of None is read from the log when its turn comes.
-        self._ungraded: deque[tuple[int, Response | None]] = deque()
-        self._withheld: dict[int, Response | None] = {}
-        self._grading: dict[int, Response] = {}
-        self._grader_deaths: dict[int, int] = {}
         self._resolved = sum(tally.passed + tally.failed for tally in totals.tallies.values())
 
         self._offline = totals.head.offline
@@ -90,15 +84,21 @@ class Scheduler:
         self._finished = totals.head.finished is not None
 
         reopened: list[list[int]] = [[] for _ in plan.targets]
-        interrupted = []
+        interrupted, between_turns = [], []
+        # The conversations that are asked on from turns in the log.
+        self._begun: set[int] = set()
         for case, index in open_cases:
             # What was given up on stays so until the user resumes.
             if index.verdict is None or index.verdict < totals.head.opened:
                 target = plan.place(case).target
                 if index.answer is not None:
-                    self._ungraded.append((case, None))
-                elif not plan.targets[target].pace.rerun and index.asked > totals.head.opened:
+                    self._grading.waiting.append((case, None))
+                    between_turns += [case] * index.converses
+                elif not plan.targets[target].pace.rerun and index.awaits_request_since(totals.head.opened):
                     interrupted.append(case)
+                elif index.turns:
+                    self._begun.add(case)
+                    reopened[target].insert(0, case)
                 else:
                     reopened[target].append(case)
         self._spending = Spending(plan.budget, plan.targets, totals.targets)
@@ -106,6 +106,8 @@ class Scheduler:
         for limit in limits.values() if totals.head.sequence > totals.head.opened + 1 else ():
             limit.follow_request(now)
         self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
+        for case in between_turns:
+            self._lane_of(case).between_turns[case] = None
         if plan.order_seed is not None:
             verdicts = (
                 (case, index.state == "pass" if index.resolved else None)
@@ -134,10 +136,11 @@ class Scheduler:
         ]
         lane = Lane(number, target, endpoints, backlog, self._spending.meters[number], past, self._log, random)
         lane.recovery.stopped |= self._offline
-        if past.answers and backlog and not lane.stopped:
-            answered = (case for case, index in self._source.indexes() if index.answer is not None)
+        if past.answers and (backlog or past.continued or self._grading.waiting) and not lane.stopped:
+            answered = (case for case, index in self._source.indexes() if index.answer is not None or index.turns)
             for case in islice((case for case in answered if plan.place(case).target == number), _ANSWERS_RECALLED):
-                lane.remember(case, self._source.response(case))
+                history, latest, _ = self._source.replies(case)
+                lane.remember(case, history[0].response if history else latest or Response())
         if throttle := past.throttle:
             # Bounded by the pause itself, in case the clock has been set back since.
             lane.recovery.carry_pause(
@@ -176,7 +179,7 @@ class Scheduler:
             self._release_cut_replies()
             if self._stopper:
                 self._follow(self._stopper)
-            self._grade()
+            self._orders += self._grading.orders()
             if self._cancelled_at is None:
                 self._ask()
                 self._orders += self._counting.orders()
@@ -221,20 +224,43 @@ class Scheduler:
             case Released():
                 self._hosting.released(report.target)
             case Hello():
-                self._grader_joined(name)
-            case records.Answered() if report.case in self._jobs and self._workers.take_back(name, report.case):
+                for given_up in self._grading.joined(name):
+                    self._lane_of(given_up.case).end_turn(given_up.case, self._now)
+                    self._log(given_up)
+            case records.Answered() if self._awaits(report) and self._workers.take_back(name, report.case):
                 self._lane_of(report.case).answered(self._jobs.pop(report.case), report.response, self._now)
             case records.Failed() if report.case in self._jobs and self._workers.take_back(name, report.case):
                 self._lane_of(report.case).failed(self._jobs.pop(report.case), report.failure, self._now)
-            case records.Graded() | records.Unresolved() if self._graders.take_back(name, report.case):
-                response, cut_replies = self._grading.pop(report.case), self._lane_of(report.case).cut_replies
-                if not (isinstance(report, records.Graded) and cut_replies.holds(report, response)):
-                    self._conclude(report)
-            case records.Counted() if report.case in self._counting.held and self._workers.take_back(name, report.case):
+            case records.Graded() | records.Unresolved() | records.Continued() | records.Rewound():
+                if order := self._grading.take_back(name, report):
+                    self._graded(report, order)
+            case records.Counted() if self._counting.awaits(report) and self._workers.take_back(name, report.case):
                 self._counted(report)
         # The children of a restarted scheduler begin again at generation 0.
         if isinstance(report, Hello) and report.generation:
             self.restarted(name)
+
+    def _awaits(self, report: records.Answered) -> bool:
+        """A worker that was taken for dead may still deliver the reply to an earlier turn."""
+        job = self._jobs.get(report.case)
+        return job is not None and report.turn == len(job.history or ())
+
+    def _graded(self, report: GraderReport, order: Grade) -> None:
+        case, lane = report.case, self._lane_of(report.case)
+        if isinstance(report, records.Continued | records.Rewound):
+            self._grading.uncommitted[case] = order
+            self._log(report)
+            if self._offline and isinstance(report, records.Continued):
+                cause = f"the conversation now goes on from reply {report.turn + 1}, and no answer to that is stored"
+                self._log(records.Unresolved(case, cause))
+            return
+        if case in lane.between_turns:
+            lane.end_turn(case, self._now)
+            if self._stopper and case >= self._stopper.grading_horizon:
+                self._grading.withheld[case] = order
+                return
+        if not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
+            self._conclude(report)
 
     def _conclude(self, verdict: records.Graded | records.Unresolved) -> None:
         self._resolved += isinstance(verdict, records.Graded)
@@ -245,8 +271,7 @@ class Scheduler:
         for lane in self._lanes:
             if lane.cut_replies.held:
                 lane.end_pass()
-                backlog = lane.backlog
-                left = lane.meter.in_flight or lane.uncommitted or backlog or backlog.deferred or backlog.withheld
+                left = lane.meter.in_flight or lane.uncommitted or lane.has_more
                 for verdict in lane.cut_replies.release(more_may_come=bool(left) and not self._offline):
                     self._conclude(verdict)
 
@@ -257,8 +282,16 @@ class Scheduler:
         self.committed, self._outstanding = sequence, None
         for entry in batch.entries:
             if isinstance(record := entry.record, records.Answered):
-                self._lane_of(record.case).committed(record.case, record.response, self._now)
-                self._ungraded.append((record.case, record.response))
+                case, response = record.case, record.response
+                history = self._lane_of(case).committed(case, response, self._now)
+                self._grading.waiting.append((case, Grade(case, self._question(case).grader, response, history)))
+            elif isinstance(record, records.Continued):
+                graded = self._grading.uncommitted.pop(record.case)
+                history = () if self._offline else (*graded.history, Turn(graded.response, record.messages))
+                self._lane_of(record.case).end_turn(record.case, self._now, history)
+            elif isinstance(record, records.Rewound):
+                del self._grading.uncommitted[record.case]
+                self._grading.waiting.append((record.case, None))
             elif isinstance(record, records.Asked) and (order := self._unsent.pop(record.case, None)):
                 self._orders.append(order)
 
@@ -270,20 +303,11 @@ class Scheduler:
                 self._unsent.pop(case, None)
                 self._lane_of(case).orphaned(self._jobs.pop(case))
 
-    def _grader_joined(self, name: str) -> None:
-        for case in self._graders.join(name):
-            response = self._grading.pop(case)
-            deaths = self._grader_deaths[case] = self._grader_deaths.get(case, 0) + 1
-            if deaths > ALONE_AFTER_DEATHS:
-                self._log(records.Unresolved(case, "the grader died each time that it graded this"))
-            else:
-                self._ungraded.appendleft((case, response))
-
     def _follow(self, stopper: Stopper) -> None:
         """Keeps asking and grading within what the test has reached."""
         for lane in self._lanes:
             lane.end_pass()
-        self._withheld.update(self._ungraded)
+        self._grading.withhold(lambda case: case in self._lane_of(case).between_turns)
         if stopper.weigh(self._is_lost):
             categories = categories_of(self._plan, stopper.weighed, self._source.question)
             stopper.decided = records.Decided(stopper.weighed, stopper.evidence.p_value, categories, stopper.unresolved)
@@ -299,22 +323,22 @@ class Scheduler:
                 lane.recovery.stop(
                     "rival", "the other target stopped", "The other target stopped, so this one waits too."
                 )
-        self._ungraded = deque(
-            (case, self._withheld.pop(case)) for case in stopper.next_cases if case in self._withheld
-        )
+        self._grading.release(stopper.next_cases)
 
     def _is_lost(self, case: int) -> bool:
         """Whether no answer will come before `resume`, while stored ones wait behind it to be graded."""
         lane = self._lane_of(case)
-        if not lane.stopped or lane.asking or not self._withheld or case in self._withheld or case in self._grading:
+        if not lane.stopped or lane.asking or not self._grading.withheld or self._grading.has(case):
             return False
-        return all(verdict.case != case for verdict in lane.cut_replies.held)
+        return case not in lane.cut_replies.held
 
     def _ask(self) -> None:
-        # One request from each lane in turn, the idlest first, so that none starves another of what they share.
+        # One request from each lane at a time, the idlest first, so that none starves another of what they share.
         # Where there is a single slot the first keeps it, which spares a local server from swapping models.
         lanes = (
-            sorted(self._lanes, key=lambda lane: lane.meter.in_flight) if len(self._ungraded) < _MOST_UNGRADED else []
+            sorted(self._lanes, key=lambda lane: lane.meter.in_flight)
+            if len(self._grading.waiting) < _MOST_UNGRADED
+            else []
         )
         while lanes:
             lanes = [lane for lane in lanes if self._ask_one(lane)]
@@ -335,16 +359,29 @@ class Scheduler:
             return False
         if job.alone:
             worker = self._workers.free_member(alone=True, first=first)
-        if worker is None:
-            lane.backlog.put_first(job)
+        # The first turn of a conversation may serve as a witness, but not while a later one is being asked.
+        if worker is None or job.case in self._jobs:
+            if not job.witness:
+                lane.backlog.put_first(job)
             return False
-        question, repetition, target = self._plan.place(job.case)
-        prompt = worded(self._source.question(question), lane.target.wording).prompt
+        number, repetition, target = self._plan.place(job.case)
+        question = self._source.question(number)
+        prompt = worded(question, lane.target.wording).prompt
+        if question.converses and job.history is None:
+            job.history = self._source.replies(job.case).history if job.case in self._begun and not job.witness else ()
         lane.start(job, prompt, self._now)
         self._jobs[job.case] = job
         self._workers.hand(worker, job.case, alone=job.alone)
         order = Ask(
-            job.case, target, prompt, job.streamed, repetition, job.replica, not job.had_temperature, job.witness
+            job.case,
+            target,
+            prompt,
+            job.streamed,
+            repetition,
+            job.replica,
+            not job.had_temperature,
+            job.witness,
+            job.history,
         )
         if lane.target.pace.rerun:
             self._orders.append((worker, order))
@@ -352,18 +389,13 @@ class Scheduler:
             self._unsent[job.case] = worker, order
         return True
 
-    def _grade(self) -> None:
-        while self._ungraded:
-            case, response = self._ungraded[0]
-            alone = self._grader_deaths.get(case, 0) >= ALONE_AFTER_DEATHS
-            grader = self._graders.free_member(alone=alone)
-            if grader is None:
-                break
-            self._ungraded.popleft()
-            self._graders.hand(grader, case, alone=alone)
-            response = self._grading[case] = response or self._source.response(case)
-            question = self._source.question(self._plan.place(case).question)
-            self._orders.append((grader, Grade(case, question.grader, response)))
+    def _question(self, case: int) -> Question:
+        return self._source.question(self._plan.place(case).question)
+
+    def _stored_order(self, case: int) -> Grade:
+        history, latest, unchecked = self._source.replies(case)
+        assert latest
+        return Grade(case, self._question(case).grader, latest, history, unchecked)
 
     def _counted(self, report: records.Counted) -> None:
         del self._counting.held[report.case]
@@ -374,16 +406,11 @@ class Scheduler:
 
     def _finish(self) -> None:
         if self._cancelled_at is None:
-            if (
-                self._ungraded
-                or self._grading
-                or not self._hosting.is_done
-                or not all(map(self._counting.is_done, self._lanes))
-            ):
+            if self._grading.busy or not self._hosting.is_done or not all(map(self._counting.is_done, self._lanes)):
                 return
         elif self._now < self._cancelled_at + 2 * _CANCEL_GRACE_S:
             landing = self._jobs and self._now < self._cancelled_at + _CANCEL_GRACE_S
-            if landing or self._ungraded or self._grading or any(lane.uncommitted for lane in self._lanes):
+            if landing or self._grading.busy or any(lane.uncommitted for lane in self._lanes):
                 return
         self._log(records.Finished(self._outcome()))
         self._finished = True

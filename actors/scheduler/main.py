@@ -8,7 +8,7 @@ from random import Random
 from actors.child import Lifeline
 from actors.scheduler.machine import Scheduler
 from actors.store.reader import LogReader
-from actors.store.totals import CaseIndex
+from actors.store.totals import CaseIndex, Replies, stored_replies
 from protocol.answers import Response
 from protocol.messages import Glimpse, Hello, Progress, Report, Tick
 from protocol.questions import Question
@@ -26,19 +26,19 @@ class _StoredRun:
     def question(self, number: int) -> Question:
         return self._log.question(number)
 
-    def response(self, case: int) -> Response:
-        response = next(self._log.cases([case])).response
-        assert response
-        return response
+    def replies(self, case: int) -> Replies:
+        with self._log.snapshot() as snapshot:
+            return stored_replies(snapshot, case)
 
     def indexes(self) -> Iterator[tuple[int, CaseIndex]]:
         return self._log.indexes()
 
-    def estimated(self, target: int) -> Iterator[tuple[int, Response]]:
+    def estimated(self, target: int) -> Iterator[tuple[int, int, Response]]:
         if self._log.totals().targets[target].estimated:
             for case in self._log.asked_cases_of(target):
-                if case.response and case.response.token_split_source == "estimated":
-                    yield case.number, case.response
+                for turn, response in enumerate((*(turn.response for turn in case.history), case.response)):
+                    if response and response.token_split_source == "estimated":
+                        yield case.number, turn, response
 
 
 class _LiveNews:

@@ -11,10 +11,12 @@ from actors.scheduler.lane import Lane
 from protocol.addresses import origin
 from protocol.answers import Response
 from protocol.messages import Count, Order
+from protocol.records import Counted
 
 _COUNTS_AT_ONCE = 4
 
-Estimates = Iterator[tuple[int, Response]]
+# Each with its case and turn.
+Estimates = Iterator[tuple[int, int, Response]]
 
 
 class ReasoningCounter:
@@ -49,16 +51,20 @@ class ReasoningCounter:
                 lane, estimates = next(iter(self._estimates.items()))
                 if estimate := next(estimates, None):
                     well = [number for number, one in enumerate(lane.endpoints) if not (one.down or one.retired)]
-                    self._due.append(Count(estimate[0], lane.number, estimate[1], well[0] if well else 0))
+                    case, turn, response = estimate
+                    self._due.append(Count(case, lane.number, response, well[0] if well else 0, turn))
                 else:
                     del self._estimates[lane]
-            elif worker := self._workers.free_member():
+            elif self._due[0].case not in self.held and (worker := self._workers.free_member()):
                 order = self._due.popleft()
                 self.held[order.case] = order
                 self._workers.hand(worker, order.case)
                 yield worker, order
             else:
                 return
+
+    def awaits(self, report: Counted) -> bool:
+        return report.case in self.held and self.held[report.case].turn == report.turn
 
     def orphaned(self, case: int) -> None:
         self._due.append(self.held.pop(case))

@@ -26,7 +26,7 @@ from protocol.plan import LONG_SECRET, Plan
 from protocol.questions import Question
 from protocol.records import Entry
 
-FORMAT = 2
+FORMAT = 3
 DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
 TABLES = ("meta", "questions", "log", "cases", "open", "units", "totals")
 

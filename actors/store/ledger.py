@@ -10,26 +10,30 @@ from actors.store.totals import (
     BILLION,
     MOST_NAMES,
     CaseIndex,
+    ConversationTotals,
     Groups,
     Lookups,
     Tally,
     TargetTotals,
     Totals,
+    TurnIndex,
     stored_response,
 )
 from protocol import records
-from protocol.answers import TOKEN_COUNTS, Response
+from protocol.answers import TOKEN_COUNTS, Response, Turn
 from protocol.plan import Plan
 from protocol.records import Entry
-from protocol.tokens import rough_prompt_tokens, written_tokens
+from protocol.tokens import rough_prompt_tokens, rough_turn_tokens, written_tokens
 from suites.wording import as_asked
 
 _LEAST_LAG_MS = 0.1
 
 
-def _count(counts: dict[str, int], name: str | None) -> None:
+def _count(counts: dict[str, int], name: str | None, times: int = 1) -> None:
     if name and (name in counts or len(counts) < MOST_NAMES):
-        counts[name] = counts.get(name, 0) + 1
+        counts[name] = counts.get(name, 0) + times
+        if counts[name] <= 0:
+            del counts[name]
 
 
 class Ledger:
@@ -62,6 +66,10 @@ class Ledger:
                 self._answered(record)
             case records.Graded():
                 self._graded(record)
+            case records.Continued():
+                self._continued(record)
+            case records.Rewound():
+                self._rewound(record)
             case records.Failed():
                 self._failed(record)
             case records.RetryScheduled():
@@ -133,42 +141,82 @@ class Ledger:
 
     def _answered(self, record: records.Answered) -> None:
         index, target, response = self._case(record.case), self._target_of(record.case), record.response
+        if index.unchecked is not None and index.answer is not None:
+            self._close_turn(record.case, index, index.unchecked)
         index.answer = self._totals.head.sequence
         index.truncated = response.truncated
         index.estimated = response.token_split_source == "estimated"
         self._totals.head.progress += 1
         target.reached = target.answered = True
-        target.answers += 1
-        target.opened_by_template += response.template_opens_reasoning is True
-        target.not_opened_by_template += response.template_opens_reasoning is False
-        target.estimated += index.estimated
-        target.metered += response.completion_tokens is not None
-        for name in TOKEN_COUNTS:
-            if tokens := getattr(response, name):
-                setattr(target, name, getattr(target, name) + tokens)
-        target.priced += response.cost_usd is not None
-        target.cost += round((response.cost_usd or 0) * BILLION)
-        self._guess(record.case, response, target)
-        _count(target.replicas, response.replica)
-        _count(target.served_models, response.served_model)
-        target.first_token_ms.add(response.time_to_first_token_ms)
-        target.latency_ms.add(response.latency_ms)
-        target.tokens_per_second.add(response.tokens_per_second)
-        if response.client_lag_ms is not None:
-            # No lag at all must count towards the median too.
-            target.client_lag_ms.add(max(response.client_lag_ms, _LEAST_LAG_MS))
+        self._add_answer(record.case, index, response, 1)
         took_s = (response.latency_ms or 0) / 1000
         target.flow.add_tokens(self._totals.head.elapsed_s, response.completion_tokens or 0, took_s)
 
-    def _guess(self, case: int, response: Response, target: TargetTotals) -> None:
-        read, written = response.prompt_tokens, written_tokens(response)
-        if not read:
-            question = self._lookups.question(self._plan.place(case).question)
-            read = rough_prompt_tokens(as_asked(question, self._plan, case).prompt)
-        target.guessed_tokens += read + written - (response.prompt_tokens or 0) - (response.completion_tokens or 0)
+    def _add_answer(self, case: int, index: CaseIndex, response: Response, times: int) -> None:
+        """With -1 times, it takes the case's latest answer out of the totals."""
+        target = self._target_of(case)
+        target.answers += times
+        target.opened_by_template += times * (response.template_opens_reasoning is True)
+        target.not_opened_by_template += times * (response.template_opens_reasoning is False)
+        target.estimated += times * index.estimated
+        target.metered += times * (response.completion_tokens is not None)
+        for name in TOKEN_COUNTS:
+            if tokens := getattr(response, name):
+                setattr(target, name, getattr(target, name) + times * tokens)
+        target.priced += times * (response.cost_usd is not None)
+        target.cost += times * round((response.cost_usd or 0) * BILLION)
+        read, written = response.prompt_tokens or self._guess_read(case, index), written_tokens(response)
+        said = (response.prompt_tokens or 0) + (response.completion_tokens or 0)
+        target.guessed_tokens += times * (read + written - said)
         if response.cost_usd is None:
-            target.unpriced_prompt_tokens += read
-            target.unpriced_completion_tokens += written
+            target.unpriced_prompt_tokens += times * read
+            target.unpriced_completion_tokens += times * written
+        _count(target.replicas, response.replica, times)
+        _count(target.served_models, response.served_model, times)
+        target.first_token_ms.add(response.time_to_first_token_ms, times)
+        target.latency_ms.add(response.latency_ms, times)
+        target.tokens_per_second.add(response.tokens_per_second, times)
+        if response.client_lag_ms is not None:
+            # No lag at all must count towards the median too.
+            target.client_lag_ms.add(max(response.client_lag_ms, _LEAST_LAG_MS), times)
+
+    def _guess_read(self, case: int, index: CaseIndex) -> int:
+        question = self._lookups.question(self._plan.place(case).question)
+        return rough_prompt_tokens(as_asked(question, self._plan, case).prompt) + sum(one.tokens for one in index.turns)
+
+    def _response(self, index: CaseIndex | TurnIndex) -> Response:
+        response = stored_response(self._lookups, index)
+        assert response, "only a reply is continued from"
+        return response
+
+    def _continued(self, record: records.Continued) -> None:
+        index, head = self._reopen(self._case(record.case)), self._totals.head
+        index.unchecked = head.sequence if record.unchecked else None
+        if not record.unchecked:
+            self._close_turn(record.case, index, head.sequence)
+        head.progress += 1
+
+    def _close_turn(self, case: int, index: CaseIndex, continued: int) -> None:
+        record = self._lookups.entry(continued).record
+        assert index.answer is not None and isinstance(record, records.Continued)
+        tokens = rough_turn_tokens(Turn(self._response(index), record.messages))
+        index.turns += (TurnIndex(index.answer, continued, tokens, index.estimated, index.counted_reasoning_tokens),)
+        index.answer, index.truncated, index.estimated, index.counted_reasoning_tokens = None, False, False, None
+        self._target_of(case).continued += 1
+
+    def _rewound(self, record: records.Rewound) -> None:
+        """The void replies leave the totals, as the answer to an edited prompt does."""
+        index, target = self._reopen(self._case(record.case)), self._target_of(record.case)
+        while len(index.turns) > record.turn:
+            self._add_answer(record.case, index, self._response(index), -1)
+            last, index.turns = index.turns[-1], index.turns[:-1]
+            index.answer, index.estimated = last.answer, last.estimated
+            index.counted_reasoning_tokens = last.counted_reasoning_tokens
+            target.continued -= 1
+            if index.attempts:
+                index.attempts, target.requests = index.attempts - 1, target.requests - 1
+        index.truncated = self._response(index).truncated
+        self._totals.head.progress += 1
 
     def _graded(self, record: records.Graded) -> None:
         index, score = self._reopen(self._case(record.case)), record.score
@@ -206,8 +254,20 @@ class Ledger:
                 before = tally.measures.get(name, (0, 0))
                 tally.measures[name] = before[0] + met, before[1] + count
         self._weigh(record.case, index, tally, score.passed)
+        if index.converses or index.turns:
+            self._sum_conversation(record.case, index, response)
         if score.classes:
             self._classify(record.case, *score.classes)
+
+    def _sum_conversation(self, case: int, index: CaseIndex, last: Response) -> None:
+        suite = self._groups.suite_of(self._plan.place(case).question)
+        sums = self._target_of(case).conversations.setdefault(suite, ConversationTotals())
+        sums.cases += 1
+        for response in (*map(self._response, index.turns), last):
+            sums.turns += 1
+            sums.prompt_tokens += response.prompt_tokens or 0
+            sums.completion_tokens += response.completion_tokens or 0
+            sums.latency_ms += response.latency_ms or 0.0
 
     def _classify(self, case: int, expected: str, got: str) -> None:
         question, _, target = self._plan.place(case)
@@ -239,7 +299,8 @@ class Ledger:
         return before
 
     def _counted(self, record: records.Counted) -> None:
-        index = self._case(record.case)
+        case = self._case(record.case)
+        index = case.turns[record.turn] if record.turn < len(case.turns) else case
         response = stored_response(self._lookups, index)
         if record.reasoning_tokens is not None and response and index.estimated:
             target = self._target_of(record.case)
@@ -273,7 +334,8 @@ class Ledger:
             assert position == self._plan.cases_per_target - target.taken_from_back, "fresh cases come from either end"
         asked = self._lookups.question(question)
         cluster = blake2b(asked.cluster.encode(), digest_size=8).digest() if asked.cluster else None
-        return CaseIndex(self._groups.tally(number, self._groups.suite_of(question), asked.category), cluster=cluster)
+        tally = self._groups.tally(number, self._groups.suite_of(question), asked.category)
+        return CaseIndex(tally, cluster=cluster, converses=asked.converses)
 
     def _target(self, number: int) -> TargetTotals:
         self.targets.add(number)

@@ -16,9 +16,9 @@ from msgspec import Struct, structs
 from actors.store.environment import open_whole, reading, too_large
 from actors.store.layout import Snapshot, store_error
 from actors.store.renames import FollowedFolder
-from actors.store.totals import CaseIndex, Groups, Totals, cases_of_each_target, stored_response
+from actors.store.totals import CaseIndex, Groups, Totals, cases_of_each_target, stored_history, stored_response
 from protocol import records
-from protocol.answers import Failure, Judgement, Response
+from protocol.answers import Failure, Judgement, Response, Turn
 from protocol.plan import Place, Target
 from protocol.questions import Question
 from protocol.records import Entry
@@ -43,6 +43,8 @@ class StoredCase(Struct, frozen=True):
     score: Judgement | None = None
     unresolved: records.Unresolved | None = None
     failures: tuple[Failure, ...] = ()
+    # The turns before `response`, which is None while a conversation waits for its next reply.
+    history: tuple[Turn, ...] = ()
 
 
 class LogReader:
@@ -141,6 +143,12 @@ class LogReader:
                 cases = [self._case(snapshot, number) for number in batch]
             yield from cases
 
+    def history(self, case: int) -> tuple[Turn, ...]:
+        """`StoredCase.history` alone."""
+        with self.snapshot() as snapshot:
+            index = snapshot.index(case)
+            return stored_history(snapshot, index) if index else ()
+
     def all_cases(self) -> Iterator[StoredCase]:
         return self.cases(range(cases_of_each_target(self.plan, self.totals().head) * len(self.plan.targets)))
 
@@ -173,4 +181,5 @@ class LogReader:
             score=verdict.score if isinstance(verdict, records.Graded) else None,
             unresolved=verdict if isinstance(verdict, records.Unresolved) else None,
             failures=tuple(record.failure for record in failed if isinstance(record, records.Failed)),
+            history=stored_history(snapshot, index) if index.turns else (),
         )

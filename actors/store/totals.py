@@ -4,13 +4,13 @@ import math
 from bisect import bisect_right
 from collections.abc import Iterator
 from itertools import accumulate
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct, field, structs
 
 from actors.store.flow import Flow
 from protocol import records
-from protocol.answers import Response, with_token_counts
+from protocol.answers import Response, Turn, with_token_counts
 from protocol.plan import Budget, Plan, Target
 from protocol.questions import Question
 from protocol.records import Entry
@@ -19,6 +19,17 @@ from protocol.records import Entry
 BILLION = 10**9
 # The totals are written at every commit, so no list in them may grow with the run.
 MOST_NAMES = 64
+
+
+class TurnIndex(Struct, array_like=True, gc=False):
+    """A reply that its conversation went on from. `answer` and `continued` are sequence numbers in the log."""
+
+    answer: int
+    continued: int
+    # Roughly what it adds to each later request.
+    tokens: int
+    estimated: bool = False
+    counted_reasoning_tokens: int | None = None
 
 
 class CaseIndex(Struct, omit_defaults=True, gc=False):
@@ -38,10 +49,19 @@ class CaseIndex(Struct, omit_defaults=True, gc=False):
     # The answer's reasoning split is an estimate that no tokenizer has replaced.
     estimated: bool = False
     counted_reasoning_tokens: int | None = None
+    converses: bool = False
+    # Those before `answer`, which is None while the next reply is awaited.
+    turns: tuple[TurnIndex, ...] = ()
+    # The latest `Continued`, if it is unchecked. `answer` joins the turns only when a later reply is stored.
+    unchecked: int | None = None
 
     @property
     def resolved(self) -> bool:
         return self.state in ("pass", "fail")
+
+    def awaits_request_since(self, sequence: int) -> bool:
+        """For a case with no answer: whether the reply that it lacks was asked for after this entry."""
+        return self.asked > max(sequence, self.turns[-1].continued if self.turns else 0)
 
 
 class Tally(Struct, omit_defaults=True, gc=False):
@@ -82,10 +102,12 @@ class Spread(Struct, omit_defaults=True):
 
     buckets: dict[int, int] = {}
 
-    def add(self, value: float | None) -> None:
+    def add(self, value: float | None, times: int = 1) -> None:
         if value is not None and 0 < value < math.inf:
             bucket = round(math.log(value) * 100)
-            self.buckets[bucket] = self.buckets.get(bucket, 0) + 1
+            self.buckets[bucket] = self.buckets.get(bucket, 0) + times
+            if not self.buckets[bucket]:
+                del self.buckets[bucket]
 
     def quantile(self, share: float = 0.5) -> float | None:
         remaining = share * sum(self.buckets.values())
@@ -109,14 +131,28 @@ class FailedTries(Struct, omit_defaults=True):
     guessed_tokens: int = 0
 
 
+class ConversationTotals(Struct, omit_defaults=True):
+    """Sums over the conversations that have a verdict, and over all their turns."""
+
+    cases: int = 0
+    turns: int = 0
+    prompt_tokens: int = 0
+    completion_tokens: int = 0
+    latency_ms: float = 0.0
+
+
 @with_token_counts(int, 0)
 class TargetTotals(Struct, omit_defaults=True):
-    # Fresh cases are taken from both ends of the target's turns; everything between has never been asked.
+    # Fresh cases are taken from both ends of the target's cases; everything between has never been asked.
     taken_from_front: int = 0
     taken_from_back: int = 0
 
     requests: int = 0
+    # Every reply that is kept, and those among them that a conversation went on from.
     answers: int = 0
+    continued: int = 0
+    # By suite.
+    conversations: dict[int, ConversationTotals] = {}
     retries: int = 0
     throttles: int = 0
     waited_s: float = 0.0
@@ -167,6 +203,10 @@ class TargetTotals(Struct, omit_defaults=True):
     reached: bool = False
     answered: bool = False
     stopped: records.Stopped | None = None
+
+    @property
+    def answered_cases(self) -> int:
+        return self.answers - self.continued
 
 
 class Head(Struct, omit_defaults=True):
@@ -232,7 +272,7 @@ class Lookups(Protocol):
     def unit(self, name: bytes) -> tuple[int, int] | None: ...
 
 
-def stored_response(lookups: Lookups, index: CaseIndex) -> Response | None:
+def stored_response(lookups: Lookups, index: CaseIndex | TurnIndex) -> Response | None:
     """The case's answer, with the tokenizer's reasoning split in place of the estimate where one came."""
     if index.answer is None:
         return None
@@ -243,3 +283,25 @@ def stored_response(lookups: Lookups, index: CaseIndex) -> Response | None:
         return response
     visible = None if response.completion_tokens is None else response.completion_tokens - reasoning
     return structs.replace(response, reasoning_tokens=reasoning, output_tokens=visible, token_split_source="tokenizer")
+
+
+def stored_turn(lookups: Lookups, index: TurnIndex) -> Turn:
+    response, record = stored_response(lookups, index), lookups.entry(index.continued).record
+    assert response and isinstance(record, records.Continued)
+    return Turn(response, record.messages)
+
+
+def stored_history(lookups: Lookups, index: CaseIndex) -> tuple[Turn, ...]:
+    return tuple(stored_turn(lookups, turn) for turn in index.turns)
+
+
+class Replies(NamedTuple):
+    history: tuple[Turn, ...]
+    latest: Response | None
+    unchecked: bool
+
+
+def stored_replies(lookups: Lookups, case: int) -> Replies:
+    index = lookups.index(case)
+    assert index
+    return Replies(stored_history(lookups, index), stored_response(lookups, index), index.unchecked is not None)

@@ -55,14 +55,14 @@ class _Worker:
         asker = self._asker(order.target, order.replica)
         report: Report
         if isinstance(order, Count):
-            report = Counted(order.case, await asker.count_reasoning(order.response))
+            report = Counted(order.case, await asker.count_reasoning(order.response), order.turn)
         else:
             before_post.set(self._recorder.for_order(order))
             mark = self._lag.begin()
             outcome = await asker.ask(order)
             lag_ms = self._lag.end(mark)
             if isinstance(outcome, Response):
-                report = Answered(order.case, structs.replace(outcome, client_lag_ms=lag_ms))
+                report = Answered(order.case, structs.replace(outcome, client_lag_ms=lag_ms), len(order.history or ()))
             else:
                 report = Failed(order.case, outcome)
         if not self._outbox:

@@ -78,7 +78,7 @@ class Entrant:
         usage = self.standing.usage
         if usage.cost_usd is None:
             return None
-        return (usage.cost_usd - usage.failed_try_cost_usd) / self.totals.answers * 1000
+        return (usage.cost_usd - usage.failed_try_cost_usd) / max(1, self.totals.answered_cases) * 1000
 
     @property
     def tokens_per_second(self) -> float | None:

@@ -12,12 +12,25 @@ from msgspec import structs
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from protocol.plan import Plan, Target
-from protocol.records import Answered, Asked, Entry, Graded, Noted, Opened, Paused, Record, Skipped, Unresolved
+from protocol.records import (
+    Answered,
+    Asked,
+    Continued,
+    Entry,
+    Graded,
+    Noted,
+    Opened,
+    Paused,
+    Record,
+    Skipped,
+    Unresolved,
+)
 from suites.replies.separation import separated
 from suites.wording import as_asked
 
 _BATCH = 2048
-_OPEN, _UNRESOLVED, _ANSWERED = range(3)
+# An unchecked case has an answer to grade, unless a later one follows.
+_OPEN, _UNRESOLVED, _ANSWERED, _UNCHECKED = range(4)
 
 
 class AnswerSource(NamedTuple):
@@ -123,9 +136,12 @@ class _Cases:
                 continue
             if case >= len(states):
                 yield from self._reach(case)
-            if states[case] == _ANSWERED:
-                assert kind is not Answered, "a case has one answer"
+            if states[case] == _ANSWERED or (states[case] == _UNCHECKED and kind is not Answered):
+                assert kind is not Answered, "a turn has one answer"
                 self.graded += kind is Graded
+                if kind is Continued:
+                    record = record if self._verdicts else structs.replace(record, unchecked=True)
+                    states[case] = _UNCHECKED if record.unchecked else _OPEN
                 # It was the grader that broke.
                 if kind is Unresolved and not self._verdicts:
                     continue

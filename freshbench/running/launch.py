@@ -26,19 +26,21 @@ from freshbench.running.observer import RunObserver
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Sandbox, Target
 from protocol.questions import Question
-from protocol.records import Answered, Decided, Finished, Graded, Opened, Record, Saved
-from suites.graders import graders_fingerprint, needs_sandbox
+from protocol.records import Answered, Continued, Decided, Finished, Graded, Opened, Record, Saved
+from suites.graders import graders_fingerprint, is_conversation, needs_sandbox
 from suites.replies.separation import separated
 
 
 class _QuestionWriter(LogWriter):
-    """Notices questions that run code, wherever they come from."""
+    """Notices questions that run code or converse, wherever they come from."""
 
     runs_code = False
 
     def add_question(self, question: Question) -> None:
         self.runs_code = self.runs_code or needs_sandbox(question.grader)
-        super().add_question(question)
+        super().add_question(
+            structs.replace(question, converses=True) if is_conversation(question.grader) else question
+        )
 
 
 def new_sandbox() -> Sandbox:
@@ -149,6 +151,8 @@ def _bring_up_to_date(log: LogReader, targets: Sequence[Target], live: Path, obs
             response = separated(record.response, prompt_of(record.case)) if regrade else record.response
             replica = addresses.replica(record, targets[record.case % len(targets)])
             return structs.replace(record, response=structs.replace(response, replica=replica))
+        if regrade and isinstance(record, Continued):
+            return structs.replace(record, unchecked=True)
         return None if (regrade and isinstance(record, Graded | Decided)) or (unsure and unsure(record)) else record
 
     with LogWriter(live) as writer:

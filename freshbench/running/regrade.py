@@ -9,7 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
-from actors.store.reader import LogReader
+from actors.store.reader import LogReader, StoredCase
 from freshbench.base.settings import Settings
 from freshbench.results.derive import AnswerSource, derive, stored
 from freshbench.results.history import History
@@ -23,7 +23,7 @@ from freshbench.targets.identity import request_hash
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 from protocol.questions import Question, Selection, SuiteInfo
-from protocol.records import Answered
+from protocol.records import Answered, Continued, Record
 from suites.catalogue.discovery import is_scorecard
 from suites.catalogue.sources import fresh_seed_of, read_suites, task_suites_among
 from suites.graders import graders_fingerprint
@@ -243,6 +243,14 @@ def _replayed(old: Row, new: Row) -> Replayed:
     )
 
 
+def _said_in(case: StoredCase) -> Iterator[Record]:
+    for number, turn in enumerate(case.history):
+        yield Answered(case.number, turn.response, number)
+        yield Continued(case.number, turn.messages, number)
+    if case.response:
+        yield Answered(case.number, case.response, len(case.history))
+
+
 def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
     """A regrade that is compared with the original and thrown away."""
     _needs_questions(log)
@@ -264,7 +272,7 @@ def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
         if question_id is not None:
             # The index finds these without a pass over the log.
             cases = log.cases(plan.cases_of(numbers[0]))
-            source = source._replace(records=[Answered(case.number, case.response) for case in cases if case.response])
+            source = source._replace(records=chain.from_iterable(map(_said_in, cases)))
         derive(draft.writer, new, [source], verdicts=False)
 
     with tempfile.TemporaryDirectory(prefix="freshbench-") as scratch:
@@ -274,7 +282,7 @@ def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
         summary, again = summarise(log), LogReader(Path(scratch))
         before = rows(log, summary, log.cases(case for number in numbers for case in plan.cases_of(number)))
         pairs = zip(before, rows(again, regraded, again.all_cases()), strict=True)
-        cases = [_replayed(old, new) for old, new in pairs if old.response]
+        cases = [_replayed(old, new) for old, new in pairs if old.response or new.response]
     current = graders_fingerprint()
     changed = sum(case.changed for case in cases)
     edited = [suite.name for place, suite in today.items() if suite != plan.suites[place]]

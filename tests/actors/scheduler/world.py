@@ -9,7 +9,7 @@ from msgspec import structs
 from actors.early_stopping.stopper import overrun, reweighed
 from actors.scheduler.machine import Scheduler
 from actors.store.ledger import Ledger
-from actors.store.totals import Groups, Head, TargetTotals, Totals, stored_response
+from actors.store.totals import Groups, Head, TargetTotals, Totals, stored_replies, stored_response
 from protocol import records
 from protocol.answers import Failure, Judgement, Response
 from protocol.messages import Append, Ask, Committed, Count, Grade, Hello, Release, Released, Serve
@@ -52,11 +52,17 @@ class Store:
     def response(self, case):
         return stored_response(self, self.cases[case])
 
+    def replies(self, case):
+        return stored_replies(self, case)
+
     def estimated(self, number):
-        mine = [
-            case for case, index in self.cases.items() if index.estimated and self.plan.place(case).target == number
+        found = [
+            (case, turn, stored_response(self, one))
+            for case, index in self.cases.items()
+            for turn, one in enumerate((*index.turns, index))
+            if one.estimated and self.plan.place(case).target == number
         ]
-        return ((case, self.response(case)) for case in mine)
+        return iter(found)
 
     def append(self, sequence, entries):
         if sequence + len(entries) > len(self.log):
