@@ -12,6 +12,7 @@ from typing import NamedTuple
 from protocol.questions import Question
 from suites.graders import GRADERS, load_grader
 from suites.graders.base import Context, Grader
+from suites.graders.conversation import Conversation
 from suites.graders.cpu_limit import OutOfTime, cpu_limit, too_slow
 from suites.parsing.nodes import Invalid, Problem
 from suites.schema.classes import SuiteClasses, has_label
@@ -54,6 +55,8 @@ class Finding(NamedTuple):
     question: str
     grader: str
     kind: str
+    # Whose grader it is, from 1, or 0 for the question's own.
+    follow_up: int = 0
 
     @property
     def suggestion(self) -> str:
@@ -61,7 +64,8 @@ class Finding(NamedTuple):
 
     def describe(self, file: str) -> str:
         fault = _FAULTS.get(self.kind, "accepts a wrong reply")
-        advice = f"the `{self.grader}` grader {fault} ({self.kind}). {self.suggestion}"
+        whose = f" of follow-up {self.follow_up}" if self.follow_up else ""
+        advice = f"the `{self.grader}` grader{whose} {fault} ({self.kind}). {self.suggestion}"
         return Problem(advice, self.line, question=self.question).describe(file)
 
 
@@ -73,7 +77,7 @@ class Fuzzer:
         # Those with no right answer to start from.
         self.skipped = 0
         self.wrong_replies = 0
-        self._findings: dict[Path, dict[tuple[object, str], Finding]] = {}
+        self._findings: dict[Path, dict[tuple[object, int, str], Finding]] = {}
         # A `label` grader is tried once its suite's classes are known, and once for all the questions that share it.
         self._classes: dict[Path, SuiteClasses] = defaultdict(SuiteClasses)
         self._waiting: dict[Path, dict[str, tuple[int | None, Question]]] = defaultdict(dict)
@@ -96,20 +100,23 @@ class Fuzzer:
     def _try(self, path: Path, line: int | None, question: Question) -> None:
         grader = load_grader(question.grader)
         classes = self._classes[path].names if has_label(question.grader) else ()
-        found = self._findings.setdefault(path, {})
+        context, found = Context(question, classes), self._findings.setdefault(path, {})
         source = (line, question.cluster) if line and question.cluster else question.id
-        if (source, "slow") in found:
-            self.skipped += 1
-            return
-        try:
-            with cpu_limit(CPU_LIMIT_S):
-                answered, kinds = self._faults(grader, Context(question, classes))
-        except OutOfTime:
-            answered, kinds = True, ["slow"]
-        self.fuzzed += answered
-        self.skipped += not answered
-        for kind in kinds:
-            found.setdefault((source, kind), Finding(line, question.id, str(grader.__struct_config__.tag), kind))
+        tried = False
+        for step, each, seen in grader.graders(context) if isinstance(grader, Conversation) else [(0, grader, context)]:
+            if (source, step, "slow") in found:
+                continue
+            try:
+                with cpu_limit(CPU_LIMIT_S):
+                    answered, kinds = self._faults(each, seen)
+            except OutOfTime:
+                answered, kinds = True, ["slow"]
+            tried |= answered
+            tag = str(each.__struct_config__.tag)
+            for kind in kinds:
+                found.setdefault((source, step, kind), Finding(line, question.id, tag, kind, step))
+        self.fuzzed += tried
+        self.skipped += not tried
 
     def _faults(self, grader: Grader, context: Context) -> tuple[bool, list[str]]:
         right, wrong = grader.trial(context)

@@ -8,9 +8,23 @@ from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
 
-from msgspec import Raw, json
+from msgspec import Raw, Struct, json
 
 from protocol.questions import Likeness, Question, SuiteInfo
+
+# How the grader's text starts where a suite gives follow-ups or results.
+SUITE_CONVERSATION = '{"type":"conversation"'
+
+
+class _FollowUp(Struct):
+    prompt: str
+
+
+class _Later(Struct):
+    """Of the `Conversation` grader, which is not imported so that readers of a run are spared the graders."""
+
+    follow_ups: tuple[_FollowUp, ...] = ()
+    results: Raw = Raw()
 
 
 def asked(question: Question) -> str:
@@ -18,6 +32,14 @@ def asked(question: Question) -> str:
     if '"task"' in question.prompt and (task := json.decode(question.prompt, type=dict[str, Raw]).get("task")):
         return f"task {json.decode(task)['sha256']}"
     return question.prompt
+
+
+def told(prompt: str, grader: str) -> str:
+    """All that the model may be told: the prompt, and a conversation's follow-ups and results, but no answer."""
+    if not grader.startswith(SUITE_CONVERSATION):
+        return prompt
+    later = json.decode(grader, type=_Later)
+    return "\0".join([prompt, bytes(later.results).decode(), *(each.prompt for each in later.follow_ups)])
 
 
 def prompt_hash(question: Question) -> bytes:

@@ -13,7 +13,7 @@ from msgspec import json
 from freshbench.base.files import needs_force, write_private
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, SuiteInfo
-from suites.graders import load_grader, needs_sandbox
+from suites.graders import is_conversation, load_grader, needs_sandbox
 from suites.graders.scorer import Scorer
 
 # Runs every task of the folder.
@@ -99,6 +99,8 @@ def _text(message: dict[str, Any]) -> str | None:
 
 
 def _obstacle(question: Question) -> str | None:
+    if is_conversation(question.grader):
+        return "follow-ups, or tools that answer"
     prompt = json.decode(question.prompt)
     messages = prompt["messages"]
     if "tools" in prompt or any("tool_calls" in each or each["role"] == "tool" for each in messages):

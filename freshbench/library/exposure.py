@@ -22,7 +22,7 @@ from protocol.errors import FreshBenchError
 from protocol.exposure import HASH_SIZE, HASHES, WATCHLIST, Sent, Watchlist
 from protocol.plan import Target
 from protocol.questions import Question, SuiteInfo
-from suites.identity import asked
+from suites.identity import asked, told
 
 
 class Visit(Struct, frozen=True):
@@ -67,7 +67,8 @@ class HashedQuestion(Struct, frozen=True, gc=False):
 
     @classmethod
     def of(cls, question: Question) -> "HashedQuestion":
-        return cls(question.id, question.cluster, hashlib.sha256(asked(question).encode()).hexdigest()[:HASH_SIZE])
+        text = told(asked(question), question.grader)
+        return cls(question.id, question.cluster, hashlib.sha256(text.encode()).hexdigest()[:HASH_SIZE])
 
 
 def _templates(suite: SuiteInfo) -> dict[str, str]:

@@ -20,6 +20,7 @@ from protocol.errors import FreshBenchError
 from protocol.plan import OUTSIDE, Sampling, Target
 from protocol.questions import Question
 from suites.catalogue.sources import check_method, task_suites_among
+from suites.graders import is_conversation
 from suites.loading.columns import ASKING, asks_by_itself
 from suites.loading.files import as_text
 from suites.parsing.nodes import Invalid
@@ -72,6 +73,12 @@ def grade_answers(request: RunRequest, observer: RunObserver) -> Summary:
         answers = OutsideAnswers(file, request.encoding, own_rows=own_rows)
 
         def keep(question: Question) -> None:
+            if is_conversation(question.grader):
+                raise FreshBenchError(
+                    f"The question '{question.id}' is a conversation, and a table holds one reply for each question. "
+                    "Choose others with --category, --tag or --id, or ask it with `freshbench run`.",
+                    code="usage",
+                )
             answers.note(question)
             draft.writer.add_question(question)
 

@@ -23,6 +23,9 @@ from suites.loading.tasks import load_tasks
 from suites.parsing.json_nodes import read_json_node
 from suites.parsing.nodes import Document, Invalid, ScorerCase, SuiteKind, refusal
 
+# So that they change no other question's hash.
+_ONLY_IF_SET = ("metadata", "follow_ups", "max_turns")
+
 
 def title_of(benchmark: type[Benchmark]) -> str:
     return benchmark.title or benchmark.name
@@ -136,8 +139,7 @@ def _scored(node: dict[str, Any], case: Case, scorer: ScorerSource) -> ScorerCas
 
 
 def _fields(case: Case) -> dict[str, Any]:
-    """Empty metadata is left out, so that it changes no question's hash."""
-    return {name: value for name, value in vars(case).items() if name != "metadata" or value}
+    return {name: value for name, value in vars(case).items() if value or name not in _ONLY_IF_SET}
 
 
 def written_case(case: object) -> dict[str, Any]:

@@ -37,7 +37,8 @@ class DrawnCases:
         taken = unwanted = repeats = 0
         for number in self._numbers():
             case = self._generator.case(number)
-            asked = hashlib.blake2b(repr((case.system, case.prompt, case.tools)).encode(), digest_size=16).digest()
+            sent = case.system, case.prompt, case.tools, case.follow_ups
+            asked = hashlib.blake2b(repr(sent).encode(), digest_size=16).digest()
             if asked in seen:
                 if (repeats := repeats + 1) == _MOST_REPEATS:
                     raise refusal(f"it repeats itself after {taken:,} questions. Give a --limit of no more.")

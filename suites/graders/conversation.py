@@ -88,9 +88,7 @@ class Conversation(Grader, frozen=True, tag="conversation"):
         return ((step, self._grader(step), self._context(step, context)) for step in self._graded_steps())
 
     def _text(self, step: int) -> Raw:
-        """Of that step's grader. A stored conversation may be longer than the suite that grades it again."""
-        if step > len(self.follow_ups):
-            return _NOT_GIVEN
+        """Of that step's grader, or empty."""
         return self.follow_ups[step - 1].grader if step else self.grader
 
     def _graded_steps(self) -> list[int]:

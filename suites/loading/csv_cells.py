@@ -1,6 +1,7 @@
 """Turns the cells of one row into the node of a short-form question."""
 
 import ast
+import copy
 import functools
 import re
 import warnings
@@ -18,7 +19,7 @@ from suites.schema.grader_options import OPTIONS, answer_option
 from suites.tables.cells import folded
 
 FIELDS = {"id", "category", "tags", "cluster", "system", "prompt", "messages", "tools", "tool_choice"}
-FIELDS |= {"grader", "expected"}
+FIELDS |= {"grader", "expected", "follow_ups", "max_turns"}
 
 _AS_TYPED = frozenset(("id", "category", "cluster", "system", "prompt", "metadata"))
 _NOT_SPELT = _AS_TYPED | {"grader"}
@@ -77,6 +78,12 @@ class Cells:
 
         Unless the table `is_text`, it has lists and numbers of its own, and its text is only text.
         """
+        if isinstance(later := node.get("follow_ups"), list):
+            # Copied, since every row may be given the same ones.
+            node["follow_ups"] = [
+                self.typed(copy.copy(each), default_type, is_text=is_text) if isinstance(each, dict) else each
+                for each in later
+            ]
         grader = node.get("grader", default_type)
         written = grader.get("type", default_type) if isinstance(grader, dict) else grader
         if not isinstance(written, str):
@@ -114,6 +121,8 @@ class Cells:
             return cell if cell == ANY_CALL else read_json_node(cell)
         if kind in (JsonValue, Schema) or get_origin(kind) is tuple or name in ("messages", "tools"):
             return read_json_node(cell)
+        if name == "follow_ups":
+            return read_json_node(cell) if cell.startswith("[") else [cell] if cell else []
         if name == "tool_choice" and cell.startswith("{"):
             return read_json_node(cell)
         if name == "expected" and kind is None and _COMMA_NUMBER.fullmatch(cell):

@@ -17,6 +17,7 @@ from msgspec import structs
 
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, Selection, SuiteInfo
+from suites.graders import is_conversation
 from suites.identity import prompt_hash
 from suites.loading.documents import SuiteFiles
 from suites.loading.ids import ClaimedIds
@@ -202,6 +203,8 @@ class Loader:
             read = reader.read(node, found)
             written = _written_id(node)
         if read and type(node) is ScorerCase:
+            if is_conversation(read[0].grader):
+                found.append(Problem("is a conversation, and `score` sees only one reply. Give the case a `grader`."))
             read = structs.replace(read[0], grader=node.grader), {**read[1], "grader": node.grader}
         name = read[0].id if read else written
         earlier = self._ids.claim(name, len(self._paths), line or 0) if name else None

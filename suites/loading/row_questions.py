@@ -24,7 +24,7 @@ _Fill = Callable[[Row], Any]
 TEXT_FIELDS = ("id", "category", "cluster", "prompt", "system")
 # The columns that keep their meaning in a table that was made for something else.
 _ALWAYS_OURS = ("id", "expected")
-_CONVERSATION = ("messages", "tools", "tool_choice")
+_CONVERSATION = ("messages", "tools", "tool_choice", "follow_ups", "max_turns")
 _SENT = ("prompt", "system", *_CONVERSATION)
 _in_order = msgspec.json.Encoder(order="sorted")
 

@@ -6,14 +6,19 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
+from msgspec import Raw
+from msgspec.json import Decoder, decode, encode
 
 from protocol.questions import Question
+from suites.graders.base import normalize
+from suites.identity import SUITE_CONVERSATION
 from suites.parsing.json_nodes import read_json_node
 from suites.parsing.nodes import Plain
 
 # A key that no version of YAML takes for anything but text.
 _BARE_KEY = re.compile(r"(?!(null|true|false|yes|no|on|off|y|n)$)[a-z][a-z_]*")
 _UNFOLDED = 2**30
+_decode_object = Decoder(dict[str, Raw]).decode
 
 
 def jsonl_header(name: str, description: str) -> str:
@@ -25,7 +30,22 @@ def jsonl_question(question: Question) -> str:
     fields = {"id": question.id, "category": question.category, "tags": question.tags, "cluster": question.cluster}
     labels = json.dumps({name: value for name, value in fields.items() if value not in (None, ())})
     metadata = f', "metadata": {question.metadata}' if question.metadata else ""
+    if question.grader.startswith(SUITE_CONVERSATION):
+        return f"{labels[:-1]}, {_conversation(question)[1:-1]}{metadata}}}\n"
     return f'{labels[:-1]}, {question.prompt[1:-1]}, "grader": {question.grader}{metadata}}}\n'
+
+
+def _conversation(question: Question) -> str:
+    """Its grader's options are keys of a question, but for the results, which each tool holds."""
+    fields = _decode_object(question.prompt) | _decode_object(question.grader)
+    del fields["type"]
+    if results := _decode_object(fields.pop("results", b"{}")):
+        tools = [_decode_object(tool) for tool in decode(fields["tools"], type=list[Raw])]
+        for tool in tools:
+            if (name := normalize(decode(_decode_object(tool["function"])["name"]))) in results:
+                tool["results"] = results[name]
+        fields["tools"] = Raw(encode(tools))
+    return encode(fields).decode()
 
 
 def yaml_header(name: str, description: str) -> str:

@@ -11,8 +11,9 @@ from msgspec import Struct
 from protocol.questions import Question
 from suites.graders import GRADERS
 from suites.graders.base import JsonValue
+from suites.identity import told
 from suites.parsing.encodings import known_encoding
-from suites.parsing.nodes import Invalid, Mapping, MetadataText, Problem, line_of, refusal
+from suites.parsing.nodes import JSON_NULL, Invalid, Mapping, MetadataText, Problem, line_of, refusal
 from suites.schema.conversation import Content, Message, Tool, prompt_text
 from suites.schema.fields import is_null, json_value, meant_key, one_slip_from, read_text, record, to_json, within
 from suites.schema.grader_options import (
@@ -183,7 +184,7 @@ def read_question(
         return None
     prompt = prompt_text(fields, node)
     if fields["id"] is None:
-        fields["id"] = id_of_prompt("\0".join([prompt, *(each["prompt"] for each in follow_ups)]))
+        fields["id"] = id_of_prompt(told(prompt, grader))
     if written["cluster"] is not None:
         fields["cluster"] = written["cluster"]
     tags, cluster, metadata = tuple(fields["tags"]), written["cluster"], written["metadata"] or ""
@@ -221,7 +222,8 @@ class _Checks(NamedTuple):
 
 
 def _is_graded(written: dict[str, Any]) -> bool:
-    return written["grader"] is not None or written["expected"] is not None
+    """A data frame writes null where a row has no value."""
+    return written["grader"] is not None or not (written["expected"] is None or written["expected"] is JSON_NULL)
 
 
 def _follow_up(

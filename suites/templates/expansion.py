@@ -31,7 +31,8 @@ MAX_CHARACTERS = 64_000_000
 TRIAL_INSTANCES = 200
 
 _SENT = ("system", "prompt", "messages", "tools", "tool_choice")
-_GRADED = ("grader", "expected")
+# A follow-up has a part of each kind.
+_GRADED = ("grader", "expected", "follow_ups", "max_turns")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
 
 # Gives a part of the question for the values that are drawn at the time.
@@ -92,7 +93,7 @@ class Template:
         self.id = str(node["id"])
         sent = [node.get("system", default_system), *(node.get(key) for key in _SENT[1:]), node["variables"]]
         # Like a prompt's hash, it outlasts a new id, a new count and a corrected answer.
-        self.hash = hashlib.sha256(to_json(sent).encode()).hexdigest()[:32]
+        self.hash = hashlib.sha256(to_json([*sent, *_later_prompts(node)]).encode()).hexdigest()[:32]
 
     def instances(self, seed: int, *, trial: bool) -> Iterator[dict[str, Any]]:
         """A trial goes on drawing after the last instance, only to find faults."""
@@ -125,7 +126,7 @@ class Template:
             if not all(map(self._holds, self._constraints)):
                 continue
             filled = {key: fill() for key, fill in self._fills.items()}
-            sent, answer = _digest(filled, _SENT), _digest(filled, _GRADED)
+            sent, answer = _digest(filled, _SENT, *_later_prompts(filled)), _digest(filled, _GRADED)
             if sent not in answers:
                 answers[sent] = answer
                 return filled
@@ -270,8 +271,14 @@ class _Shuffle:
         return taken
 
 
-def _digest(filled: dict[str, Any], keys: tuple[str, ...]) -> bytes:
-    return hashlib.sha256(to_json([filled.get(key) for key in keys]).encode()).digest()
+def _digest(filled: dict[str, Any], keys: tuple[str, ...], *more: Any) -> bytes:
+    return hashlib.sha256(to_json([*map(filled.get, keys), *more]).encode()).digest()
+
+
+def _later_prompts(node: dict[str, Any]) -> list[Any]:
+    follow_ups = node.get("follow_ups", [])
+    listed = follow_ups if isinstance(follow_ups, list) else [follow_ups]
+    return [each.get("prompt") if isinstance(each, dict) else each for each in listed]
 
 
 def _filled_mapping(node: dict[str, Any], fills: dict[str, _Fill]) -> dict[str, Any]:
