@@ -29,7 +29,7 @@ from freshbench.results.slicing import slices_of
 from freshbench.results.summary import Status, SuiteScore, TargetSummary, summarise
 from freshbench.results.verdicts import with_pairs
 from freshbench.running.detach import attend, cancel, detach
-from freshbench.running.in_memory import as_names
+from freshbench.running.in_memory import as_names, marked
 from freshbench.running.lending import Loan
 from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import prepare, resuming
@@ -170,7 +170,10 @@ def run(
     """
     loan = Loan(model)
     given, notes = read_keywords("run", RUN_OPTIONS, {"model": loan.names, **flags}), _Notes(progress)
-    with as_names(suites, "data") as names, loan.serving(prepare(run_request(names, given), notes)) as request:
+    with (
+        as_names(suites, "data") as names,
+        loan.serving(prepare(marked(run_request(names, given)), notes)) as request,
+    ):
         if request.dry_run:
             from freshbench.running.dry_run import dry_run
 
@@ -185,7 +188,7 @@ def grade(suites: Name | Data, answers: Name | Data, *, progress: bool = False, 
         if not names or len(tables) != 1:
             raise FreshBenchError("Give the suites, and one table of answers.", code="usage")
         given, notes = read_keywords("grade", GRADE_OPTIONS, {"answers": tables[0], **flags}), _Notes(progress)
-        graded = _carry_out(prepare(grade_request(names, given), notes), notes)
+        graded = _carry_out(prepare(marked(grade_request(names, given)), notes), notes)
     for note in graded.targets[0].notes:
         warnings.warn(note, stacklevel=3)
     return graded

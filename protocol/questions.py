@@ -25,6 +25,13 @@ class Likeness(Struct, frozen=True, omit_defaults=True, gc=False):
     asked_cells: str | None = None
 
 
+class ImageSource(Struct, frozen=True, omit_defaults=True, gc=False):
+    """Where an image's bytes can be had: in a file, or else here."""
+
+    path: bytes = b""
+    data: bytes = b""
+
+
 class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     """`prompt` and `grader` are JSON text, so numbers stay exact and equal text means an equal question."""
 
@@ -49,6 +56,8 @@ class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     columns_hash: str | None = None
     # Its grader may answer a reply, and so keep it going. A run sets this, for processes that do not know the graders.
     converses: bool = False
+    # One for each image that the prompt names, only on its way into a run.
+    image_sources: tuple[ImageSource, ...] = ()
 
 
 class Selection(Struct, frozen=True, omit_defaults=True):
@@ -75,6 +84,8 @@ class Selection(Struct, frozen=True, omit_defaults=True):
     expected: str | None = None
     grader: str | None = None
     fields: dict[str, str] | None = None
+    # The file that holds rows from the user's own Python, whose images may lie anywhere. It is never stored.
+    in_memory: str | None = None
 
     @property
     def reading(self) -> dict[str, Any]:

@@ -1,13 +1,19 @@
 """How many tokens a request uses, where no server has said. Estimates, budgets and rate limits all go by this."""
 
+from math import ceil
+from typing import Any
+
 from msgspec import json
 
 from protocol.answers import Response, Turn
+from protocol.images import PART_TYPE
 
 CHARACTERS_PER_TOKEN = 4
-# Providers scale an image down and charge by its pixels, whatever its bytes: 1,100 to 1,600 tokens for a megapixel.
+# Providers charge an image by its pixels, and scale a large one down. These are Anthropic's, the finest of them.
+PATCH_PIXELS, _MOST_PATCHES = 28, 4784
+# Where the pixels are not known: about a megapixel.
 ATTACHMENT_TOKENS = 1600
-_ATTACHMENTS = ('"image_url"', '"input_audio"', '"file"')
+_ATTACHMENTS = ('"image"', '"image_url"', '"input_audio"', '"file"')
 
 
 def rough_prompt_tokens(prompt: str) -> int:
@@ -17,7 +23,13 @@ def rough_prompt_tokens(prompt: str) -> int:
         parts = (part for content in contents if isinstance(content, list) for part in content)
         attachments = [part for part in parts if part.get("type") != "text"]
         size -= sum(len(json.encode(part).decode()) for part in attachments)
-    return size // CHARACTERS_PER_TOKEN + 1 + ATTACHMENT_TOKENS * len(attachments)
+    return size // CHARACTERS_PER_TOKEN + 1 + sum(map(_attachment_tokens, attachments))
+
+
+def _attachment_tokens(part: dict[str, Any]) -> int:
+    if part.get("type") != PART_TYPE:
+        return ATTACHMENT_TOKENS
+    return min(ceil(part["width"] / PATCH_PIXELS) * ceil(part["height"] / PATCH_PIXELS), _MOST_PATCHES)
 
 
 def written_tokens(response: Response) -> int:

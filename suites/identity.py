@@ -10,6 +10,7 @@ from itertools import islice
 
 from msgspec import Raw, Struct, json
 
+from protocol.images import images_in
 from protocol.questions import Likeness, Question, SuiteInfo
 
 # How the grader's text starts where a suite gives follow-ups or results.
@@ -86,7 +87,8 @@ def likeness(question: Question, suite: SuiteInfo) -> Likeness:
             # Cut out of the text, so that the rest has the `question_hash` of a question that never had one.
             before, text, after = prompt.partition(bytes(first).decode())
             system, rest = _hash(text), _hash(before + after.lstrip(", "), question.grader)
-    row = _hash("" if question.is_row else prompt, question.metadata, question.grader) if question.metadata else None
+    own = _image_hashes(question) if question.is_row else prompt
+    row = _hash(own, question.metadata, question.grader) if question.metadata else None
     return Likeness(row, system, rest, _is_named(question, suite), _asked_cells(question, suite))
 
 
@@ -98,7 +100,12 @@ def _asked_cells(question: Question, suite: SuiteInfo) -> str | None:
     if not all(column in row for column in suite.asked_columns):
         return None
     cells = {column: row[column] for column in suite.asked_columns}
-    return _hash(json.encode(cells, order="sorted").decode(), question.grader)
+    return _hash(json.encode(cells, order="sorted").decode() + _image_hashes(question), question.grader)
+
+
+def _image_hashes(question: Question) -> str:
+    """A row may name its images only by their paths."""
+    return "".join(image.sha256 for image in images_in(question.prompt))
 
 
 def answers_hashes(questions: Iterator[Question], suites: Iterable[SuiteInfo]) -> list[str]:

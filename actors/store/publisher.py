@@ -15,7 +15,7 @@ from functools import partial
 from pathlib import Path
 
 from actors.replacing import replacing
-from actors.store import scratch
+from actors.store import images, scratch
 from actors.store.environment import check_pages
 from actors.store.layout import DATA_FILE, LOCK_FILE
 from actors.store.lock import is_live
@@ -87,6 +87,9 @@ class Publisher:
                     stream.write(token)
         for leftover in self.folder.glob(f"{_TEMPORARY}*"):
             leftover.unlink(missing_ok=True)
+        # Images never change, so they need no working copy.
+        (link := self.live / images.FOLDER).unlink(missing_ok=True)
+        link.symlink_to(self.folder.absolute() / images.FOLDER)
 
     def check(self) -> None:
         if self._apart and not scratch.is_current(self.folder, self.live):

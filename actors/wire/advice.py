@@ -68,6 +68,12 @@ class Advice:
     def needs_responses(self) -> str:
         return f"{self._url} wants the Responses API for {self._model!r}. Give --provider responses and --base-url."
 
+    def no_vision(self) -> str:
+        return (
+            f"{self._url} takes no images for {self._model!r}. "
+            "Choose a vision model, or start llama.cpp with the model's --mmproj and resume."
+        )
+
     def region(self) -> str:
         return f"{self._url} does not serve the country or region that the request came from. Use another provider."
 

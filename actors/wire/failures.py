@@ -37,6 +37,11 @@ _FILTER = (
 _NO_TOOLS = (
     r"--jinja|--enable-auto-tool-choice|support tool use|does not support tools|support the provided .tool_choice"
 )
+_NO_VISION = (
+    r"image input is not supported|(not|n't|no endpoints found that) support (images?|vision|multimodal)\b"
+    r"(?![ /](format|type|url|gif|webp|png|jpeg))|is not a multimodal model|at most 0 image"
+    r"|image_url is only supported by|data required for image input|unknown variant .image_url"
+)
 _BAD_KEY = r"invalid_api_key|api_key_invalid|api key not valid|(invalid|incorrect) api key|pass a valid api key"
 _NO_MODEL = (
     r"model_not_found|(unknown|invalid|no such|not a valid) model\b|no endpoints found for"
@@ -243,6 +248,8 @@ class Diagnoser:
             return "rejected", "larger than the rate limit allows", self.advice.over_rate_limit()
         if status == 429:
             return "throttled", "", ""
+        if complaint.says(_NO_VISION):
+            return "rejected", "the model takes no images", self.advice.no_vision()
         if status < 500 and (explained := self._explain_unserved(complaint)):
             return explained
         if complaint.says(_OVERFLOW):

@@ -2,16 +2,19 @@
 
 import asyncio
 import resource
+from pathlib import Path
 
 import uvloop
 from msgspec import structs
 
 from actors.child import Lifeline
 from actors.connection import before_post
+from actors.store.images import DamagedImageError, ImageStore
 from actors.worker.askers import Asker, asker_for
 from actors.worker.exposure import ExposureRecorder
 from actors.worker.lag import LagMeter
-from protocol.answers import Response
+from protocol.answers import Failure, Response
+from protocol.images import has_images
 from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
 
@@ -23,6 +26,7 @@ class _Worker:
         self._briefing = lifeline.briefing
         self._askers: dict[tuple[int, int], Asker] = {}
         self._recorder = ExposureRecorder(lifeline.briefing)
+        self._images = ImageStore(Path(lifeline.briefing.run_folder))
         self._lag = LagMeter()
         self._tasks = tasks
         self._outbox: list[Report] = []
@@ -56,10 +60,12 @@ class _Worker:
         report: Report
         if isinstance(order, Count):
             report = Counted(order.case, await asker.count_reasoning(order.response), order.turn)
+        elif isinstance(shown := await self._with_images(order), Failure):
+            report = Failed(order.case, shown)
         else:
             before_post.set(self._recorder.for_order(order))
             mark = self._lag.begin()
-            outcome = await asker.ask(order)
+            outcome = await asker.ask(shown)
             lag_ms = self._lag.end(mark)
             if isinstance(outcome, Response):
                 report = Answered(order.case, structs.replace(outcome, client_lag_ms=lag_ms), len(order.history or ()))
@@ -68,6 +74,14 @@ class _Worker:
         if not self._outbox:
             self._tasks.create_task(self._flush())
         self._outbox.append(report)
+
+    async def _with_images(self, order: Ask) -> Ask | Failure:
+        if not has_images(order.prompt):
+            return order
+        try:
+            return structs.replace(order, prompt=await asyncio.to_thread(self._images.inlined, order.prompt))
+        except DamagedImageError as error:
+            return Failure("rejected", f"the stored image {error.name} is missing or damaged", advice=str(error))
 
     async def _flush(self) -> None:
         reports, self._outbox = self._outbox, []

@@ -173,6 +173,8 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     # What a config file gives all its targets, and so also one that --model adds.
     defaults: TargetOptions = TargetOptions()
     synthetic: bool = False
+    # The file among `suites` that stands for rows in memory.
+    in_memory: str | None = None
     answers: AnswersFile | None = None
 
     config: Annotated[
@@ -276,7 +278,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     def selection(self) -> Selection:
         """The first prompt makes the questions of a table that has none of its own."""
         prompt = next((target.prompt for target in self.targets if target.prompt), None)
-        return structs.replace(self._part(Selection), prompt=prompt)
+        return structs.replace(self._part(Selection), prompt=prompt, in_memory=self.in_memory)
 
     @property
     def budget(self) -> Budget:

@@ -12,6 +12,7 @@ from actors.store.reader import StoredCase
 from actors.store.totals import first_questions
 from freshbench.analysis.matching import match
 from freshbench.report.contests import Contest, Entrant
+from freshbench.report.pictures import Gallery, Picture
 from freshbench.results.rows import Row, rows
 from freshbench.results.transcript import call_text, message_text
 from freshbench.results.verdicts import Tries, Verdicts
@@ -43,6 +44,7 @@ class Flip:
     prompt: str | None
     # One that passed and one that failed; none if the question is private.
     replies: list[ShownReply]
+    pictures: Sequence[Picture] = ()
 
 
 def _marks(contest: Contest) -> list[list[Mark]]:
@@ -87,7 +89,7 @@ def _example(marks: list[tuple[Entrant, Mark]], *, passed: bool) -> tuple[Entran
     return entrant, next(log.cases([own[mark.tries.last(passed=passed)]]))
 
 
-def _flip(contest: Contest, marks: list[Mark], include_private: bool) -> Flip:
+def _flip(contest: Contest, marks: list[Mark], include_private: bool, gallery: Gallery) -> Flip:
     both = list(zip(contest.entrants, marks, strict=True))
     cases = [_example(both, passed=True), _example(both, passed=False)]
     first = cases[0][1]
@@ -99,7 +101,8 @@ def _flip(contest: Contest, marks: list[Mark], include_private: bool) -> Flip:
         (one, next(rows(one.run.log, one.run.summary, [case], include_private=include_private))) for one, case in cases
     ]
     prompt = _prompt(shown[0][1]) or _prompt(shown[1][1])
-    return Flip(first.question.id, first.question.category, marks, prompt, [_reply(*one) for one in shown])
+    pictures = gallery.show(cases[0][0].run.log, first.question.prompt) if prompt else []
+    return Flip(first.question.id, first.question.category, marks, prompt, [_reply(*one) for one in shown], pictures)
 
 
 def _parted(marks: list[Mark]) -> bool:
@@ -111,9 +114,10 @@ def _interest(marks: list[Mark]) -> tuple[bool, int]:
     return not _parted(marks[:2]), abs(sum(mark.tries.passed - mark.tries.failed for mark in marks))
 
 
-def flips(contest: Contest, include_private: bool) -> tuple[int, list[Flip]]:
+def flips(contest: Contest, include_private: bool, gallery: Gallery) -> tuple[int, list[Flip]]:
     """How many there are, and the few that are shown."""
     if len(contest.entrants) == 1 == contest.board.repetitions:
         return 0, []
     mixed = list(filter(_parted, _marks(contest)))
-    return len(mixed), [_flip(contest, marks, include_private) for marks in nsmallest(FLIPS_SHOWN, mixed, _interest)]
+    shown = nsmallest(FLIPS_SHOWN, mixed, _interest)
+    return len(mixed), [_flip(contest, marks, include_private, gallery) for marks in shown]

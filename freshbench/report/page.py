@@ -1,4 +1,4 @@
-"""Fills in the page. Every value is escaped, and the page's policy allows its one style sheet and nothing else."""
+"""Fills in the page. Every value is escaped, and the page's policy allows only its own style and images."""
 
 from base64 import b64encode
 from collections.abc import Sequence
@@ -15,6 +15,7 @@ from freshbench.base import wording
 from freshbench.report.charts import axis_for, scatter
 from freshbench.report.contests import ReportedRun, contests, rewordings, shareable, shared_suites
 from freshbench.report.flips import flips
+from freshbench.report.pictures import Gallery
 from freshbench.results.summary import summarise
 
 
@@ -48,7 +49,7 @@ def _environment() -> Environment:
 
 def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
     runs = [ReportedRun(log, summarise(log)) for log in logs]
-    found = list(contests(runs))
+    found, gallery = list(contests(runs)), Gallery()
     style = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")
     template = _environment().get_template("page.html")
     return template.render(
@@ -56,7 +57,8 @@ def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
         contests=found,
         shared=list(shared_suites(runs, found)),
         rewordings=list(rewordings(found)),
-        flips=partial(flips, include_private=include_private),
+        flips=partial(flips, include_private=include_private, gallery=gallery),
+        gallery=gallery,
         private=any(suite.withheld for log in logs for suite in log.plan.suites),
         include_private=include_private,
         style=Markup(style),

@@ -4,6 +4,8 @@ from typing import Any
 
 from msgspec import Raw
 
+from protocol.images import PART_TYPE, Image
+
 
 def message_text(message: dict[str, Any]) -> str:
     """A part that is not text is shown as its type."""
@@ -14,6 +16,8 @@ def message_text(message: dict[str, Any]) -> str:
 
 
 def _part(part: dict[str, Any]) -> str:
+    if part.get("type") == PART_TYPE:
+        return f"(image {Image.of_part(part).short_name})"
     return str(part["text"]) if part.get("type") == "text" else f"({part.get('type')})"
 
 

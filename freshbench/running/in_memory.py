@@ -1,5 +1,6 @@
 """Cases, dicts and data frames as a table on disk, which a run reads like any other and then needs no more."""
 
+import json
 import os
 import re
 import shlex
@@ -9,12 +10,17 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from msgspec import structs
+
+from freshbench.options.table import RunRequest
 from protocol.errors import FreshBenchError
 from suites.benchmarks.base import Case
 from suites.parsing.nodes import Invalid, refusal
 
 # What is suggested for a table with no template.
 _COMMAND = re.compile(r"(?<=\n  )freshbench .*? (--prompt .*)")
+# The files that stand for rows in memory just now.
+_written: set[str] = set()
 
 
 def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
@@ -36,16 +42,23 @@ def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
         yield row | {name: row[name] and as_typed(row[name]) for name in singles}
 
 
-def _lines(data: Any) -> Iterator[str]:
+def _lines(data: Any, folder: Path) -> Iterator[str]:
+    """Images that the rows hold are saved in `folder`."""
     from suites.catalogue.cases import written_case
     from suites.graders.values.json_values import write_json
-    from suites.tables.cells import cell, cell_json
+    from suites.tables.cells import cell, cell_json, embedded_images
+
+    def saved(value: Any) -> Any:
+        for image in embedded_images(value := cell(value)):
+            (folder / image).write_bytes(image.data)
+        return value
 
     for row in _frame_rows(data) if hasattr(data, "dtypes") and hasattr(data, "columns") else data:
         if isinstance(row, Case):
-            yield write_json(written_case(row))
+            images = {"images": json.loads(cell_json(saved(row.images)))} if row.images else {}
+            yield write_json(written_case(row) | images)
         elif isinstance(row, Mapping):
-            yield cell_json(cell(dict(row)))
+            yield cell_json(saved(dict(row)))
         else:
             raise refusal(f"is a {type(row).__name__}. Give only Cases and dicts, or only the names of suites.")
 
@@ -54,7 +67,7 @@ def _write(data: Any, path: Path) -> None:
     done = 0
     with path.open("w", encoding="utf-8") as file:
         try:
-            for line in _lines(data):
+            for line in _lines(data, path.parent):
                 file.write(f"{line}\n")
                 done += 1
         except (Invalid, TypeError, ValueError, RecursionError) as error:
@@ -86,9 +99,17 @@ def as_names(given: Any, name: str) -> Iterator[list[str]]:
         raise FreshBenchError(f"{message} A Benchmark goes in a .py file.", code="usage")
     with tempfile.TemporaryDirectory(prefix="freshbench-") as folder:
         _write(items, path := Path(folder, f"{name}.jsonl"))
+        _written.add(str(path))
         try:
             yield [str(path)]
         except FreshBenchError as error:
             told = _COMMAND.sub(_as_keywords, str(error))
             error.args = (told.replace(f"{path}, line", f"{name}, row").replace(str(path), name),)
             raise
+        finally:
+            _written.discard(str(path))
+
+
+def marked(request: RunRequest) -> RunRequest:
+    """Says which suite holds the caller's own rows, whose images are found from the working folder."""
+    return structs.replace(request, in_memory=next((name for name in request.suites if name in _written), None))

@@ -11,6 +11,7 @@ from pathlib import Path
 from msgspec import structs
 
 from actors.early_stopping.stopper import overrun
+from actors.store.images import ImageStore
 from actors.store.publisher import Publisher
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
@@ -32,12 +33,22 @@ from suites.replies.separation import separated
 
 
 class _QuestionWriter(LogWriter):
-    """Notices questions that run code or converse, wherever they come from."""
+    """Notices questions that run code or converse, wherever they come from, and stores their images."""
 
     runs_code = False
 
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._images = ImageStore(folder)
+
+    def freeze(self, plan: Plan) -> None:
+        self._images.sync()
+        super().freeze(plan)
+
     def add_question(self, question: Question) -> None:
         self.runs_code = self.runs_code or needs_sandbox(question.grader)
+        if question.image_sources:
+            question = self._images.add(question)
         super().add_question(
             structs.replace(question, converses=True) if is_conversation(question.grader) else question
         )

@@ -9,6 +9,7 @@ from pathlib import Path
 
 from msgspec import Struct, structs
 
+from actors.store.images import ImageStore
 from actors.store.reader import LogReader, StoredCase
 from freshbench.base.settings import Settings
 from freshbench.results.derive import AnswerSource, derive, stored
@@ -175,8 +176,9 @@ def regrade(
         unanswered = set(range(count := sum(suite.selected for suite in named))).difference(numbers)
         if paths and len(unanswered) == count:
             raise _refusal(f"None of these prompts was asked in run {log.plan.run_id}, so there is no answer to grade.")
+        images = ImageStore(log.folder)
         for number in chain(*(span for _, span in kept)):
-            draft.writer.add_question(log.question(number))
+            draft.writer.add_question(images.lend(log.question(number)))
         suites, foreign = (*named, *(suite for suite, _ in kept)), not history.chose_targets_of(log)
         # With other suites among them, its overall figures would no longer be a scorecard's.
         same = {suite.name for suite in suites} == {suite.name for suite in log.plan.suites}

@@ -19,7 +19,8 @@ from freshbench.running.resuming import resume_run
 from freshbench.running.shards.dealing import Dealer, moved
 from freshbench.targets.resolving import consented, new_targets
 from protocol.errors import FreshBenchError
-from protocol.plan import Credentials, MinAccuracy, Plan, Target
+from protocol.images import has_images
+from protocol.plan import AGENT, Credentials, MinAccuracy, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
 from suites.catalogue.discovery import is_scorecard
@@ -105,9 +106,15 @@ def planned(
     """Reads the suites, and gives each question to `keep`."""
 
     check_wording = WordingCheck(target.wording for target in targets)
+    text_only = [
+        target.name for target in targets if (target.provider == AGENT and not target.function) or target.harness
+    ]
 
     def add(question: Question) -> None:
         check_wording(question)
+        if text_only and has_images(question.prompt):
+            message = f"{text_only[0]} takes only text, and the question '{question.id}' has images."
+            raise FreshBenchError(f"{message} Leave out either.", code="usage")
         if request.until_decided and question.cluster:
             message = f"--until-decided weighs single questions, and {question.id} is one of a cluster."
             raise FreshBenchError(f"{message} Leave out the flag, and limit the run with --limit.", code="usage")
@@ -125,7 +132,7 @@ def planned(
         servers_at_once=request.servers_at_once,
         repetitions=request.repetitions or 1,
         order_seed=(request.seed or 0) if request.until_decided else None,
-        selection=structs.replace(request.selection, fresh_seed=fresh_seed_of(whole)),
+        selection=structs.replace(request.selection, fresh_seed=fresh_seed_of(whole), in_memory=None),
         synthetic=request.synthetic,
         include_private=request.include_private,
         min_accuracy=least.overall,

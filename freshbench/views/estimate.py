@@ -8,7 +8,7 @@ from rich.console import RenderableType, group
 from freshbench.base.wording import dollars, plural
 from freshbench.running.costs import ASSUMED_REPLY_TOKENS, Estimate
 from freshbench.views.terminal import plain, table
-from protocol.tokens import ATTACHMENT_TOKENS
+from protocol.tokens import ATTACHMENT_TOKENS, PATCH_PIXELS
 
 
 @group()
@@ -22,7 +22,8 @@ def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
         targets.add_row(plain(one.target), plain(where), f"{one.requests:,}", *tokens, cost)
     yield targets
     reply = f"a reply as --max-tokens, or else {ASSUMED_REPLY_TOKENS} tokens; a reasoning model may use many more"
-    prompt = f"A token is taken as four characters, an image or other attachment as {ATTACHMENT_TOKENS:,} tokens"
+    prompt = f"A token is taken as four characters or {PATCH_PIXELS}×{PATCH_PIXELS} pixels of `images`, "
+    prompt += f"any other attachment as {ATTACHMENT_TOKENS:,} tokens"
     yield plain(f"\n{prompt}, and {reply}.", "dim")
     for gap in estimate.scorecard.gaps if estimate.scorecard else ():
         yield plain(gap, "yellow")

@@ -27,6 +27,8 @@ class Case:
     category: str | None = None
     tags: Sequence[str] = ()
     system: str | None = None
+    # Each is a path, the bytes of a file, or a Pillow image.
+    images: Sequence[Any] = ()
     tools: Sequence[Mapping[str, Any]] = ()
     # Laid over the benchmark's own.
     grader: GraderOptions | None = None

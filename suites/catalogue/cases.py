@@ -19,9 +19,11 @@ from suites.generators.base import Generator
 from suites.graders.scorer import Scorer
 from suites.graders.values.json_values import write_json
 from suites.loading.files import Checked, Loader
+from suites.loading.images import ImageFinder
 from suites.loading.tasks import load_tasks
 from suites.parsing.json_nodes import read_json_node
 from suites.parsing.nodes import Document, Invalid, ScorerCase, SuiteKind, refusal
+from suites.tables.cells import cell, node_of
 
 # So that they change no other question's hash.
 _ONLY_IF_SET = ("metadata", "follow_ups", "max_turns")
@@ -61,8 +63,9 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
 
     # A drawing stops at the limit by itself, and there is no sample to take.
     sample_seed = None if generated else seed
+    images = ImageFinder(Path(file_of(benchmark)).parent, confined=False)
     try:
-        checked = loader.load_document(Path(argument_of(benchmark)), document, sample_seed, benchmark.paired)
+        checked = loader.load_document(Path(argument_of(benchmark)), document, sample_seed, benchmark.paired, images)
     except Unavailable as cause:
         raise _to_download(benchmark, cause) from None
     if not checked.info:
@@ -125,6 +128,8 @@ def _nodes(cases: Iterable[Case], scorer: ScorerSource | None) -> Iterator[tuple
     for case in cases:
         try:
             node = _node(written_case(case))
+            if case.images:
+                node["images"] = node_of(cell(case.images))
             yield _scored(node, case, scorer) if scorer and case.grader is None else node, None
         except Invalid as invalid:
             yield invalid, None
@@ -139,7 +144,9 @@ def _scored(node: dict[str, Any], case: Case, scorer: ScorerSource) -> ScorerCas
 
 
 def _fields(case: Case) -> dict[str, Any]:
-    return {name: value for name, value in vars(case).items() if value or name not in _ONLY_IF_SET}
+    """JSON cannot hold images, so they are left to the caller."""
+    fields = {name: value for name, value in vars(case).items() if name != "images"}
+    return {name: value for name, value in fields.items() if value or name not in _ONLY_IF_SET}
 
 
 def written_case(case: object) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from suites.schema.grader_options import OPTIONS, answer_option
 from suites.tables.cells import folded
 
 FIELDS = {"id", "category", "tags", "cluster", "system", "prompt", "messages", "tools", "tool_choice"}
-FIELDS |= {"grader", "expected", "follow_ups", "max_turns"}
+FIELDS |= {"images", "grader", "expected", "follow_ups", "max_turns"}
 
 _AS_TYPED = frozenset(("id", "category", "cluster", "system", "prompt", "metadata"))
 _NOT_SPELT = _AS_TYPED | {"grader"}
@@ -113,6 +113,8 @@ class Cells:
         """`kind` is the type of the grader's option, where the cell holds one."""
         if kind is Decimal:
             return self._number(name, cell)
+        if name == "images":
+            return _items(cell, r"[|\n]", answers=False)
         if name in ("tags", "flags"):
             return _items(cell.upper() if name == "flags" else cell, r"[,;|\n]", answers=False)
         if kind in (tuple[str, ...], Texts):

@@ -4,6 +4,7 @@ Every problem is reported at once, by file, line and question, and no message qu
 """
 
 import contextlib
+import copy
 import functools
 import gc
 import os
@@ -21,6 +22,7 @@ from suites.graders import is_conversation
 from suites.identity import prompt_hash
 from suites.loading.documents import SuiteFiles
 from suites.loading.ids import ClaimedIds
+from suites.loading.images import ImageFinder
 from suites.loading.repeats import RepeatedQuestions
 from suites.loading.sampling import sample, sample_pairs
 from suites.loading.selection import Filters
@@ -30,6 +32,7 @@ from suites.schema.alike import AlikeQuestions, Read
 from suites.schema.classes import SuiteClasses
 from suites.schema.fields import is_null, to_json
 from suites.schema.questions import KEYS, read_header, with_our_keys
+from suites.tables.hub import names_hub_file
 
 # In lower case; a file's own may be in any.
 SUITE_EXTENSIONS = (".yaml", ".yml", ".jsonl", ".csv", ".tsv")
@@ -79,6 +82,7 @@ class Loader:
         self.filters = Filters(selection)
         self.fresh_seed = fresh_seed
         self._limit = selection.limit
+        self._in_memory = selection.in_memory
         self.files = SuiteFiles(selection, cache)
         self._emit = emit
         self._inspect = inspect
@@ -95,10 +99,16 @@ class Loader:
             return self.load_document(path, functools.partial(self.files.read, path, held))
 
     def load_document(
-        self, path: Path, read: Callable[[list[Problem]], Document], seed: int | None = None, paired: bool = False
+        self,
+        path: Path,
+        read: Callable[[list[Problem]], Document],
+        seed: int | None = None,
+        paired: bool = False,
+        images: ImageFinder | None = None,
     ) -> Checked:
         """With a seed the limit takes a sample, and without one the first questions."""
         self._paths.append(path)
+        self._images = images or self._images_beside(path)
         problems: list[Problem] = []
         self._data_file: str | None = None
         try:
@@ -115,6 +125,11 @@ class Loader:
         if len(problems) > self._most_problems:
             shown.append(Problem(f"checking stopped after {self._most_problems:,} problems. Mend these first."))
         return Checked(path, None, shown)
+
+    def _images_beside(self, path: Path) -> ImageFinder:
+        if str(path) == self._in_memory:
+            return ImageFinder(Path(), confined=False, saved=path.parent)
+        return ImageFinder(None if names_hub_file(path) else path.parent)
 
     def _take(
         self, document: Document, stem: str, seed: int | None, paired: bool, problems: list[Problem]
@@ -200,6 +215,9 @@ class Loader:
             written = node.id
             read = node, {"id": node.id, "category": node.category, "asked": prompt_hash(node).hex()}
         else:
+            if isinstance(node, dict) and "images" in node:
+                node = copy.copy(node)
+                node["images"] = self._images.find(node["images"])
             read = reader.read(node, found)
             written = _written_id(node)
         if read and type(node) is ScorerCase:

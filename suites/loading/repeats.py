@@ -38,6 +38,7 @@ class RepeatedQuestions:
             return
         self._batch.append(question)
         self._characters += len(question.prompt) + len(question.grader) + len(question.metadata)
+        self._characters += sum(len(source.data) for source in question.image_sources)
         if self._characters > _BATCH_CHARACTERS:
             self._spool = self._spool or self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
             self._sizes.append(self._spool.write(msgpack.encode(self._batch)))

@@ -13,7 +13,7 @@ from suites.parsing.nodes import DerivedId, Invalid, MetadataText, Problem, Rows
 from suites.schema.fields import to_json, unknown_key
 from suites.schema.grader_options import COMMON_HEADINGS, DEFAULT_TYPE, OPTIONS
 from suites.schema.questions import KEYS, with_our_keys
-from suites.tables.cells import Row, cell_json, node_of
+from suites.tables.cells import Row, cell_json, node_of, text_of_image
 from suites.tables.grids import is_totals
 from suites.tables.reading import Table
 from suites.tables.records import Rows
@@ -26,7 +26,7 @@ TEXT_FIELDS = ("id", "category", "cluster", "prompt", "system")
 _ALWAYS_OURS = ("id", "expected")
 _CONVERSATION = ("messages", "tools", "tool_choice", "follow_ups", "max_turns")
 _SENT = ("prompt", "system", *_CONVERSATION)
-_in_order = msgspec.json.Encoder(order="sorted")
+_in_order = msgspec.json.Encoder(order="sorted", enc_hook=text_of_image)
 
 
 class RowQuestion:
@@ -136,6 +136,7 @@ class RowQuestion:
         kept: tuple[str, ...] = _ALWAYS_OURS
         if not self.asks:
             kept += ("prompt",) if "prompt" in map(our_column, columns) else _CONVERSATION
+            kept += ("images",)
         for column in columns:
             key = our_column(column)
             if not key or key in (*self._fills, *self._options, *own.values()) or column.lower() == "type":

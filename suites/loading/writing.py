@@ -1,14 +1,17 @@
 """Writes questions as a suite file that loads to the very same prompts and graders."""
 
 import json
+import os
 import re
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import yaml
-from msgspec import Raw
+from msgspec import Raw, structs
 from msgspec.json import Decoder, decode, encode
 
+from protocol.images import PART, images_in
 from protocol.questions import Question
 from suites.graders.base import normalize
 from suites.identity import SUITE_CONVERSATION
@@ -30,9 +33,21 @@ def jsonl_question(question: Question) -> str:
     fields = {"id": question.id, "category": question.category, "tags": question.tags, "cluster": question.cluster}
     labels = json.dumps({name: value for name, value in fields.items() if value not in (None, ())})
     metadata = f', "metadata": {question.metadata}' if question.metadata else ""
+    if question.image_sources:
+        question = _with_data_urls(question)
     if question.grader.startswith(SUITE_CONVERSATION):
         return f"{labels[:-1]}, {_conversation(question)[1:-1]}{metadata}}}\n"
     return f'{labels[:-1]}, {question.prompt[1:-1]}, "grader": {question.grader}{metadata}}}\n'
+
+
+def _with_data_urls(question: Question) -> Question:
+    """Its images are embedded under their key, so that the file can go anywhere."""
+    urls = [
+        image.data_url(source.data or Path(os.fsdecode(source.path)).read_bytes())
+        for image, source in zip(images_in(question.prompt), question.image_sources, strict=False)
+    ]
+    rest = re.sub(f"{PART.pattern},?", "", question.prompt[:-1]).replace('"content":[]', '"content":""')
+    return structs.replace(question, prompt=f'{rest}, "images": {json.dumps(urls)}}}')
 
 
 def _conversation(question: Question) -> str:

@@ -1,5 +1,6 @@
 """What a question sends: messages, their parts and tools, in Chat Completions form."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Struct
@@ -7,6 +8,9 @@ from msgspec import Struct
 from suites.graders.base import JsonObject, JsonValue, Schema
 from suites.parsing.nodes import Invalid, Problem, line_of, refusal
 from suites.schema.fields import is_null, read_text, read_type, reader, record, to_json
+
+# Any scheme, since a server may have its own. A single letter is a drive.
+_IMAGE_URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
 
 
 class _Text(Struct, tag_field="type", tag="text"):
@@ -31,7 +35,11 @@ _PARTS = {str(part.__struct_config__.tag): part for part in (_Text, _Image, _Aud
 def _read_part(node: Any) -> dict[str, Any]:
     if not isinstance(node, dict):
         raise refusal("must be text, or parts such as {type: text, text: Hi}. Quote text that starts with a bracket.")
-    return record(_PARTS[read_type(tuple(_PARTS), node)]).read(node)
+    part = record(kind := _PARTS[read_type(tuple(_PARTS), node)]).read(node)
+    if kind is _Image and isinstance(url := node["image_url"].get("url"), str) and not _IMAGE_URL.match(url):
+        advice = "must begin with https:, http: or data:. Name a file in `images` instead."
+        raise Invalid(Problem(advice, line_of(node["image_url"], "url"), ("image_url", "url")))
+    return part
 
 
 _Parts = tuple[Annotated[_Text | _Image | _Audio | _File, _read_part], ...]

@@ -6,7 +6,7 @@ import hashlib
 from decimal import Decimal
 from typing import Annotated, Any, Literal, NamedTuple
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from protocol.questions import Question
 from suites.graders import GRADERS
@@ -26,12 +26,13 @@ from suites.schema.grader_options import (
     leaves,
     read_grader,
 )
+from suites.schema.images import Images, with_images
 from suites.schema.later_turns import FollowUp, MaxTurns, conversation_options, take_results
 from suites.schema.likely_mistakes import cannot_fail, likely_mistakes, result_mistakes
 
 DEFAULT_CATEGORY = "general"
 # Taken for our keys, in any letter case.
-OTHER_KEYS = {"question": "prompt", "answer": "expected"}
+OTHER_KEYS = {"question": "prompt", "answer": "expected", "image": "images"}
 
 
 def read_id(node: Any) -> str:
@@ -64,6 +65,7 @@ class WrittenQuestion(Struct):
     system: Content | None = None
     prompt: Content | None = None
     messages: tuple[Message, ...] | None = None
+    images: Images | None = None
     tools: tuple[Tool, ...] | None = None
     tool_choice: JsonValue | None = None
     grader: WrittenGrader | None = None
@@ -165,6 +167,10 @@ def read_question(
         "tool_choice": written["tool_choice"],
         "grader": options,
     }
+    if (images := written["images"]) and fields["messages"]:
+        if not (shown := with_images(fields["messages"], images)):
+            problems.append(Problem("go with a user message. Add one.", line_of(node, "images"), ("images",)))
+        fields["messages"] = shown or fields["messages"]
     results = take_results(fields["tools"]) if fields["tools"] else {}
     checks = _Checks("tools" not in faulty, strict, resumed, bool(results or follow_ups))
     problems += checks.faults(fields, node)
@@ -189,7 +195,10 @@ def read_question(
         fields["cluster"] = written["cluster"]
     tags, cluster, metadata = tuple(fields["tags"]), written["cluster"], written["metadata"] or ""
     is_row = type(node.get("metadata")) is MetadataText
-    return Question(fields["id"], fields["category"], prompt, grader, tags, cluster, None, metadata, is_row), fields
+    question = Question(fields["id"], fields["category"], prompt, grader, tags, cluster, None, metadata, is_row)
+    if images:
+        question = structs.replace(question, image_sources=tuple(found.source for found in images))
+    return question, fields
 
 
 class _Checks(NamedTuple):

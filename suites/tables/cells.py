@@ -1,20 +1,52 @@
 """A cell's value, whichever library read it: text, an int, a Decimal, a bool, a list, a dict, or None if empty."""
 
 import datetime
+import io
 import math
+import os
+import re
 import uuid
 from decimal import Decimal
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 
+from protocol.images import format_of, hash_of
 from suites.parsing.nodes import JSON_NULL, Plain, refusal
 
 Row = dict[str, Any]
 
 # Past this, a float that has no decimals is not thereby a whole number.
 _EXACT_FLOATS = 2**53
-_encoder = msgspec.json.Encoder(decimal_format="number")
+
+
+class EmbeddedImage(str):
+    """A cell that holds bytes, which only `images` can use. As text it is a short name, made from their hash."""
+
+    NAME = re.compile(r"bytes-[0-9a-f]{16}\.[a-z]+")
+    data: bytes
+
+    @classmethod
+    def of(cls, data: bytes, kind: str) -> Self:
+        image = cls(f"bytes-{hash_of(data)[:16]}.{kind}")
+        image.data = data
+        return image
+
+
+def text_of_image(value: Any) -> str:
+    if not isinstance(value, EmbeddedImage):
+        raise TypeError(f"Encoding objects of type {type(value).__name__} is unsupported")
+    return str(value)
+
+
+def embedded_images(value: Any) -> list[EmbeddedImage]:
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return [image for item in items for image in embedded_images(item)]
+    return [value] if type(value) is EmbeddedImage else []
+
+
+_encoder = msgspec.json.Encoder(decimal_format="number", enc_hook=text_of_image)
 
 
 def folded(heading: str) -> str:
@@ -42,10 +74,18 @@ def cell(value: Any) -> Any:
     if isinstance(value, datetime.date | datetime.time | datetime.timedelta | uuid.UUID):
         return str(value)
     if isinstance(value, bytes):
+        if kind := format_of(value):
+            return EmbeddedImage.of(value, kind)
         try:
             return value.decode()
         except UnicodeDecodeError:
-            return None
+            return EmbeddedImage.of(value, "bin")
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    # Pillow's images.
+    if hasattr(value, "getbands"):
+        (value.convert("RGB") if value.mode in ("CMYK", "YCbCr") else value).save(saved := io.BytesIO(), "png")
+        return cell(saved.getvalue())
     # NumPy's numbers and arrays.
     if hasattr(value, "tolist"):
         return cell(value.tolist())

@@ -31,6 +31,7 @@ MAX_CHARACTERS = 64_000_000
 TRIAL_INSTANCES = 200
 
 _SENT = ("system", "prompt", "messages", "tools", "tool_choice")
+_SHOWN = (*_SENT, "images")
 # A follow-up has a part of each kind.
 _GRADED = ("grader", "expected", "follow_ups", "max_turns")
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_]*")
@@ -87,11 +88,12 @@ class Template:
         self._count = self._read_count()
         self._read_variables(node["variables"], self._at("variables"))
         self._constraints = [self._expression(text, self._at("constraints")) for text in settings["constraints"]]
-        self._fills = {key: self._compile(node[key], self._at(key)) for key in (*_SENT, *_GRADED) if key in node}
+        self._fills = {key: self._compile(node[key], self._at(key)) for key in (*_SHOWN, *_GRADED) if key in node}
         if self._problems:
             raise Invalid(*self._problems)
         self.id = str(node["id"])
         sent = [node.get("system", default_system), *(node.get(key) for key in _SENT[1:]), node["variables"]]
+        sent += [node["images"]] if "images" in node else []
         # Like a prompt's hash, it outlasts a new id, a new count and a corrected answer.
         self.hash = hashlib.sha256(to_json([*sent, *_later_prompts(node)]).encode()).hexdigest()[:32]
 
@@ -126,7 +128,7 @@ class Template:
             if not all(map(self._holds, self._constraints)):
                 continue
             filled = {key: fill() for key, fill in self._fills.items()}
-            sent, answer = _digest(filled, _SENT, *_later_prompts(filled)), _digest(filled, _GRADED)
+            sent, answer = _digest(filled, _SHOWN, *_later_prompts(filled)), _digest(filled, _GRADED)
             if sent not in answers:
                 answers[sent] = answer
                 return filled

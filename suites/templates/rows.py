@@ -11,7 +11,7 @@ from fractions import Fraction
 from typing import Any
 
 from suites.parsing.nodes import Invalid, refusal
-from suites.tables.cells import cell_text, folded
+from suites.tables.cells import EmbeddedImage, cell_text, embedded_images, folded
 from suites.templates.expressions import NUMBER, Evaluator, WrittenNumber, exact, parse, split, written
 
 _Cells = Mapping[str, Any]
@@ -198,10 +198,12 @@ def _result(value: Any) -> Any:
         return number if cell_text(number := Decimal(text)) == text else text
     if isinstance(value, str) and _SURROGATE.search(value):
         raise refusal("has an escape that is half of a surrogate pair. Type the character itself.")
-    return str(value) if isinstance(value, str) else value
+    return str(value) if isinstance(value, str) and type(value) is not EmbeddedImage else value
 
 
 def _shown(value: Any) -> str:
+    if isinstance(value, str | list | dict) and embedded_images(value):
+        raise refusal("takes an image or other bytes for text. Give an image's column as the field `images`.")
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
         return ", ".join(map(cell_text, value))
     return cell_text(value)

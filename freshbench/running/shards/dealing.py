@@ -75,7 +75,7 @@ class Dealer:
 
     def earlier_run(self, history: History, targets: Sequence[Target], repetitions: int) -> LogReader | None:
         """The run that this same job began for this shard."""
-        selection = structs.replace(self._selection, fresh_seed=fresh_seed_of(self.shard.suites))
+        selection = structs.replace(self._selection, fresh_seed=fresh_seed_of(self.shard.suites), in_memory=None)
         wanted = dict(traits(Plan((), tuple(targets), selection=selection, repetitions=repetitions), self.shard))
         alike = [
             (log, shard)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from actors.store.images import ImageStore
 from actors.store.layout import DATA_FILE
 from actors.store.reader import LogReader
 from freshbench.results.derive import AnswerSource, derive, stored
@@ -180,8 +181,9 @@ class Merge:
                     shares.setdefault(source, []).append(number)
             found: dict[int, Question] = {}
             for source, share in shares.items():
+                images = ImageStore(source.log.folder)
                 with source.log.snapshot() as snapshot:
-                    found |= {number: snapshot.question(source.question(number)) for number in share}
+                    found |= {number: images.lend(snapshot.question(source.question(number))) for number in share}
             yield from map(found.get, batch)
 
     def _questions(self, suite: SuiteInfo, numbers: range) -> Iterator[Question]:

@@ -1,0 +1,103 @@
+"""Images from a suite to the server and the report, through real runs."""
+
+import base64
+import io
+import json
+import re
+import shutil
+import subprocess
+import sys
+
+import PIL.Image
+import pytest
+
+from freshbench.simulator import Reply, Simulator, error
+from protocol.images import hash_of
+
+COLOURS = {"red": (255, 0, 0), "blue": (0, 0, 255)}
+NO_VISION = "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"
+
+
+def drawn(colour):
+    PIL.Image.new("RGB", (56, 30), colour).save(written := io.BytesIO(), "png")
+    return written.getvalue()
+
+
+def seer(request):
+    """It names the colour of the first image. The model `blind` always says red."""
+    url = request.body["messages"][-1]["content"][0]["image_url"]["url"]
+    data = base64.b64decode(url.removeprefix("data:image/png;base64,"))
+    return Reply("red" if request.model == "blind" else next(name for name in COLOURS if drawn(name) == data))
+
+
+@pytest.fixture
+def suite(project):
+    for name in COLOURS:
+        project.write(f"pictures/{name}.png", drawn(name))
+    rows = [f"q{n},Colour {n}?,pictures/{name}.png,{name}" for n, name in enumerate(("red", "blue", "blue"))]
+    return project.write("colours.csv", "\n".join(["id,prompt,images,expected", *rows]))
+
+
+def stored(project, ended):
+    return project.folder / "results" / "runs" / ended.data["run_id"] / "images"
+
+
+@pytest.mark.parametrize("scratch", [False, True])
+def test_a_run_outlives_its_originals_and_names_a_damaged_copy(project, suite, scratch):
+    env = {"FRESHBENCH_SCRATCH": str(project.folder / "scratch")} if scratch else {}
+    sees = False
+    with Simulator(lambda request: seer(request) if sees else error(500, NO_VISION)) as server:
+        blind = project.run(server.url, suite, env=env)
+        assert len(server.requests) == 3 and "--mmproj" in blind.out
+        folder, blue = stored(project, blind), f"{hash_of(drawn('blue'))}.png"
+        assert len(list(folder.iterdir())) == 2
+        shutil.rmtree(project.folder / "pictures")
+        (folder / blue).write_bytes(drawn("red"))
+        sees = True
+        damaged = project("resume", "--json", env=env)
+        assert blue in damaged.out and len(server.requests) == 4
+        (folder / blue).write_bytes(drawn("blue"))
+        assert project("resume", "--json", env=env).code == 0
+    assert [row["verdict"] for row in project.cases().values()] == ["pass"] * 3
+
+
+def test_derived_runs_keep_images_and_only_a_private_report_shows_them(project, suite):
+    with Simulator(seer) as server:
+        for shard in ("1/2", "2/2"):
+            assert project.run(server.url, suite, "--model", "blind", "--shard", shard).code == 0
+    shutil.rmtree(project.folder / "pictures")
+    merged = project("merge", "results", "--json")
+    regraded = project("regrade", merged.data["run_id"], "--json")
+    run = regraded.data["run_id"]
+    assert {path.read_bytes() for path in stored(project, regraded).iterdir()} == set(map(drawn, COLOURS))
+    assert project("replay", run, "--json").data["changed"] == 0
+    project("report", run, "-o", "open.html")
+    project("report", run, "-o", "own.html", "--include-private")
+    public, own = ((project.folder / name).read_text() for name in ("open.html", "own.html"))
+    short = hash_of(drawn("blue"))[:8]
+    assert "data:image" not in public and short not in public
+    (embedded,) = re.findall(r'data:image/webp;base64,([^"]+)', own)
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(embedded))).size == (56, 30) and own.count("<use ") == 2
+    assert f"(image {short}.png, 56×30)" in project("inspect", run, "--case", "q1", "--include-private").out
+
+
+def test_a_target_of_text_is_refused_before_the_run(project, suite):
+    project.write("cat.yaml", json.dumps({"targets": [{"model": "cat", "command": ["cat"]}]}))
+    refused = project("run", suite, "--config", "cat.yaml")
+    assert "takes only text, and the question 'q0' has images" in refused.err and refused.code
+
+
+def test_python_gives_paths_bytes_and_pillow_images_and_a_function_gets_them(project, suite):
+    code = """if True:
+        import base64, io, pathlib, PIL.Image, freshbench
+        def answer(messages):
+            data = base64.b64decode(messages[0]["content"][0]["image_url"]["url"].partition(",")[2])
+            return "red" if PIL.Image.open(io.BytesIO(data)).getpixel((0, 0))[0] else "blue"
+        blue = pathlib.Path("pictures/blue.png")
+        given = [str(blue), blue.absolute(), blue.read_bytes(), PIL.Image.open(blue)]
+        cases = [freshbench.Case(f"Colour {n}?", "blue", images=[one]) for n, one in enumerate(given)]
+        rows = [{"prompt": "Colour?", "images": "pictures/red.png", "expected": "red"}]
+        print(*(case["verdict"] for case in freshbench.run(cases + rows, answer).cases()))
+    """
+    ended = subprocess.run([sys.executable, "-c", code], cwd=project.folder, env=project.env, capture_output=True)
+    assert ended.stdout.split() == [b"pass"] * 5, ended.stderr.decode()
