@@ -29,14 +29,11 @@ class CutReplies:
             self._known = True
 
     def holds(self, verdict: Graded, order: Grade) -> bool:
-        if not (verdict.score.passed and (order.response.truncated or order.history)):
-            return False
-        for number, response in enumerate((*(turn.response for turn in order.history), order.response), 1):
-            if response.truncated and not response.reasoning_content:
-                cut = structs.replace(CUT_BEFORE_ANSWER, wrong_turn=number if order.history else None)
-                self.held[verdict.case] = verdict, Graded(verdict.case, cut)
-                return True
-        return False
+        """A conversation ends at a cut reply, so only its last can be in doubt."""
+        if doubtful := verdict.score.passed and order.response.truncated and not order.response.reasoning_content:
+            cut = structs.replace(CUT_BEFORE_ANSWER, wrong_turn=len(order.history) + 1 if order.history else None)
+            self.held[verdict.case] = verdict, Graded(verdict.case, cut)
+        return doubtful
 
     def release(self, *, more_may_come: bool) -> Iterator[Graded]:
         if self._known or not more_may_come:

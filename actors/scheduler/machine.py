@@ -11,24 +11,22 @@ and a crash repeats at most the requests in flight. Everything that happens is a
 time; a new machine that is built from any committed prefix carries on where the old one was.
 """
 
-from collections.abc import Hashable, Iterable
-from itertools import islice
+from collections.abc import Iterable
 from random import Random
-from typing import Protocol
 
 from actors.early_stopping.stopper import Stopper, categories_of
-from actors.scheduler.backlog import Backlog, Job
+from actors.scheduler.backlog import Job
 from actors.scheduler.crew import Crew
-from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.grading import GraderReport, GradingQueue
 from actors.scheduler.hosting import ServerQueue
 from actors.scheduler.lane import Lane
-from actors.scheduler.limit import Limit, limits_of, sharing
+from actors.scheduler.limit import limits_of
+from actors.scheduler.reopening import Reopening, Source
 from actors.scheduler.spending import Spending
-from actors.scheduler.token_counting import Estimates, ReasoningCounter
-from actors.store.totals import CaseIndex, Replies, Totals
+from actors.scheduler.token_counting import ReasoningCounter
+from actors.store.totals import CaseIndex, Totals
 from protocol import records
-from protocol.answers import Response, Turn
+from protocol.answers import Turn
 from protocol.messages import Append, Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
 from protocol.plan import Plan
 from protocol.questions import Question
@@ -38,17 +36,6 @@ from suites.wording import worded
 _MOST_UNGRADED = 1024
 # After a cancel, answers that are about to land get this long, and their graders as long again.
 _CANCEL_GRACE_S = 1.0
-# Of a target's stored answers, enough to find a cheap witness and to see how its replicas end their replies.
-_ANSWERS_RECALLED = 16
-
-
-class Source(Protocol):
-    """Look-ups in the committed part of the run."""
-
-    def question(self, number: int) -> Question: ...
-    def replies(self, case: int) -> Replies: ...
-    def indexes(self) -> Iterable[tuple[int, CaseIndex]]: ...
-    def estimated(self, target: int) -> Estimates: ...
 
 
 class Scheduler:
@@ -83,31 +70,19 @@ class Scheduler:
         self._cancelled_at: float | None = None
         self._finished = totals.head.finished is not None
 
-        reopened: list[list[int]] = [[] for _ in plan.targets]
-        interrupted, between_turns = [], []
-        # The conversations that are asked on from turns in the log.
-        self._begun: set[int] = set()
-        for case, index in open_cases:
-            # What was given up on stays so until the user resumes.
-            if index.verdict is None or index.verdict < totals.head.opened:
-                target = plan.place(case).target
-                if index.answer is not None:
-                    self._grading.waiting.append((case, None))
-                    between_turns += [case] * index.converses
-                elif not plan.targets[target].pace.rerun and index.awaits_request_since(totals.head.opened):
-                    interrupted.append(case)
-                elif index.turns:
-                    self._begun.add(case)
-                    reopened[target].insert(0, case)
-                else:
-                    reopened[target].append(case)
+        found = Reopening(plan, totals, open_cases, source)
+        self._begun = found.begun
+        self._grading.waiting += ((case, None) for case in found.ungraded)
         self._spending = Spending(plan.budget, plan.targets, totals.targets)
         limits = limits_of(plan.targets)
         for limit in limits.values() if totals.head.sequence > totals.head.opened + 1 else ():
             limit.follow_request(now)
-        self._lanes = [self._lane(number, totals, cases, limits, random) for number, cases in enumerate(reopened)]
-        for case in between_turns:
-            self._lane_of(case).between_turns[case] = None
+        meters = enumerate(self._spending.meters)
+        self._lanes = [found.lane(number, limits, meter, self._log, random) for number, meter in meters]
+        for lane, past in zip(self._lanes, totals.targets, strict=True):
+            if throttle := past.throttle:
+                # Bounded by the pause itself, in case the clock has been set back since.
+                lane.recovery.carry_pause(now, min(past.throttled_until - wall, throttle.wait_s), throttle.cause)
         if plan.order_seed is not None:
             verdicts = (
                 (case, index.state == "pass" if index.resolved else None)
@@ -115,38 +90,10 @@ class Scheduler:
                 if index.resolved or (index.verdict is not None and index.verdict >= totals.head.opened)
             )
             self._stopper = Stopper(plan, verdicts, totals.head.decided)
-        for case in () if self._finished else interrupted:
+        for case in () if self._finished else found.interrupted:
             self._log(records.Unresolved(case, "the scheduler died"))
         self._counting = ReasoningCounter(self._lanes, source.estimated, self._workers)
         self._hosting = ServerQueue(self._lanes, plan.servers_at_once)
-
-    def _lane(
-        self, number: int, totals: Totals, reopened: list[int], limits: dict[Hashable, Limit], random: Random
-    ) -> Lane:
-        plan, target, past = self._plan, self._plan.targets[number], totals.targets[number]
-        first = plan.case(number, past.taken_from_front)
-        end = plan.case(number, plan.cases_per_target - past.taken_from_back)
-        backlog = Backlog(range(first, end, len(plan.targets)), reopened)
-        most = target.pace.concurrency
-        # A server that we started has been reached, even if it dies before its first answer.
-        reached = past.reached or target.server is not None
-        endpoints = [
-            Endpoint(url, limits[sharing(target, url)], most, reached=reached, answered=past.answered)
-            for url in target.urls
-        ]
-        lane = Lane(number, target, endpoints, backlog, self._spending.meters[number], past, self._log, random)
-        lane.recovery.stopped |= self._offline
-        if past.answers and (backlog or past.continued or self._grading.waiting) and not lane.stopped:
-            answered = (case for case, index in self._source.indexes() if index.answer is not None or index.turns)
-            for case in islice((case for case in answered if plan.place(case).target == number), _ANSWERS_RECALLED):
-                history, latest, _ = self._source.replies(case)
-                lane.remember(case, history[0].response if history else latest or Response())
-        if throttle := past.throttle:
-            # Bounded by the pause itself, in case the clock has been set back since.
-            lane.recovery.carry_pause(
-                self._now, min(past.throttled_until - self._wall, throttle.wait_s), throttle.cause
-            )
-        return lane
 
     @property
     def done(self) -> bool:
@@ -251,7 +198,7 @@ class Scheduler:
             self._grading.uncommitted[case] = order
             self._log(report)
             if self._offline and isinstance(report, records.Continued):
-                cause = f"the conversation now goes on from reply {report.turn + 1}, and no answer to that is stored"
+                cause = f"what follows reply {report.turn + 1} is new or has changed, so no answer to it is stored"
                 self._log(records.Unresolved(case, cause))
             return
         if case in lane.between_turns:
@@ -335,11 +282,8 @@ class Scheduler:
     def _ask(self) -> None:
         # One request from each lane at a time, the idlest first, so that none starves another of what they share.
         # Where there is a single slot the first keeps it, which spares a local server from swapping models.
-        lanes = (
-            sorted(self._lanes, key=lambda lane: lane.meter.in_flight)
-            if len(self._grading.waiting) < _MOST_UNGRADED
-            else []
-        )
+        swamped = len(self._grading.waiting) >= _MOST_UNGRADED
+        lanes = [] if swamped else sorted(self._lanes, key=lambda lane: lane.meter.in_flight)
         while lanes:
             lanes = [lane for lane in lanes if self._ask_one(lane)]
         if self._workers.end_round():

@@ -12,7 +12,7 @@ from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Append, Ask, Count, Grade, Release, Serve
 from protocol.plan import Budget, Server
-from tests.actors.scheduler.world import NAMES, World, passes, target
+from tests.actors.scheduler.world import NAMES, World, passes, target, told
 
 CUT = "half of an ans"
 OUTCOMES = st.sampled_from(
@@ -53,6 +53,8 @@ PACES = st.fixed_dictionaries(
     }
 )
 BUDGETS = st.sampled_from([Budget(), Budget(max_total_tokens=5), Budget(max_total_tokens=40), Budget(max_cost=0.5)])
+# The lengths of conversations, by question and over again. A plain question has 0.
+TURNS = st.just([0]) | st.lists(st.integers(0, 4), min_size=1, max_size=3)
 CHORES = Append | Grade | Count | Serve | Release
 
 
@@ -94,8 +96,8 @@ class Watched(World):
         if order.witness:
             assert order.case in self.answered, "a witness had never been answered"
         if not self.plan.targets[order.target].pace.rerun:
-            self.tries[order.case] += 1
-            assert self.tries[order.case] == 1, "a costly case was repeated unasked"
+            self.tries[turn := (order.case, len(order.history or ()))] += 1
+            assert self.tries[turn] == 1, "a costly case was repeated unasked"
             # It was on its way from when it was logged, which is when the limits were consulted.
             sequence = self.store.cases[order.case].asked
             at, log = self.moments[self.store.log[sequence].at], self.store.log[:sequence]
@@ -134,11 +136,12 @@ class Storm(RuleBasedStateMachine):
         until_decided=st.booleans(),
         budget=st.just(Budget()) | BUDGETS,
         poisoned=st.just(set()) | st.sets(st.integers(0, 15), min_size=3),
+        turns=TURNS,
     )
-    def begin(self, questions, paces, repeats, until_decided, budget, poisoned):
+    def begin(self, questions, paces, repeats, until_decided, budget, poisoned, turns):
         self.poisoned = poisoned
         targets = [target(f"t{number}", **pace) for number, pace in enumerate(paces)]
-        plan = {"repetitions": repeats, "passes": passes}
+        plan = {"repetitions": repeats, "passes": passes, "turns": lambda question: turns[question % len(turns)]}
         if until_decided and len(targets) == 2:
             plan |= {"order_seed": 0, "servers_at_once": 2, "passes": second_is_better}
         self.calm = World(questions, *(target(one.name) for one in targets), **plan)
@@ -205,6 +208,13 @@ class Storm(RuleBasedStateMachine):
     def a_report_comes_twice(self):
         self.world.tell(self.last_report)
 
+    @precondition(lambda self: self.world.holding(Ask))
+    @rule(choice=st.integers(0, 9))
+    def a_reply_comes_again_in_the_next_turn(self, choice):
+        name, order = self.pick(Ask, choice)
+        if order.history:
+            self.world.tell((name, records.Answered(order.case, Response(CUT), len(order.history) - 1)))
+
     @rule(seconds=st.sampled_from([0.1, 1.0, 10.0, 100.0]))
     def time_passes(self, seconds):
         self.world.wait(seconds)
@@ -252,6 +262,9 @@ class Storm(RuleBasedStateMachine):
         self.lose_scheduler(logged=True)
         self.world.resume(budget=budget)
 
+    def length(self, case):
+        return max(1, self.world.turns(self.world.plan.place(case).question))
+
     def meet_bad_questions(self):
         """Once a target has an answer, questions that always get a 500 stay unresolved and never make it wait."""
         world = self.world
@@ -259,8 +272,14 @@ class Storm(RuleBasedStateMachine):
         world.resume(budget=Budget())
         start, answered = len(world.store.log), [totals.answers for totals in world.store.totals.targets]
         done = {case for case, index in world.store.cases.items() if index.answer is not None}
-        bad = self.poisoned - done
-        world.play(lambda order: Failure("transient", "HTTP 500") if order.case in bad else None)
+        bad = {case for case in self.poisoned if case not in done or self.length(case) > 1}
+
+        def endpoint(order):
+            """In a conversation it is the last turn that the server chokes on."""
+            is_last = len(order.history or ()) + 1 == self.length(order.case)
+            return Failure("transient", "HTTP 500") if order.case in bad and is_last else None
+
+        world.play(endpoint)
         for record in (entry.record for entry in world.store.log[start:]):
             if isinstance(record, records.Unresolved):
                 assert record.case in bad
@@ -285,7 +304,15 @@ class Storm(RuleBasedStateMachine):
         assert sorted(record.case for record in world.store.records(records.Graded)) == list(cases)
         assert all(world.verdicts[case] == ("pass" if world.passes(case) else "fail") for case in cases)
         assert all(record.response.content != CUT for record in world.store.records(records.Answered))
-        assert max(Counter(record.case for record in world.store.records(records.Answered)).values()) == 1
+        assert max(Counter((one.case, one.turn) for one in world.store.records(records.Answered)).values()) == 1
+        for case in cases:
+            said = [turn.messages for turn in world.store.replies(case).history]
+            assert said == [told(case, turn) for turn in range(self.length(case) - 1)]
+        for own, calm_own in zip(totals.targets, calm.targets, strict=True):
+            sums, calm_sums = (
+                [(one.cases, one.turns) for one in each.conversations.values()] for each in (own, calm_own)
+            )
+            assert sums == calm_sums
         assert (totals.head.decided, world.tallies) == (calm.head.decided, calm.tallies)
 
 

@@ -23,6 +23,10 @@ def passes(case):
     return case % 3 != 0
 
 
+def told(case, turn):
+    return f"after reply {turn} of case {case}"
+
+
 def target(name="m", host=None, replicas=0, server=None, given=False, **pace):
     others = tuple(f"http://{name}-{number}/v1" for number in range(replicas))
     url = f"http://{host or name}/v1"
@@ -30,12 +34,13 @@ def target(name="m", host=None, replicas=0, server=None, given=False, **pace):
 
 
 class Store:
-    def __init__(self, plan):
+    def __init__(self, plan, turns):
+        self.turns = turns
         self.plan, self.log, self.cases, self.units = plan, [], {}, {}
         self.totals = Totals(Head(), [TargetTotals() for _ in plan.targets], {})
 
     def question(self, number):
-        return Question(f"q{number}", "all", f"prompt {number}", "{}")
+        return Question(f"q{number}", "all", f"prompt {number}", "{}", converses=self.turns(number) > 0)
 
     def index(self, case):
         return self.cases.get(case)
@@ -79,11 +84,12 @@ class Store:
 
 
 class World:
-    def __init__(self, questions, *targets, passes=passes, **plan):
-        self.passes = passes
+    def __init__(self, questions, *targets, passes=passes, turns=lambda question: 0, **plan):
+        """`turns` gives the length of a question's conversation, or 0 for a plain one."""
+        self.passes, self.turns = passes, turns
         suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
         self.plan = Plan((suite,), targets, **plan)
-        self.store = Store(self.plan)
+        self.store = Store(self.plan, turns)
         self.now = self.clock_error_s = 0.0
         self.asked = []
         self.resume()
@@ -95,7 +101,10 @@ class World:
     def resume(self, **changes):
         self.plan = structs.replace(self.plan, **changes)
         if unsure := overrun(self.plan, self.store.indexes(), self.store.totals.head.decided):
-            entries, self.store = [entry for entry in self.store.log if not unsure(entry.record)], Store(self.plan)
+            entries, self.store = (
+                [entry for entry in self.store.log if not unsure(entry.record)],
+                Store(self.plan, self.turns),
+            )
             self.store.append(0, entries)
         opened = records.Opened(self.plan.targets, False, budget=self.plan.budget)
         self.store.append(len(self.store.log), [records.Entry(self.wall, opened)])
@@ -112,7 +121,7 @@ class World:
 
     def rewind(self, length):
         """The run is found as it was when its log had this many entries."""
-        entries, self.store = self.store.log[:length], Store(self.plan)
+        entries, self.store = self.store.log[:length], Store(self.plan, self.turns)
         self.store.append(0, entries)
         self.plan = structs.replace(self.plan, budget=self.store.totals.head.budget)
         self.restart()
@@ -124,9 +133,13 @@ class World:
             if isinstance(order, Ask):
                 index = self.store.cases.get(order.case)
                 assert order.witness or index is None or index.answer is None, "a stored answer was asked for again"
+                assert (order.history is not None) == (self.turns(self.plan.place(order.case).question) > 0)
+                stored = self.store.replies(order.case).history if index and not order.witness else ()
+                assert (order.history or ()) == stored, "a turn was asked from other turns than the committed ones"
                 self.asked.append((self.now, order))
             elif isinstance(order, Grade):
                 assert self.store.cases[order.case].answer is not None, "an answer was graded before it was stored"
+                assert len(order.history) == len(self.store.cases[order.case].turns)
 
     def kill(self, name):
         self.held[name] = []
@@ -142,6 +155,8 @@ class World:
             case Append():
                 self.store.append(order.sequence, order.entries)
                 report = Committed(order.sequence + len(order.entries))
+            case Grade() if (turn := len(order.history)) + 1 < self.turns(self.plan.place(order.case).question):
+                report = records.Continued(order.case, told(order.case, turn), turn)
             case Grade():
                 report = records.Graded(order.case, Judgement(self.passes(order.case), float(self.passes(order.case))))
             case Serve():
@@ -149,11 +164,12 @@ class World:
             case Release():
                 report = Released(order.target)
             case Count():
-                report = records.Counted(order.case, 7)
+                report = records.Counted(order.case, 7, order.turn)
             case Ask() if isinstance(outcome, Failure):
                 report = records.Failed(order.case, outcome)
             case Ask():
-                report = records.Answered(order.case, outcome or Response("an answer", finish_reason="stop"))
+                response = outcome or Response("an answer", finish_reason="stop")
+                report = records.Answered(order.case, response, len(order.history or ()))
         self.tell((name, report))
         return report
 

@@ -1,0 +1,88 @@
+"""Where a new scheduler finds the run: what each open case needs next, and what is known of each target."""
+
+from collections.abc import Callable, Hashable, Iterable
+from itertools import islice
+from random import Random
+from typing import Protocol
+
+from actors.scheduler.backlog import Backlog
+from actors.scheduler.endpoint import Endpoint
+from actors.scheduler.lane import Lane
+from actors.scheduler.limit import Limit, sharing
+from actors.scheduler.spending import Meter
+from actors.scheduler.token_counting import Estimates
+from actors.store.totals import CaseIndex, Replies, Totals
+from protocol.plan import Plan
+from protocol.questions import Question
+from protocol.records import Record
+
+# Of a target's stored answers, enough to find a cheap witness and to see how its replicas end their replies.
+_ANSWERS_RECALLED = 16
+
+
+class Source(Protocol):
+    """Look-ups in the committed part of the run."""
+
+    def question(self, number: int) -> Question: ...
+    def replies(self, case: int) -> Replies: ...
+    def indexes(self) -> Iterable[tuple[int, CaseIndex]]: ...
+    def estimated(self, target: int) -> Estimates: ...
+
+
+class Reopening:
+    def __init__(self, plan: Plan, totals: Totals, open_cases: Iterable[tuple[int, CaseIndex]], source: Source) -> None:
+        self._plan, self._totals, self._source = plan, totals, source
+        self.ungraded: list[int] = []
+        # They were being asked, and may not be asked twice.
+        self.interrupted: list[int] = []
+        # The conversations that are asked on from turns in the log.
+        self.begun: set[int] = set()
+        self._unanswered: list[list[int]] = [[] for _ in plan.targets]
+        self._between_turns: list[list[int]] = [[] for _ in plan.targets]
+        for case, index in open_cases:
+            # What was given up on stays so until the user resumes.
+            if index.verdict is None or index.verdict < totals.head.opened:
+                self._sort(case, index)
+
+    def _sort(self, case: int, index: CaseIndex) -> None:
+        target = self._plan.place(case).target
+        if index.answer is not None:
+            self.ungraded.append(case)
+            if index.converses:
+                self._between_turns[target].append(case)
+        elif not self._plan.targets[target].pace.rerun and index.awaits_request_since(self._totals.head.opened):
+            self.interrupted.append(case)
+        else:
+            self._unanswered[target].append(case)
+            if index.turns:
+                self.begun.add(case)
+
+    def lane(
+        self, number: int, limits: dict[Hashable, Limit], meter: Meter, log: Callable[[Record], None], random: Random
+    ) -> Lane:
+        plan, target, past = self._plan, self._plan.targets[number], self._totals.targets[number]
+        first = plan.case(number, past.taken_from_front)
+        end = plan.case(number, plan.cases_per_target - past.taken_from_back)
+        begun_first = sorted(self._unanswered[number], key=lambda case: case not in self.begun)
+        backlog = Backlog(range(first, end, len(plan.targets)), begun_first)
+        most = target.pace.concurrency
+        # A server that we started has been reached, even if it dies before its first answer.
+        reached = past.reached or target.server is not None
+        endpoints = [
+            Endpoint(url, limits[sharing(target, url)], most, reached=reached, answered=past.answered)
+            for url in target.urls
+        ]
+        lane = Lane(number, target, endpoints, backlog, meter, past, log, random)
+        lane.recovery.stopped |= self._totals.head.offline
+        lane.between_turns = dict.fromkeys(self._between_turns[number])
+        if past.answers and lane.asking:
+            self._recall(lane)
+        return lane
+
+    def _recall(self, lane: Lane) -> None:
+        answered = (case for case, index in self._source.indexes() if index.answer is not None or index.turns)
+        own = (case for case in answered if self._plan.place(case).target == lane.number)
+        for case in islice(own, _ANSWERS_RECALLED):
+            history, latest, _ = self._source.replies(case)
+            if first := history[0].response if history else latest:
+                lane.remember(case, first)
