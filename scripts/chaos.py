@@ -3,6 +3,7 @@
     python scripts/chaos.py --kills 1000 --seed 1
 
 Each round runs two targets on two replicas that fail, throttle and cut streams, and resumes until the run is done.
+Some questions are conversations, in which the model looks both numbers up, adds them, and is asked for the sum again.
 The seed fixes the dice but not the machine's timing, so a round that fails keeps its folder.
 """
 
@@ -26,6 +27,7 @@ import psutil
 
 from actors.store.reader import LogReader
 from freshbench.simulator import Raw, Reply, Request, Simulator, error
+from protocol.answers import ToolCall
 from protocol.errors import FreshBenchError
 from protocol.records import Answered, Failed
 
@@ -34,8 +36,11 @@ _PATIENCE_S = 60
 _VICTIMS = {"actor": 14, "supervisor": 2, "tree": 2}
 _MOST_CALM_RESUMES = 3
 
-# A model and a prompt.
-Case = tuple[str, str]
+_CONCURRENCY, _REPLICAS = 4, 2
+_TURNS = 4
+
+# A model, a question's number, and how many replies came before.
+Turn = tuple[str, int, int]
 
 
 class Broken(Exception):
@@ -57,19 +62,24 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
 
 
 class Endpoint:
-    """Puts a receipt in each reply, and keeps the receipt of the last request for each case."""
+    """Puts a receipt in each reply, and keeps the receipt of the last request for each turn."""
 
     def __init__(self, random: Random, fault_share: float) -> None:
         self._random, self._fault_share, self._serials = random, fault_share, count()
-        self.last_receipts: dict[Case, str] = {}
-        self.answered: set[Case] = set()
+        self.last_receipts: dict[Turn, str] = {}
+        self.answered = Counter[Turn]()
+        # The receipts that came back in the history of a later turn.
+        self.returned: set[tuple[Turn, str]] = set()
         self.requests = 0
 
     def respond(self, request: Request) -> Reply | Raw:
-        case = request.model, request.prompt
-        receipt = self.last_receipts[case] = f"receipt-{next(self._serials)}"
+        left, right = map(int, re.findall(r"\d+", request.question))
+        turn = request.model, left, request.turn - 1
+        receipt = self.last_receipts[turn] = f"receipt-{next(self._serials)}"
         self.requests += 1
-        left, right = map(int, re.findall(r"\d+", request.prompt))
+        calls = (call for message in request.body["messages"] for call in message.get("tool_calls") or ())
+        for number, call in enumerate(calls):
+            self.returned.add(((request.model, left, number), json.loads(call["function"]["arguments"])["receipt"]))
         answer = f"The answer is {left + right + (left % _MODELS[request.model] == 0)}"
         if self._random.random() < self._fault_share:
             faults: list[Reply | Raw] = [
@@ -80,33 +90,48 @@ class Endpoint:
                 Reply(answer, receipt, cut=True),
             ]
             return self._random.choice(faults)
-        self.answered.add(case)
+        self.answered[turn] += 1
         # The padding makes the result files slow enough to be hit.
         reasoning = f"{receipt} {'x' * 8000}"
-        return Reply(answer, reasoning, first_token_s=self._random.uniform(0, 0.03), count_reasoning=True)
+        looks_up = "tools" in request.body and len(request.results) < 2
+        said = (
+            ("", reasoning, [ToolCall("look_up", json.dumps({"receipt": receipt}))])
+            if looks_up
+            else (answer, reasoning, [])
+        )
+        return Reply(*said, first_token_s=self._random.uniform(0, 0.03), count_reasoning=True)
+
+
+def _question(left: int, *, converses: bool) -> dict[str, object]:
+    grader = {"type": "numeric", "expected": left + 1000}
+    question: dict[str, object] = {"id": f"sum-{left}", "prompt": f"What is {left} + 1000?"}
+    if not converses:
+        return {**question, "grader": grader}
+    tool = {
+        "function": {"name": "look_up", "description": "Gives a number.", "parameters": {"type": "object"}},
+        "returns": left,
+    }
+    return {**question, "tools": [tool], "follow_ups": [{"prompt": "Say it again.", "grader": grader}]}
 
 
 class Round:
     """One run, in a folder of its own."""
 
-    def __init__(self, random: Random, questions: int, tally: Counter[str], *, calm: bool = False) -> None:
+    def __init__(
+        self, random: Random, questions: int, conversations: int, tally: Counter[str], *, calm: bool = False
+    ) -> None:
         self.folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
-        self._random, self._questions, self._tally = random, questions, tally
+        self._random, self._tally = random, tally
+        self._turns = (questions + conversations * (_TURNS - 1)) * len(_MODELS)
+        self._kills_before = tally["kills"]
         self._results, self._temporary = self.folder / "results", self.folder / "tmp"
         self._endpoint = Endpoint(Random(random.random()), 0.0 if calm else 0.08)
-        self._replicas = [Simulator(self._endpoint.respond) for _ in range(2)]
-        self._stored: dict[Case, str] = {}
-        self._witnesses: set[Case] = set()
+        self._replicas = [Simulator(self._endpoint.respond) for _ in range(_REPLICAS)]
+        self._stored: dict[Turn, str] = {}
+        self._witnesses: set[Turn] = set()
         self._temporary.mkdir()
-        sums = [
-            {
-                "id": f"sum-{left}",
-                "category": "all",
-                "messages": [{"role": "user", "content": f"What is {left} + 1000?"}],
-                "grader": {"type": "numeric", "expected": left + 1000},
-            }
-            for left in range(questions)
-        ]
+        talking = {number * questions // conversations for number in range(conversations)}
+        sums = [_question(left, converses=left in talking) for left in range(questions)]
         (self.folder / "sums.json").write_text(json.dumps({"schema_version": "1", "name": "Sums", "questions": sums}))
 
     def play(self, kills: int) -> dict[str, object]:
@@ -131,7 +156,7 @@ class Round:
             return ["resume", log.plan.run_id]
         require(not self._endpoint.requests, "a run that had begun cannot be opened")
         targets = [f"--model={model}" for model in _MODELS] + [f"--base-url={one.url}" for one in self._replicas]
-        return ["run", "sums.json", *targets, "--concurrency=4", "--retry-backoff=0.02"]
+        return ["run", "sums.json", *targets, f"--concurrency={_CONCURRENCY}", "--retry-backoff=0.02"]
 
     def _live(self, kills: int) -> int:
         """One `run` or `resume`, to its end. Returns the exit status."""
@@ -176,7 +201,7 @@ class Round:
     def _await_moment(self, process: subprocess.Popen[bytes]) -> None:
         """By the clock, which finds start-ups; by the requests made; or, near the end, at the final write."""
         endpoint, random = self._endpoint, self._random
-        if len(endpoint.answered) == self._questions * len(_MODELS) and random.random() < 0.6:
+        if len(endpoint.answered) == self._turns and random.random() < 0.6:
             stale = set(self._results.glob(".*.tmp"))
             wait_until(lambda: process.poll() is not None or set(self._results.glob(".*.tmp")) - stale, 3)
         elif random.random() < 0.5:
@@ -226,23 +251,30 @@ class Round:
 
     def _note_stored(self) -> None:
         """Whatever was once seen in the log must be there ever after."""
-        stored: dict[Case, str] = {}
+        stored: dict[Turn, str] = {}
         if log := self._log():
             for _, entry in log.entries():
                 if isinstance(record := entry.record, Answered) or (isinstance(record, Failed) and record.witness):
                     question, _, target = log.plan.place(record.case)
-                    case = log.plan.targets[target].model, f"What is {question} + 1000?"
+                    model = log.plan.targets[target].model
                     if isinstance(record, Failed):
-                        self._witnesses.add(case)
+                        self._witnesses.add((model, question, 0))
                         continue
-                    require(case not in stored, f"{case} has two answers")
-                    stored[case] = (record.response.reasoning_content or "?").split()[0]
+                    require((turn := (model, question, record.turn)) not in stored, f"{turn} has two answers")
+                    stored[turn] = (record.response.reasoning_content or "?").split()[0]
         require(self._stored.items() <= stored.items(), "a stored answer was lost")
         self._stored = stored
 
     def _audit(self) -> dict[str, object]:
-        repeated = {case for case, _ in self._stored.items() ^ self._endpoint.last_receipts.items()}
+        repeated = {turn for turn, _ in self._stored.items() ^ self._endpoint.last_receipts.items()}
         require(repeated <= self._witnesses, "a stored answer was asked for again")
+        require(
+            self._endpoint.returned <= self._stored.items(), "a conversation went on from a turn that is not stored"
+        )
+        again = sum(times - 1 for turn, times in self._endpoint.answered.items() if turn not in self._witnesses)
+        in_flight = (self._tally["kills"] - self._kills_before) * _CONCURRENCY * _REPLICAS
+        require(again <= in_flight, "more replies were bought twice than can have been in flight")
+        self._tally["answers bought twice"] += again
         left = [*self._temporary.iterdir(), *self._results.glob(".*.tmp"), *self._results.glob("runs/*/live.json")]
         require(not left, f"files are left: {left}")
         require(len(list(self._results.glob("runs/*/data.mdb"))) == 1, "a run that never began is left")
@@ -262,15 +294,17 @@ def main() -> None:
     parser.add_argument("--kills", type=int, default=100)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--questions", type=int, default=150, help="in each round")
+    parser.add_argument("--conversations", type=float, default=0.25, help="their share of the questions")
     options = parser.parse_args()
+    size = options.questions, round(options.questions * options.conversations)
     began, tally = time.monotonic(), Counter[str]()
-    current = Round(Random(0), options.questions, Counter(), calm=True)
+    current = Round(Random(0), *size, Counter(), calm=True)
     try:
         calm = current.play(kills=0)
         while tally["kills"] < options.kills:
             shutil.rmtree(current.folder)
             tally["rounds"] += 1
-            current = Round(Random(f"{options.seed} {tally['rounds']}"), options.questions, tally)
+            current = Round(Random(f"{options.seed} {tally['rounds']}"), *size, tally)
             require(current.play(options.kills) == calm, "a verdict or a score differs from the calm run's")
             print(f"round {tally['rounds']}: {tally['kills']} kills so far", file=sys.stderr)
     except Broken as broken:

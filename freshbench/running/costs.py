@@ -14,10 +14,13 @@ from protocol.plan import AGENT, Budget, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
 from protocol.tokens import rough_prompt_tokens
+from suites.graders import is_conversation, load_grader
 from suites.wording import worded
 
 # How long a reply will be cannot be known. This stands in where nothing caps it.
 ASSUMED_REPLY_TOKENS = 500
+# What a turn adds to each later request of its conversation: a short reply or a call, and what the model is then told.
+_ASSUMED_TURN_TOKENS = 200
 
 
 def check_budget(budget: Budget, targets: Sequence[Target]) -> None:
@@ -66,14 +69,18 @@ class Estimate(Struct, frozen=True):
 
 
 class PromptTokens:
-    """Roughly how many the questions have, asked once, in each target's wording."""
+    """Roughly how many the questions have, asked once, in each target's wording, and in how many requests."""
 
     def __init__(self, targets: Sequence[Target]) -> None:
         self.by_wording = dict.fromkeys((target.wording for target in targets), 0)
+        self.requests = 0
 
     def add(self, question: Question) -> None:
+        turns = load_grader(question.grader).likely_turns() if is_conversation(question.grader) else 1
+        self.requests += turns
+        resent = _ASSUMED_TURN_TOKENS * turns * (turns - 1) // 2
         for wording in self.by_wording:
-            self.by_wording[wording] += rough_prompt_tokens(worded(question, wording).prompt)
+            self.by_wording[wording] += turns * rough_prompt_tokens(worded(question, wording).prompt) + resent
 
 
 def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settings: Settings) -> Estimate:
@@ -83,7 +90,7 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
     estimates = []
     for target in targets:
         prompt_tokens = tokens.by_wording[target.wording] * repetitions
-        completion_tokens = questions * repetitions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
+        completion_tokens = tokens.requests * repetitions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
         price = target.price
         if not price and target.provider != AGENT:
             price = known_price(target.provider, target.model, settings)
@@ -98,7 +105,7 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
                 hosts=list(target.urls),
                 command=list(target.server.command) if target.server else list(target.command) or None,
                 needs_consent=target.needs_consent and any(suite.private for suite in suites),
-                requests=questions * repetitions,
+                requests=tokens.requests * repetitions,
                 prompt_tokens=prompt_tokens,
                 completion_tokens=completion_tokens,
                 cost_usd=price.of(prompt_tokens, completion_tokens) if price else None,

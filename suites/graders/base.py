@@ -99,6 +99,10 @@ class Grader(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
         """The verdict, or the `Turn.messages` that answer this reply. It depends on nothing but its arguments."""
         raise NotImplementedError
 
+    def likely_turns(self) -> int:
+        """How many replies a case takes, for an estimate of its cost."""
+        return 1
+
     def unread(self, judgement: Judgement, context: Context) -> Judgement:
         """Completes the judgement of a reply that has no answer to read."""
         return judgement

@@ -78,6 +78,10 @@ class Conversation(Grader, frozen=True, tag="conversation"):
             return self._verdict(playing.out_of_turns(turn), step + 1, context)
         return playing.user_message(self.follow_ups[step].prompt)
 
+    def likely_turns(self) -> int:
+        """With one round of calls for each of the user's messages."""
+        return min(self.max_turns, (1 + len(self.follow_ups)) * (2 if self.results else 1))
+
     def parts(self) -> Iterator[Grader]:
         yield self
         for step in self._graded_steps():
