@@ -63,7 +63,7 @@ def test_a_regrade_keeps_the_turns_that_still_hold_and_resume_asks_from_there(pr
     assert (first.score["passed"], first.score["failed"], len(asked(simulator))) == (5, 1, 23)
     replayed = project("replay", "--json").data
     assert (replayed["changed"], len(replayed["cases"])) == (0, 6)
-    assert [case["new_verdict"] for case in project("replay", "latest", "tax", "--json").data["cases"]] == ["pass"]
+    assert [case["new_verdict"] for case in project("replay", "--case", "tax", "--json").data["cases"]] == ["pass"]
 
     edited = suite(
         project,
