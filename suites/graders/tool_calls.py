@@ -1,4 +1,4 @@
-"""The grader of tool calls. Calls are compared, never executed, and the text of the reply is ignored."""
+"""The grader of tool calls. Calls are compared, and the text of the reply is ignored."""
 
 import json
 from itertools import islice

@@ -124,7 +124,7 @@ class Cells:
         if kind in (JsonValue, Schema) or get_origin(kind) is tuple or name in ("messages", "tools"):
             return read_json_node(cell)
         if name == "follow_ups":
-            return read_json_node(cell) if cell.startswith("[") else [cell] if cell else []
+            return _follow_ups(cell)
         if name == "tool_choice" and cell.startswith("{"):
             return read_json_node(cell)
         if name == "expected" and kind is None and _COMMA_NUMBER.fullmatch(cell):
@@ -144,6 +144,14 @@ class Cells:
                 raise refusal("has a decimal comma, so an earlier number such as 1.234 is ambiguous. Use points only.")
             self._decimal_comma = True
         return found.get(".") or found[","]
+
+
+def _follow_ups(cell: str) -> Any:
+    if cell.startswith("['") and _PRINTED_LIST.fullmatch(cell):
+        return _items(cell, "", answers=False)
+    if cell.startswith(("[", "{")):
+        return read if isinstance(read := read_json_node(cell), list) else [read]
+    return [cell] if cell else []
 
 
 def _items(cell: str, separator: str, *, answers: bool) -> Any:

@@ -57,6 +57,12 @@ def test_a_plain_cell_is_one_follow_up(load):
     assert json.loads(none.grader)["type"] == "exact"
 
 
+@pytest.mark.parametrize("cell", ["['Sure?']", '" [""Sure?""]"', '"{""prompt"": ""Sure?""}"'])
+def test_a_cell_that_spells_follow_ups_out_is_not_sent_as_text(load, cell):
+    (question,) = load(f"prompt,expected,follow_ups\nA?,a,{cell}\n", "s.csv")
+    assert json.loads(question.grader)["follow_ups"] == [{"prompt": "Sure?"}]
+
+
 def test_a_template_may_vary_only_what_comes_later(load):
     head = "- {id: t, count: 3, variables: {n: [1, 2, 3]}, prompt: Hi, "
     made = load(head + "follow_ups: [{prompt: 'Twice {{ n }}?', expected: '{{ 2 * n }}'}]}")
