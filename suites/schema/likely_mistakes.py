@@ -69,7 +69,8 @@ def result_mistakes(tools: list[dict[str, Any]], results: dict[str, Any], nodes:
         if not isinstance(node.get("results"), list):
             continue
         known = tool["function"]["parameters"].value.get("properties")
-        whens = [each["when"].value if "when" in each else {} for each in results[normalize(tool["function"]["name"])]]
+        listed = results[normalize(tool["function"]["name"])]
+        whens: list[dict[str, Any]] = [each["when"].value if "when" in each else {} for each in listed]
         seen: set[str] = set()
         for when, written in zip(whens, node["results"], strict=False):
             if known and not when.keys() <= known.keys():

@@ -256,7 +256,7 @@ def _follow_up(
     except Invalid as invalid:
         problems += placed([_grader_problem(node, problem) for problem in invalid.problems])
         return {}
-    own = fields | {"grader": options, "messages": [], "tool_choice": None}
+    own: dict[str, Any] = fields | {"grader": options, "messages": [], "tool_choice": None}
     problems += placed(checks.faults(own, node))
     mistakes += placed([each for each in checks.mistakes(own, grader, node) if each.path[:1] == ("grader",)])
     return {"prompt": written["prompt"], "grader": options}

@@ -92,7 +92,7 @@ def _refusal(schema: str, arguments: str) -> str:
     from suites.graders.values.schemas import first_breach  # jsonschema is slow to import
 
     try:
-        breach: Any = first_breach(schema, read_json(arguments.strip() or "{}"))
+        breach = first_breach(schema, read_json(arguments.strip() or "{}"))
     except NotJson:
         return error_result("Invalid arguments: they are nested too deeply.")
     if breach is None:

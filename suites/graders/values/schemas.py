@@ -121,12 +121,13 @@ def broken_rule(schema: str, value: Any) -> str | None:
     return None if error is None else str(error.validator or "false")
 
 
-def first_breach(schema: str, value: Any) -> jsonschema.ValidationError | None:
+def first_breach(schema: str, value: Any) -> Any:
+    """The `ValidationError` of that rule, or None."""
+
     def first_error(validator: Any) -> Any:
         return next(validator.iter_errors(value), None)
 
     usual = _validator(schema)
-    error: jsonschema.ValidationError | None
     try:
         if '"pattern' in schema:
             error = decide(lambda: first_error(usual), lambda engine: first_error(_searching_by(engine, schema, value)))

@@ -38,6 +38,8 @@ def test_a_conversation_runs_and_an_edited_grader_regrades_it(project):
         return {case["target"]: (case["verdict"], case["partial_score"]) for case in cases}
 
     assert verdicts() == {"good": ("pass", 1), "wrong": ("fail", 0.5), "looping": ("fail", 0)}
+    shared = project("export", "latest", "--format", "jsonl").out
+    assert "Are you sure" not in shared and "paid" not in shared
     project.write("shop.yaml", SUITE.replace('expected: "yes"', 'expected: "no"'))
     assert project("regrade", "latest", "shop.yaml").code == 0
     assert verdicts() == {"good": ("fail", 0.5), "wrong": ("pass", 1), "looping": ("fail", 0)}
