@@ -1,7 +1,9 @@
 """A run's images. Each lies beside the log once, under its hash, and is checked whenever it is read."""
 
+import io
 import os
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from msgspec import structs
@@ -44,12 +46,14 @@ class ImageStore:
     def read(self, image: Image) -> bytes:
         return _read(self._path(image), image)
 
-    def inlined(self, prompt: str) -> str:
-        """In plain Chat Completions form, with a data URL for each image."""
+    def inlined(self, prompt: str, as_png: Collection[str]) -> str:
+        """In plain Chat Completions form, with a data URL for each image. `as_png` holds the formats to convert."""
 
         def part(named: re.Match[str]) -> str:
-            image = Image.matched(named)
-            return f'{{"type":"image_url","image_url":{{"url":"{image.data_url(self.read(image))}"}}}}'
+            data = self.read(image := Image.matched(named))
+            if image.format in as_png:
+                image, data = image._replace(format="png"), _png(data)
+            return f'{{"type":"image_url","image_url":{{"url":"{image.data_url(data)}"}}}}'
 
         return PART.sub(part, prompt)
 
@@ -83,6 +87,15 @@ class ImageStore:
                 os.fsync(descriptor)
             finally:
                 os.close(descriptor)
+
+
+def _png(data: bytes) -> bytes:
+    """With the very same pixels."""
+    import PIL.Image
+
+    with PIL.Image.open(io.BytesIO(data)) as picture:
+        picture.save(written := io.BytesIO(), "png", compress_level=3, exif=picture.getexif())
+    return written.getvalue()
 
 
 def _fetched(path: Path, image: Image) -> bytes:

@@ -78,8 +78,13 @@ class _Worker:
     async def _with_images(self, order: Ask) -> Ask | Failure:
         if not has_images(order.prompt):
             return order
+        from actors.providers import PROVIDERS
+
+        # Gemini and Ollama take no GIF, and llama.cpp no WebP.
+        provider = PROVIDERS.get(self._briefing.targets[order.target].provider)
+        as_png = ("gif",) if provider and provider.hosted else ("gif", "webp")
         try:
-            return structs.replace(order, prompt=await asyncio.to_thread(self._images.inlined, order.prompt))
+            return structs.replace(order, prompt=await asyncio.to_thread(self._images.inlined, order.prompt, as_png))
         except DamagedImageError as error:
             return Failure("rejected", f"the stored image {error.name} is missing or damaged", advice=str(error))
 

@@ -37,6 +37,7 @@ class Lent(Struct, frozen=True):
 
     address: str
     hash: str
+    takes_one_text: bool = False
 
 
 class TargetOptions(SamplingOptions, frozen=True, kw_only=True):

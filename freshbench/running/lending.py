@@ -18,7 +18,7 @@ from typing import Any
 
 from msgspec import structs
 
-from actors.worker.functions.host import Calls, UnfitError, failure, start_thread
+from actors.worker.functions.host import Calls, UnfitError, failure, start_thread, takes_one_text
 from freshbench.options.table import Lent, RunRequest
 from freshbench.running.code_hash import code_hash
 from protocol.children.pipe import as_answer
@@ -65,7 +65,8 @@ class Loan:
             folder = undo.enter_context(tempfile.TemporaryDirectory(prefix="freshbench-lent-", dir=parent))
             lent: dict[str | None, Lent] = {}
             for number, (name, function) in enumerate(self._functions.items()):
-                lent[name] = Lent(address := str(Path(folder, str(number))), code_hash(function))
+                address = str(Path(folder, str(number)))
+                lent[name] = Lent(address, code_hash(function), takes_one_text(function))
                 undo.enter_context(_listening(address, function))
             targets = [structs.replace(target, lent=lent.get(target.model)) for target in request.targets]
             yield structs.replace(request, targets=targets)

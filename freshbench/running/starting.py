@@ -18,9 +18,10 @@ from freshbench.running.preparing import fetch_missing
 from freshbench.running.resuming import resume_run
 from freshbench.running.shards.dealing import Dealer, moved
 from freshbench.targets.resolving import consented, new_targets
+from freshbench.targets.vision import check_take_images
 from protocol.errors import FreshBenchError
 from protocol.images import has_images
-from protocol.plan import AGENT, Credentials, MinAccuracy, Plan, Target
+from protocol.plan import Credentials, MinAccuracy, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
 from suites.catalogue.discovery import is_scorecard
@@ -106,15 +107,13 @@ def planned(
     """Reads the suites, and gives each question to `keep`."""
 
     check_wording = WordingCheck(target.wording for target in targets)
-    text_only = [
-        target.name for target in targets if (target.provider == AGENT and not target.function) or target.harness
-    ]
+    seen_images = False
 
     def add(question: Question) -> None:
+        nonlocal seen_images
         check_wording(question)
-        if text_only and has_images(question.prompt):
-            message = f"{text_only[0]} takes only text, and the question '{question.id}' has images."
-            raise FreshBenchError(f"{message} Leave out either.", code="usage")
+        if not seen_images and (seen_images := has_images(question.prompt)):
+            check_take_images(targets, request.targets, question.id)
         if request.until_decided and question.cluster:
             message = f"--until-decided weighs single questions, and {question.id} is one of a cluster."
             raise FreshBenchError(f"{message} Leave out the flag, and limit the run with --limit.", code="usage")

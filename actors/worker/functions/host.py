@@ -100,6 +100,13 @@ class _Parameters:
         return first if not others and first.kind != first.KEYWORD_ONLY and first.name not in _BY_NAME else None
 
 
+def takes_one_text(function: Callable[..., Any]) -> bool:
+    try:
+        return "text" in _Parameters(function).parts
+    except UnfitError:
+        return False
+
+
 def _member(holder: Any, name: str) -> Any:
     return holder.get(name) if isinstance(holder, Mapping) else getattr(holder, name, None)
 

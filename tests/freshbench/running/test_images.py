@@ -13,6 +13,7 @@ import pytest
 
 from freshbench.simulator import Reply, Simulator, error
 from protocol.images import hash_of
+from tests.providers import scripted
 
 COLOURS = {"red": (255, 0, 0), "blue": (0, 0, 255)}
 NO_VISION = "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"
@@ -83,8 +84,36 @@ def test_derived_runs_keep_images_and_only_a_private_report_shows_them(project, 
 
 def test_a_target_of_text_is_refused_before_the_run(project, suite):
     project.write("cat.yaml", json.dumps({"targets": [{"model": "cat", "command": ["cat"]}]}))
-    refused = project("run", suite, "--config", "cat.yaml")
-    assert "takes only text, and the question 'q0' has images" in refused.err and refused.code
+    project.write("app.py", "def answer(prompt, *, system=''): return prompt")
+    for target in (("--config", "cat.yaml"), ("-m", "python/app.py:answer")):
+        refused = project("run", suite, *target)
+        assert "takes only text, and the question 'q0' has images" in refused.err and refused.code
+
+
+def test_each_provider_gets_its_own_form_in_every_turn(project):
+    PIL.Image.open(io.BytesIO(drawn("red"))).save(project.folder / "red.webp", lossless=True)
+    question = {"prompt": "Colour?", "images": ["red.webp"], "expected": "red", "follow_ups": [{"prompt": "Sure?"}]}
+    suite = project.write("one.yaml", json.dumps({"questions": [question]}))
+    with Simulator(lambda _: Reply("red")) as server:
+        assert project.run(server.url, suite).code == 0
+    first, second = (request.body["messages"][0] for request in server.requests)
+    png = first["content"][0]["image_url"]["url"].removeprefix("data:image/png;base64,")
+    assert first == second and PIL.Image.open(io.BytesIO(base64.b64decode(png))).getpixel((9, 9)) == COLOURS["red"]
+
+    webp = base64.b64encode((project.folder / "red.webp").read_bytes()).decode()
+    forms = {
+        "anthropic": {"type": "image", "source": {"type": "base64", "media_type": "image/webp", "data": webp}},
+        "gemini": {"type": "image_url", "image_url": {"url": f"data:image/webp;base64,{webp}"}},
+        "responses": {"type": "input_image", "image_url": f"data:image/png;base64,{png}", "detail": "auto"},
+        "ollama": {"images": [png]},
+    }
+    with scripted(lambda sent: (400, b"{}") if sent.body else (404, b"")) as server:
+        target = {"model": "m", "base_url": server.url, "delay": 0, "key_variable": "TEST_KEY"}
+        targets = [target | {"name": name, "provider": name} for name in forms]
+        project.write("all.yaml", json.dumps({"targets": targets}))
+        ended = project("run", suite, "--config", "all.yaml", "--allow-remote", env={"TEST_KEY": "k" * 20})
+    bodies = [json.dumps(sent.body) for sent in server.requests if sent.body]
+    assert all(any(json.dumps(form)[1:-1] in body for body in bodies) for form in forms.values()), (ended, bodies)
 
 
 def test_python_gives_paths_bytes_and_pillow_images_and_a_function_gets_them(project, suite):
@@ -98,6 +127,10 @@ def test_python_gives_paths_bytes_and_pillow_images_and_a_function_gets_them(pro
         cases = [freshbench.Case(f"Colour {n}?", "blue", images=[one]) for n, one in enumerate(given)]
         rows = [{"prompt": "Colour?", "images": "pictures/red.png", "expected": "red"}]
         print(*(case["verdict"] for case in freshbench.run(cases + rows, answer).cases()))
+        try:
+            freshbench.run(cases, lambda prompt: prompt)
+        except freshbench.FreshBenchError as error:
+            print("pass" if "takes only text" in str(error) else error)
     """
     ended = subprocess.run([sys.executable, "-c", code], cwd=project.folder, env=project.env, capture_output=True)
-    assert ended.stdout.split() == [b"pass"] * 5, ended.stderr.decode()
+    assert ended.stdout.split() == [b"pass"] * 6, ended.stderr.decode()
