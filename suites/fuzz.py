@@ -9,6 +9,7 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
+from protocol.answers import Response
 from protocol.questions import Question
 from suites.graders import GRADERS, load_grader
 from suites.graders.base import Context, Grader
@@ -119,7 +120,12 @@ class Fuzzer:
         self.skipped += not tried
 
     def _faults(self, grader: Grader, context: Context) -> tuple[bool, list[str]]:
-        right, wrong = grader.trial(context)
-        kinds = ["right_answer"] if right and not grader.grade(right, context).passed else []
+        right, wrong, history = grader.trial(context)
+
+        def passes(reply: Response) -> bool:
+            verdict = grader.converse(history, reply, context) if history else grader.grade(reply, context)
+            return not isinstance(verdict, str) and verdict.passed
+
+        kinds = ["right_answer"] if right and not passes(right) else []
         self.wrong_replies += len(wrong)
-        return bool(right), kinds + [kind for kind, reply in wrong if grader.grade(reply, context).passed]
+        return bool(right), kinds + [kind for kind, reply in wrong if passes(reply)]

@@ -36,7 +36,7 @@ def set_up_view(done: "SetUp") -> RenderableType:
 
 
 def list_view(suites: "list[Listed]", benchmarks: "list[ListedBenchmark]") -> RenderableType:
-    generators = table("Generator (fresh is all)", "Category", "Questions")
+    generators = table("Generator", "Category", "Questions")
     generators.columns[0].no_wrap = generators.columns[1].no_wrap = True
     for each in benchmarks:
         if each.kind == "generated":

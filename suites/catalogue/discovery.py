@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 PRIVATE_FOLDER = Path("benchmarks/private")
 EXAMPLES_FOLDER = Path("benchmarks/examples")
-# Stands for every built-in generator.
+# Stands for every built-in generator whose questions take one reply.
 FRESH = "fresh"
 
 Note = Callable[[str], None]
@@ -123,7 +123,8 @@ def benchmarks_named(name: str) -> "list[type[Benchmark]]":
     if folded(name) in (FRESH, f"{FRESH}/"):
         from suites.catalogue.registry import registry
 
-        names = [known for each in registry() for known in each if known.startswith(f"{FRESH}/")]
+        apart = [known for known, each in registry().benchmarks.items() if not getattr(each, "in_fresh", True)]
+        names = [known for each in registry() for known in each if known.startswith(f"{FRESH}/") and known not in apart]
     return [benchmark for each in names if (benchmark := benchmark_named(each))]
 
 

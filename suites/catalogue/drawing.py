@@ -23,12 +23,13 @@ class DrawnCases:
         self._selection = selection
         self._limit = selection.limit or len(selection.ids) or DEFAULT_LIMIT
         self._last_number = 0
+        self._passed_over = False
 
     @property
     def available(self) -> int:
         """The size of the suite that the drawn cases are a part of: all of it, unless filters passed some over."""
         if not (self._selection.tags or self._selection.ids):
-            return self._limit
+            return max(self._limit, self._last_number) if self._passed_over else self._limit
         rounds = -(-self._last_number // len(LEVELS))
         return rounds * len(LEVELS) if self._selection.tags else max(self._last_number, DEFAULT_LIMIT)
 
@@ -49,14 +50,15 @@ class DrawnCases:
             if self._wants(case):
                 taken, unwanted, self._last_number = taken + 1, 0, number
             else:
-                unwanted += 1
+                unwanted, self._passed_over = unwanted + 1, True
             if taken == self._limit or unwanted == _MOST_UNWANTED:
                 return
 
     def _numbers(self) -> Iterable[int]:
         selection, one_round = self._selection, range(1, len(LEVELS) + 1)
-        if selection.categories and self._generator.category not in selection.categories:
-            return one_round
+        categories = self._generator.categories()
+        if selection.categories and not any(category in selection.categories for category in categories):
+            return range(1, max(len(LEVELS), len(categories)) + 1)
         if selection.ids:
             own = re.compile(re.escape(self._generator.id_prefix) + "([1-9][0-9]{0,9})")
             return sorted({int(found[1]) for found in map(own.fullmatch, selection.ids) if found}) or one_round
@@ -65,4 +67,5 @@ class DrawnCases:
         return itertools.count(1)
 
     def _wants(self, case: Case) -> bool:
-        return not self._selection.tags or any(tag in self._selection.tags for tag in case.tags)
+        tags, categories = self._selection.tags, self._selection.categories
+        return (not tags or any(tag in tags for tag in case.tags)) and (not categories or case.category in categories)

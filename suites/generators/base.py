@@ -26,10 +26,16 @@ class Generator(Benchmark):
     # One line, for `freshbench list`.
     summary: ClassVar[str] = ""
     private = False
+    # Whether `fresh` stands for it too.
+    in_fresh: ClassVar[bool] = True
 
     def make(self, dice: Dice, level: Level) -> Case:
         """One question, which depends on nothing but the dice and the level. Its id, category and level are added."""
         raise NotImplementedError
+
+    def categories(self) -> tuple[str, ...]:
+        """Each comes up within as many of the first questions."""
+        return (self.category,)
 
     @property
     def id_prefix(self) -> str:
@@ -38,10 +44,11 @@ class Generator(Benchmark):
 
     def case(self, number: int) -> Case:
         """Numbers start at 1."""
-        level = level_of(number)
-        made = self.make(Dice(self.seed, self.name, number), level)
-        tags = tuple(dict.fromkeys((level, *made.tags)))
-        return replace(made, id=f"{self.id_prefix}{number}", category=self.category, tags=tags)
+        return self.labelled(self.make(Dice(self.seed, self.name, number), level_of(number)), number, self.category)
+
+    def labelled(self, made: Case, number: int, category: str) -> Case:
+        tags = tuple(dict.fromkeys((level_of(number), *made.tags)))
+        return replace(made, id=f"{self.id_prefix}{number}", category=category, tags=tags)
 
     def cases(self) -> list[Case]:
         return [self.case(number) for number in range(1, DEFAULT_LIMIT + 1)]

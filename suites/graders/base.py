@@ -73,6 +73,8 @@ class Trial(NamedTuple):
     # None where the grader holds no answer, and none could be derived.
     right: Response | None
     wrong: list[tuple[str, Response]]
+    # The conversation that each of them would end.
+    history: tuple[Turn, ...] = ()
 
     @classmethod
     def of_texts(cls, right: str | None, wrong: Iterable[tuple[str, str]]) -> "Trial":

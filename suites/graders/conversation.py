@@ -48,7 +48,7 @@ class Conversation(Grader, frozen=True, tag="conversation"):
     results: dict[str, tuple[Result, ...]] = field(default_factory=dict)
 
     def grade(self, response: Response, context: Context) -> Judgement:
-        raise NoVerdict("a conversation cannot be graded from one reply: ask it with `freshbench run`")
+        raise NoVerdict(playing.NOT_ONE_REPLY)
 
     def converse(self, history: Sequence[Turn], response: Response, context: Context) -> Judgement | str:
         turn = len(history) + 1

@@ -211,6 +211,10 @@ class _Checks(NamedTuple):
 
     def faults(self, fields: dict[str, Any], node: Any) -> list[Problem]:
         options = fields["grader"]
+        is_part = options and (self.converses or leaves(options) != [options])
+        if is_part and any(GRADERS[leaf["type"]].converses for leaf in leaves(options)):
+            advice = "plays the whole conversation. Remove other graders, `follow_ups` and the tools' results."
+            return [Problem(advice, line_of(node, "grader"), ("grader",))]
         needs_tools = options and any(GRADERS[leaf["type"]].needs_tools for leaf in leaves(options))
         # BFCL also asks whether a model that is offered nothing makes a call up.
         may_offer_none = options and options.get("bfcl_rules") and not options["expected"]

@@ -61,7 +61,7 @@ def _read(output: Output, request: RunRequest, keep: Callable[[Question], None])
 def generate(output: Output, /, suites: tuple[str, ...], path: Path | None, force: bool, **given: Any) -> None:
     """Write the questions that `run` would ask of each SUITE as one suite file. No model is asked.
 
-    A SUITE is whatever `run` takes, such as fresh/arithmetic, or fresh for every generator.
+    A SUITE is whatever `run` takes, such as fresh/arithmetic, or fresh for every generator but fresh/agent.
     """
     _check_destination(output, path, force)
     written_as = _FORMATS[path.suffix.lower()] if path else _YAML

@@ -77,8 +77,8 @@ def run(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
     """Ask one or more models the questions of each SUITE, and grade their answers.
 
     A SUITE is a file, a folder, a benchmark such as gsm8k, or a generator such as fresh/paths; fresh is every
-    generator, and scorecard a fixed sample of six areas (see `freshbench list`). With none, the suites in
-    benchmarks/private/ are used, or else the examples.
+    generator but fresh/agent, and scorecard a fixed sample of six areas (see `freshbench list`). With none, the suites
+    in benchmarks/private/ are used, or else the examples.
     """
     return _carry_out(output, run_request(suites, given))
 

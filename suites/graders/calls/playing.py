@@ -14,6 +14,7 @@ from suites.graders.base import MALFORMED, excerpt, normalize
 from suites.graders.values.json_values import NotJson, read_json, write_json
 from suites.replies.separation import cut_while_thinking
 
+NOT_ONE_REPLY = "a conversation cannot be graded from one reply: ask it with `freshbench run`"
 CALL_AS_TEXT = "a tool call came as text; turn on the server's tool parser"
 
 

@@ -44,7 +44,7 @@ def test_a_cut_reply_counts_only_with_a_closed_answer():
 
 
 def test_fuzzing_finds_no_fault():
-    right, wrong = OUTPUT.trial(Context())
+    right, wrong, _ = OUTPUT.trial(Context())
     assert OUTPUT.grade(right, Context()).passed
     assert not any(OUTPUT.grade(reply, Context()).passed for _, reply in wrong)
 

@@ -7,11 +7,13 @@ import pytest
 
 from protocol.questions import Selection
 from suites.catalogue.discovery import benchmarks_named
+from suites.catalogue.registry import registry
 from suites.catalogue.sources import read_suites
 from suites.dice import Dice
 
 PINNED = {
     "fresh/accounting": "d0f4ed825b14671e",
+    "fresh/agent": "e7791f2f013a8011",
     "fresh/arithmetic": "02770dbf490f70fa",
     "fresh/constraints": "33ee1b487d031610",
     "fresh/format": "84cf55d1297c6a4e",
@@ -33,7 +35,8 @@ def digest(name):
 
 
 def test_every_generator_is_pinned():
-    assert sorted(generator.name for generator in benchmarks_named("fresh")) == sorted(PINNED)
+    assert sorted(generator.name for generator in benchmarks_named("fresh")) == sorted(PINNED.keys() - {"fresh/agent"})
+    assert sorted(name for name in registry().benchmarks if name.startswith("fresh/")) == sorted(PINNED)
 
 
 @pytest.mark.parametrize("name", PINNED)

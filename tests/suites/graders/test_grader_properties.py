@@ -130,7 +130,7 @@ def judged(grader, reply, truncated=False):
 
 
 def test_every_type_of_grader_is_covered():
-    assert {name.split()[0] for name in CASES} == set(GRADERS)
+    assert {name.split()[0] for name in CASES} == {tag for tag, each in GRADERS.items() if not each.converses}
 
 
 @every_grader

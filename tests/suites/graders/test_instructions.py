@@ -73,7 +73,7 @@ def test_every_option_has_a_case():
 def test_each_option(instruction, following, breaking):
     assert [reply for reply in following + breaking if judged([instruction], reply).passed] == following
     grader = load_grader(json.dumps({"type": "instructions", "expected": [instruction]}))
-    right, wrong = grader.trial(Context())
+    right, wrong, _ = grader.trial(Context())
     assert right or instruction == {"language": "de"}
     assert not any(grader.grade(reply, Context()).passed for _, reply in wrong)
 

@@ -217,7 +217,7 @@ assert "sympy" not in sys.modules and not psutil.Process().children()
 @pytest.mark.parametrize("expected", ["5", r"-\frac{1}{2}", r"\text{east}", "1,-2"])
 def test_its_trial_finds_no_fault(expected):
     grader = Math(expected)
-    right, wrong = grader.trial(Context())
+    right, wrong, _ = grader.trial(Context())
     assert grader.grade(right, Context()).passed
     assert [reply for _, reply in wrong if grader.grade(reply, Context()).passed] == []
 
