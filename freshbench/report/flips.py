@@ -1,6 +1,6 @@
-"""The questions of a contest that were both passed and failed. Nothing of a private one leaves here, not its id."""
+"""The questions of a contest that a page shows in full. Nothing of a private one leaves here, not even its id."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from heapq import nsmallest
@@ -14,7 +14,7 @@ from freshbench.analysis.matching import match
 from freshbench.report.contests import Contest, Entrant
 from freshbench.report.pictures import Gallery, Picture
 from freshbench.results.rows import Row, rows
-from freshbench.results.transcript import call_text, message_text
+from freshbench.results.transcript import ShownTurn, message_text, reply_text, shown_turns
 from freshbench.results.verdicts import Tries, Verdicts
 
 FLIPS_SHOWN = 20
@@ -34,6 +34,8 @@ class ShownReply:
     verdict: str
     reason: str
     text: str
+    # Of a conversation, in place of the text.
+    turns: list[ShownTurn]
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ class Flip:
     category: str
     marks: list[Mark]
     prompt: str | None
-    # One that passed and one that failed; none if the question is private.
+    # One that passed, if any did, and one that failed; none if the question is private.
     replies: list[ShownReply]
     pictures: Sequence[Picture] = ()
 
@@ -77,9 +79,8 @@ def _prompt(row: Row) -> str | None:
 
 
 def _reply(entrant: Entrant, row: Row) -> ShownReply:
-    response = row.response or {}
-    lines = [response.get("content"), *map(call_text, response.get("tool_calls", ()))]
-    return ShownReply(entrant.name, row.verdict, _clipped(row.reason), _clipped("\n".join(filter(None, lines))))
+    turns = [one._replace(lines=[(label, _clipped(text)) for label, text in one.lines]) for one in shown_turns(row)]
+    return ShownReply(entrant.name, row.verdict, _clipped(row.reason), _clipped(reply_text(row.response or {})), turns)
 
 
 def _example(marks: list[tuple[Entrant, Mark]], *, passed: bool) -> tuple[Entrant, StoredCase]:
@@ -91,7 +92,7 @@ def _example(marks: list[tuple[Entrant, Mark]], *, passed: bool) -> tuple[Entran
 
 def _flip(contest: Contest, marks: list[Mark], include_private: bool, gallery: Gallery) -> Flip:
     both = list(zip(contest.entrants, marks, strict=True))
-    cases = [_example(both, passed=True), _example(both, passed=False)]
+    cases = [_example(both, passed=passed) for passed in ((True, False) if _parted(marks) else (False,))]
     first = cases[0][1]
     # Runs may disagree on whether a suite is private, and then it is.
     asked = [(entrant.run.log, mark.question) for entrant, mark in both if mark.tries.resolved]
@@ -100,7 +101,7 @@ def _flip(contest: Contest, marks: list[Mark], include_private: bool, gallery: G
     shown = [
         (one, next(rows(one.run.log, one.run.summary, [case], include_private=include_private))) for one, case in cases
     ]
-    prompt = _prompt(shown[0][1]) or _prompt(shown[1][1])
+    prompt = _prompt(shown[0][1]) or _prompt(shown[-1][1])
     pictures = gallery.show(cases[0][0].run.log, first.question.prompt) if prompt else []
     return Flip(first.question.id, first.question.category, marks, prompt, [_reply(*one) for one in shown], pictures)
 
@@ -121,3 +122,16 @@ def flips(contest: Contest, include_private: bool, gallery: Gallery) -> tuple[in
     mixed = list(filter(_parted, _marks(contest)))
     shown = nsmallest(FLIPS_SHOWN, mixed, _interest)
     return len(mixed), [_flip(contest, marks, include_private, gallery) for marks in shown]
+
+
+def never_passed(contest: Contest, include_private: bool, gallery: Gallery) -> tuple[int, list[Flip]]:
+    """The conversations that were only failed, which no flip would show. Each category's first comes first."""
+    seen, found = Counter[str](), []
+    for marks in _marks(contest):
+        if not any(mark.tries.passed for mark in marks):
+            one, mark = next(each for each in zip(contest.entrants, marks, strict=True) if each[1].tries.failed)
+            if (question := one.run.log.question(mark.question)).converses:
+                seen[question.category] += 1
+                found.append((seen[question.category], marks))
+    shown = nsmallest(FLIPS_SHOWN, found, lambda each: each[0])
+    return len(found), [_flip(contest, marks, include_private, gallery) for _, marks in shown]

@@ -14,9 +14,11 @@ from freshbench import __version__
 from freshbench.base import wording
 from freshbench.report.charts import axis_for, scatter
 from freshbench.report.contests import ReportedRun, contests, rewordings, shareable, shared_suites
-from freshbench.report.flips import flips
+from freshbench.report.flips import flips, never_passed
 from freshbench.report.pictures import Gallery
+from freshbench.results.phrases import conversation_tokens
 from freshbench.results.summary import summarise
+from freshbench.results.transcript import WENT_WRONG
 
 
 def _printable(value: object) -> object:
@@ -40,10 +42,11 @@ def _environment() -> Environment:
         duration=wording.duration,
         plural=wording.plural,
         shareable=shareable,
+        conversation_tokens=conversation_tokens,
         shortened=lambda name, length: wording.without_middle(wording.printable(name), length),
         along="{:.2%}".format,
     )
-    environment.globals.update(axis_for=axis_for, scatter=scatter)
+    environment.globals.update(axis_for=axis_for, scatter=scatter, went_wrong=WENT_WRONG)
     return environment
 
 
@@ -58,6 +61,7 @@ def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
         shared=list(shared_suites(runs, found)),
         rewordings=list(rewordings(found)),
         flips=partial(flips, include_private=include_private, gallery=gallery),
+        never_passed=partial(never_passed, include_private=include_private, gallery=gallery),
         gallery=gallery,
         private=any(suite.withheld for log in logs for suite in log.plan.suites),
         include_private=include_private,

@@ -46,7 +46,7 @@ class EventStream:
     def catch_up(self, log: LogReader) -> None:
         for sequence, entry in log.entries(self._entry or log.totals().head.opened):
             self._entry = sequence + 1
-            if event := _event(log, entry.record):
+            if event := _event(log, sequence, entry.record):
                 self.print(*event, entry.at)
 
 
@@ -60,10 +60,18 @@ def _about(log: LogReader, case: int) -> dict[str, Any]:
     }
 
 
-def _event(log: LogReader, record: records.Record) -> tuple[str, dict[str, Any]] | None:
+def _is_later_turn(log: LogReader, case: int, asked: int) -> bool:
+    if not log.question(log.plan.place(case).question).converses:
+        return False
+    with log.snapshot() as snapshot:
+        index = snapshot.index(case)
+    return bool(index and index.turns and index.turns[0].continued < asked)
+
+
+def _event(log: LogReader, sequence: int, record: records.Record) -> tuple[str, dict[str, Any]] | None:
     targets = log.plan.targets
     match record:
-        case records.Asked(case):
+        case records.Asked(case) if not _is_later_turn(log, case, sequence):
             return "case.started", _about(log, case)
         case records.Graded(case, score):
             verdict = {"verdict": "pass" if score.passed else "fail", "partial_score": score.partial_score}

@@ -70,9 +70,8 @@ def _csv(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
     # Without the mark, Excel reads UTF-8 as a legacy code page.
     buffer.write("\ufeff")
     middle = "tool_calls", "labels", "prompt", "grader"
-    writer.writerow(
-        ["run_id", *_CSV_CASE, *_CSV_RESPONSE, *middle, *_CSV_LAST, "metadata", "scorer_score", *OTHER_COUNTS]
-    )
+    ending = *_CSV_LAST, "metadata", "scorer_score", *OTHER_COUNTS, "turns", "wrong_turn", "transcript"
+    writer.writerow(["run_id", *_CSV_CASE, *_CSV_RESPONSE, *middle, *ending])
     for row in rows:
         response = row.response or {}
         calls = json.encode(response["tool_calls"]).decode() if response.get("tool_calls") else None
@@ -80,7 +79,8 @@ def _csv(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
         *question, metadata = (None if part is UNSET else bytes(part).decode() for part in parts)
         cells = [*(getattr(row, name) for name in _CSV_CASE), *map(response.get, _CSV_RESPONSE)]
         last = *map(response.get, _CSV_LAST), metadata, row.scorer_score, *map(response.get, OTHER_COUNTS)
-        writer.writerow(map(_cell, [summary.run_id, *cells, calls, " ".join(row.labels), *question, *last]))
+        turns = row.turns, row.wrong_turn, json.encode(row.transcript).decode() if row.transcript else None
+        writer.writerow(map(_cell, [summary.run_id, *cells, calls, " ".join(row.labels), *question, *last, *turns]))
         yield buffer.getvalue().encode()
         buffer.seek(0)
         buffer.truncate()

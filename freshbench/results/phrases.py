@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable
 
-from freshbench.base.wording import percent
+from freshbench.base.wording import milliseconds, percent, plural
 from freshbench.results.scores.areas import INCOMPLETE
-from freshbench.results.scores.figures import Figures
+from freshbench.results.scores.figures import Conversations, Figures
 from freshbench.results.scores.served_models import ServedScore
 from freshbench.results.summary import SuiteScore, Summary, TargetSummary
 
@@ -17,6 +17,17 @@ def status_in_words(summary: Summary) -> str:
 def counts(figures: Figures) -> str:
     unresolved = f", {figures.unresolved} unresolved" if figures.unresolved else ""
     return f"{figures.passed} passed, {figures.failed} failed{unresolved}"
+
+
+def conversation_tokens(means: Conversations) -> str:
+    counts = {"prompt": means.prompt_tokens, "generated": means.completion_tokens}
+    return " + ".join(f"{count:,.0f} {kind}" for kind, count in counts.items() if count)
+
+
+def mean_conversation(means: Conversations) -> str:
+    tokens, time = conversation_tokens(means), means.latency_ms
+    parts = f"{means.turns:,.1f} turns", tokens and f"{tokens} tokens", milliseconds(time) if time else ""
+    return f"{', '.join(filter(None, parts))} (mean of {plural(means.cases, 'conversation')})"
 
 
 def served_score(score: ServedScore) -> str:

@@ -17,6 +17,7 @@ from msgspec import UNSET, json, structs
 from actors.store.reader import LogReader, StoredCase
 from actors.store.totals import first_questions
 from freshbench.base.files import json_with_lists, write_private
+from freshbench.results.conversations import add_hashes
 from freshbench.results.rows import Row, rows
 from freshbench.results.summary import Summary, suites_of
 from freshbench.targets.identity import columns_hash
@@ -145,12 +146,19 @@ def _questions(log: LogReader, wording: Wording | None) -> Iterator[dict[str, An
             "question_hash": question_hash(question).hex(),
             "likeness": likeness(question, suite),
             **({"columns_hash": columns_hash(question, wording)} if wording and wording.prompt_hash else {}),
+            **({"converses": True} if question.converses else {}),
         }
 
 
-def _result(run_id: str, case: StoredCase, row: Row) -> dict[str, Any]:
+def _result(log: LogReader, case: StoredCase, row: Row) -> dict[str, Any]:
+    origin = f"{log.plan.run_id}/{case.number}"
     if row.response:
-        row.response["origin"] = row.response["origin"] or f"{run_id}/{case.number}"
+        row.response["origin"] = row.response["origin"] or origin
+    if row.transcript:
+        add_hashes(row.transcript, case.history, log.question(case.place.question).prompt)
+        for message in row.transcript:
+            if message["role"] == "assistant":
+                message.setdefault("origin", origin)
     passed = row.verdict == "pass"
     grade: dict[str, Any] = {
         "passed": passed,
@@ -172,6 +180,8 @@ def _result(run_id: str, case: StoredCase, row: Row) -> dict[str, Any]:
         grade["options"] = case.score.options
     if case.score and case.score.in_prose:
         grade["in_prose"] = case.score.in_prose
+    if row.wrong_turn:
+        grade["wrong_turn"] = row.wrong_turn
     resolved = row.verdict != "unresolved"
     result = {
         "question_id": row.question_id,
@@ -181,6 +191,8 @@ def _result(run_id: str, case: StoredCase, row: Row) -> dict[str, Any]:
         "verdict": row.verdict,
         "grade": grade if resolved else None,
         "response": row.response,
+        "turns": row.turns,
+        "transcript": row.transcript,
         "error": None if resolved else row.reason,
         "attempts": row.attempts,
         "retry_errors": row.retry_errors,
@@ -256,6 +268,6 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
     cases, shown = tee(log.asked_cases_of(number))
     pairs = zip(cases, rows(log, summary, shown, include_private=plan.include_private), strict=True)
     chunks = json_with_lists(
-        head, questions=_questions(log, target.wording), results=(_result(plan.run_id, *pair) for pair in pairs)
+        head, questions=_questions(log, target.wording), results=(_result(log, *pair) for pair in pairs)
     )
     write_private(claim_named(path, plan.run_id), chunks, sole_writer=plan.run_id)

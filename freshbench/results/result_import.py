@@ -14,7 +14,7 @@ from collections.abc import Iterator
 from datetime import datetime
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta, Raw, Struct, json, structs
@@ -23,6 +23,7 @@ from actors.providers import PROVIDERS
 from actors.store.reader import LogReader
 from actors.store.scratch import make_temporary_folder
 from actors.store.writer import LogWriter
+from freshbench.results.conversations import Message, turns_in
 from freshbench.results.derive import AnswerSource, append_all, derive
 from freshbench.results.result_file import UNKNOWN_QUESTION
 from freshbench.results.rows import TryUsage
@@ -66,6 +67,7 @@ class _FileQuestion(Struct):
     question_hash: str
     likeness: Likeness | None = None
     columns_hash: str | None = None
+    converses: bool = False
 
 
 class _FileCase(Struct, gc=False):
@@ -83,6 +85,15 @@ class _FileResult(_FileCase, kw_only=True):
     retry_errors: list[str] = []
     retry_usage: list[TryUsage] = []
     retry_kinds: list[FailureKind] = []
+    transcript: list[Message] | None = None
+
+
+class _FileMessage(Struct, omit_defaults=True):
+    """What the model was told. Where its text was left out, a hash stands for it."""
+
+    role: Literal["tool", "user"]
+    content: str | None
+    hash: str | None = None
 
 
 class _FileUsage(Struct):
@@ -170,7 +181,7 @@ def _questions(file: _ResultFile) -> Iterator[tuple[str, Question]]:
     """Each with the name of its suite."""
     for one in map(_decode_question, file.questions):
         hashes = bytes.fromhex(one.prompt_hash), bytes.fromhex(one.question_hash)
-        known = Question(one.id, one.category, "", "", cluster=one.cluster, hashes=hashes)
+        known = Question(one.id, one.category, "", "", cluster=one.cluster, hashes=hashes, converses=one.converses)
         yield one.suite, structs.replace(known, likeness=one.likeness, columns_hash=one.columns_hash)
     if file.questions:
         return
@@ -197,17 +208,31 @@ def _score(score: Judgement | None, ours: bool) -> Judgement | None:
     return msgspec.structs.replace(score, detail=detail, unparsed=detail.startswith("response was not"))
 
 
+def _replies(case: int, result: _FileResult) -> Iterator[records.Answered | records.Continued]:
+    if not result.transcript and (result.response or result.grade):
+        yield records.Answered(case, _response(result.response or {}))
+    turns = list(turns_in(result.transcript or ()))
+    for number, (reply, told) in enumerate(turns):
+        if bool(told) != (number + 1 < len(turns)) and (result.grade or not told):
+            raise ValueError(f"the transcript of {result.question_id} is out of order")
+        yield records.Answered(case, _response(reply), number)
+        if told:
+            yield records.Continued(case, json.encode(msgspec.convert(told, list[_FileMessage])).decode(), number)
+    if result.transcript and not turns:
+        raise ValueError(f"the transcript of {result.question_id} has no reply")
+
+
 def _tries(case: int, result: _FileResult) -> Iterator[records.Record]:
-    ours = result.suite is not None
+    ours, replies = result.suite is not None, list(_replies(case, result))
+    answered = (len(replies) + 1) // 2
     yield from repeat(records.Asked(case), result.attempts)
     kinds, usage = iter(result.retry_kinds), chain(result.retry_usage, repeat(TryUsage()))
     for number, (text, used) in enumerate(zip(result.retry_errors, usage, strict=False)):
         cause = _cause(text, ours)
         kind: FailureKind = next(kinds, "throttled" if cause.startswith("HTTP 429") else "transient")
-        witness = ours and number >= result.attempts - bool(result.response)
+        witness = ours and number >= result.attempts - answered
         yield records.Failed(case, Failure(kind, cause, **structs.asdict(used)), witness)
-    if result.response or result.grade:
-        yield records.Answered(case, _response(result.response or {}))
+    yield from replies
     if score := _score(result.grade, ours):
         yield records.Graded(case, score)
     else:

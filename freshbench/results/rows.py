@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
+from functools import partial
 from itertools import islice
 from typing import Any, Literal
 
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 
 from actors.store.reader import LogReader, StoredCase
+from freshbench.results.conversations import Message, replies_of, summed, transcript_of
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, Summary
 from protocol.answers import Failure, Response
@@ -39,11 +41,17 @@ class Row(Struct, frozen=True):
     retry_errors: list[str]
     # What each of those tries used.
     retry_usage: list[TryUsage]
+    # Of a conversation: its latest reply, with the tokens, time and cost of all its turns.
     response: dict[str, Any] | None
     # Its suite's, such as GSM8K [30/1319], and the run's, since a row may be read on its own.
     suite_label: str
     labels: list[str]
     scorer_score: float | None = None
+    # The model's replies, and the one where a conversation went wrong, counted from 1.
+    turns: int = 0
+    wrong_turn: int | None = None
+    # Only of a conversation. What the model was told in it is as private as the prompt.
+    transcript: list[Message] | None = None
     # Its question is private, and the user did not ask for it.
     withheld: bool = False
     # Absent for a private suite, unless the user asked for them.
@@ -66,6 +74,8 @@ def _arguments(text: str) -> Raw | str:
 
 def _response(response: Response, reveal: bool, quote: bool) -> dict[str, Any]:
     fields = structs.asdict(response)
+    # It goes only into a transcript.
+    del fields["as_sent"]
     fields["evidence"] = structs.asdict(response.evidence) if reveal and response.evidence else None
     fields["tool_calls"] = [
         {"name": call.name, "arguments": _arguments(call.arguments)} for call in response.tool_calls
@@ -89,7 +99,7 @@ def _reason(case: StoredCase, summary: Summary, reveal: bool) -> str:
         return _told(case.unresolved.cause, case.unresolved.detail, reveal)
     if stopped := summary.targets[case.place.target].stopped:
         return f"the target stopped: {stopped.cause}"
-    step = "graded" if case.response else "answered" if case.attempts else "asked"
+    step = "graded" if case.response else "finished" if case.history else "answered" if case.attempts else "asked"
     return f"not {step} yet" if summary.status == "running" else f"not {step}: the run was {summary.status}"
 
 
@@ -127,6 +137,11 @@ def rows(
         assisted = AGENT_ASSISTED in own and not suite.tasks
         canonical = summary.scores[case.suite].canonical
         only_if = {NON_CANONICAL: not canonical, AGENT_ASSISTED: assisted, MIXED: MIXED in own}
+        response, quote, transcript = case.response, reveal or suite.quotable, None
+        if case.history or question.converses:
+            shown = partial(_response, reveal=reveal_sent, quote=quote)
+            transcript = transcript_of(case.history, response, shown, reveal=reveal)
+            response = summed(replies_of(case.history, response)) if case.history else response
         yield Row(
             target=target.name,
             suite=suite.name,
@@ -142,10 +157,13 @@ def rows(
             attempts=case.attempts,
             retry_errors=_history(case.failures, reveal_sent),
             retry_usage=[TryUsage(one.prompt_tokens, one.completion_tokens, one.cost_usd) for one in case.failures],
-            response=_response(case.response, reveal_sent, reveal or suite.quotable) if case.response else None,
+            response=_response(response, reveal_sent, quote) if response else None,
             suite_label=summary.scores[case.suite].label,
             labels=[label for label in summary.labels if only_if.get(label, True)],
             scorer_score=score.scorer_score if score else None,
+            turns=len(case.history) + (case.response is not None),
+            wrong_turn=score.wrong_turn if score else None,
+            transcript=transcript,
             withheld=not reveal,
             prompt=Raw(sent) if sent else UNSET,
             grader=Raw(question.grader) if reveal and question.grader else UNSET,

@@ -12,7 +12,16 @@ from actors.store.totals import MOST_NAMES, Head, Tally, TargetTotals, Totals, c
 from freshbench.results.missing_shards import ShardGaps, gaps_of
 from freshbench.results.scores.areas import INCOMPLETE, AreaStanding, is_incomplete, standings_of
 from freshbench.results.scores.classes import Classes, classes_of
-from freshbench.results.scores.figures import Figures, RepeatFigures, Usage, figures_of, repeats_of, usage_of
+from freshbench.results.scores.figures import (
+    Conversations,
+    Figures,
+    RepeatFigures,
+    Usage,
+    conversations_of,
+    figures_of,
+    repeats_of,
+    usage_of,
+)
 from freshbench.results.scores.low_scores import LowScore, low_scores
 from freshbench.results.scores.measures import Measure, macro_average, measures_of
 from freshbench.results.scores.served_models import MIXED, ServedScore, is_mixed, served_scores
@@ -72,7 +81,7 @@ class TargetSummary(Struct, frozen=True):
     # The seconds left at the recent pace, while the run is live and there is a pace to go by.
     eta_s: float | None
     usage: Usage
-    # The number of answers from each.
+    # The number of replies from each.
     replicas: dict[str, int]
     served_models: dict[str, int]
     # Empty unless it is MIXED.
@@ -86,6 +95,8 @@ class TargetSummary(Struct, frozen=True):
     result_file: str | None
     # Of a scorecard.
     areas: list[AreaStanding] = []
+    # By suite. They hold times, and a score holds only what any rerun of the same replies would give.
+    conversations: dict[str, Conversations] = {}
 
 
 class Summary(Struct, frozen=True):
@@ -270,6 +281,11 @@ def _target(
         overall=overall,
         eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
         usage=usage_of(own),
+        conversations={
+            suites[place].name: means
+            for place, sums in sorted(own.conversations.items())
+            if (means := conversations_of([sums]))
+        },
         replicas=_answers_by_url(target, own),
         served_models=own.served_models,
         served_scores=served_scores(log, number, own, overall.resolved, quick=quick) if mixed else [],

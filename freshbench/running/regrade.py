@@ -20,6 +20,7 @@ from freshbench.results.summary import Summary, summarise
 from freshbench.running.launch import Draft, launch
 from freshbench.running.observer import RunObserver
 from freshbench.running.scorers import as_of_today, check_unchanged, scored_by
+from freshbench.running.withheld_turns import restored
 from freshbench.targets.identity import request_hash
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
@@ -27,7 +28,7 @@ from protocol.questions import Question, Selection, SuiteInfo
 from protocol.records import Answered, Continued, Record
 from suites.catalogue.discovery import is_scorecard
 from suites.catalogue.sources import fresh_seed_of, read_suites, task_suites_among
-from suites.graders import graders_fingerprint
+from suites.graders import graders_fingerprint, is_conversation
 from suites.identity import fingerprints
 from suites.tables.reading import TABLE_EXTENSIONS
 from suites.wording import WordingCheck
@@ -152,9 +153,13 @@ def regrade(
 
     def write(draft: Draft) -> None:
         matching = _Matching(log)
+        # A result file may have left out what the model was told in these.
+        conversations: list[Question | None] = []
 
         def add(question: Question) -> None:
             matching.note(question)
+            if log.plan.imported_from:
+                conversations.append(question if is_conversation(question.grader) else None)
             draft.writer.add_question(question)
 
         selection = log.plan.selection
@@ -189,7 +194,14 @@ def regrade(
             new = plan.place(case).question in unanswered
             return "the prompt is new or has changed, so no answer is stored" if new else None
 
-        derive(draft.writer, plan, [_answers(log, plan, numbers.__getitem__)], verdicts=False, why_missing=why_missing)
+        def conversation_of(old: int) -> Question | None:
+            number = numbers[log.plan.place(old).question]
+            return None if number is None else conversations[number]
+
+        source = _answers(log, plan, numbers.__getitem__)
+        if any(conversations):
+            source = source._replace(records=restored(source.records, conversation_of))
+        derive(draft.writer, plan, [source], verdicts=False, why_missing=why_missing)
 
     return launch(history.new_run(), write, observer, results=history.folder, output=output)
 

@@ -7,12 +7,13 @@ from typing import Any
 from msgspec import UNSET, json
 from rich.console import RenderableType, group
 from rich.padding import Padding
+from rich.table import Table
 from rich.text import Text
 
 from freshbench.base.wording import dollars, milliseconds, percent, repeated
 from freshbench.results.rows import Row
 from freshbench.results.summary import Summary
-from freshbench.results.transcript import call_text, message_text
+from freshbench.results.transcript import REASONING, WENT_WRONG, call_text, message_text, shown_turns
 from freshbench.views.terminal import LongTable, facts, labels, plain
 from protocol.answers import SHOWN_COUNTS
 
@@ -27,14 +28,22 @@ def title(question_id: str, repetition: int) -> Text:
     return plain(repeated(question_id, repetition))
 
 
+def _used(row: Row) -> tuple[str, str, str]:
+    response = row.response or {}
+    tokens = (response.get("prompt_tokens") or 0) + (response.get("completion_tokens") or 0)
+    return f"{row.turns:,}", f"{tokens:,}" if tokens else "-", milliseconds(response.get("latency_ms"))
+
+
 def _list(summary: Summary, rows: Sequence[Row]) -> LongTable:
     several = len(summary.targets) > 1
-    cases = LongTable("Question", *["Target"] * several, "Verdict", "Why")
+    turns = any(row.transcript for row in rows)
+    cases = LongTable("Question", *["Target"] * several, "Verdict", *[">Turns", ">Tokens", ">Time"] * turns, "Why")
     for row in rows:
         cases.add_row(
             title(row.question_id, row.repetition),
             *[plain(row.target)] * several,
             verdict(row.verdict),
+            *(_used(row) if turns else ()),
             plain(row.reason),
         )
     return cases
@@ -63,6 +72,15 @@ def _section(heading: str, text: str | None, style: str = "") -> Iterator[Render
         yield Padding.indent(plain(text, style) if text else plain("(empty)", "dim"), 2)
 
 
+def _expected(grader: str, *, converses: bool) -> str:
+    if converses:
+        from suites.graders import load_grader  # Slow to import, and no other question needs it.
+
+        if lines := load_grader(grader).expectations():
+            return "\n".join(lines)
+    return json.format(grader, indent=0)
+
+
 @group()
 def question_view(row: Row) -> Iterator[RenderableType]:
     if row.prompt is UNSET:
@@ -74,7 +92,7 @@ def question_view(row: Row) -> Iterator[RenderableType]:
         "Tools offered", ", ".join(tool["function"]["name"] for tool in prompt.get("tools", ())) or None
     )
     if row.grader is not UNSET:
-        yield from _section("Expected", json.format(bytes(row.grader), indent=0).decode())
+        yield from _section("Expected", _expected(bytes(row.grader).decode(), converses=row.transcript is not None))
     if row.metadata is not UNSET:
         yield from _section("Metadata", json.format(bytes(row.metadata), indent=0).decode())
 
@@ -98,8 +116,29 @@ def _telemetry(response: dict[str, Any]) -> dict[str, str]:
 
 
 @group()
+def transcript_view(row: Row) -> Iterator[RenderableType]:
+    for turn in shown_turns(row):
+        title = plain(f"\n{turn.title}  {WENT_WRONG}", "bold red") if turn.wrong else plain(f"\n{turn.title}", "bold")
+        yield Text("  ").join([title, plain(turn.figures, "dim")])
+        lines = Table.grid(padding=(0, 1))
+        lines.add_column(no_wrap=True, min_width=len(REASONING))
+        lines.add_column(overflow="fold")
+        for label, text in turn.lines:
+            lines.add_row(plain(label, "dim"), plain(text, "dim" if label == REASONING else ""))
+        yield Padding.indent(lines, 2)
+
+
+def _turns(row: Row) -> str:
+    wrong = f"; it went wrong in turn {row.wrong_turn}" if row.wrong_turn else ""
+    return f"{row.turns:,}{wrong}" if row.transcript else ""
+
+
+@group()
 def answer_view(row: Row) -> Iterator[RenderableType]:
-    if response := row.response:
+    response = row.response
+    if row.transcript:
+        yield transcript_view(row)
+    elif response:
         yield from _section("Reasoning", response["reasoning_content"], "dim")
         acted = response["tool_calls"] or response["reward"] is not None
         yield from _section("Reply", response["content"] if response["content"] or not acted else None)
@@ -113,6 +152,7 @@ def answer_view(row: Row) -> Iterator[RenderableType]:
     yield facts(
         {
             "Verdict": Text.assemble(verdict(row.verdict), plain(f": {row.reason}" if row.reason else "")),
+            "Turns": _turns(row),
             "Extracted": row.extracted or "",
             "Credit": "" if row.partial_score is None else percent(row.partial_score) + parts,
             "Scorer": "" if row.scorer_score in (None, row.partial_score) else percent(row.scorer_score),

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from freshbench.analysis.comparison import Comparison, Flips, Mean, Side
 from freshbench.base.wording import dollars, first_few, milliseconds, percent, plural, rate
-from freshbench.results.scores.figures import Usage
+from freshbench.results.scores.figures import Conversations, Usage
 from freshbench.views.pairs import evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
 
@@ -18,6 +18,12 @@ _SPEEDS: dict[str, Callable[[Usage], str]] = {
     "Tokens a second": lambda usage: rate(usage.tokens_per_second),
     "Cost": lambda usage: dollars(usage.cost_usd),
     "Tokens generated": lambda usage: "-" if usage.completion_tokens is None else f"{usage.completion_tokens:,}",
+}
+_CONVERSATIONS: dict[str, Callable[[Conversations], str]] = {
+    "Turns": lambda means: f"{means.turns:,.1f}",
+    "Prompt tokens": lambda means: f"{means.prompt_tokens:,.0f}" if means.prompt_tokens else "-",
+    "Tokens generated": lambda means: f"{means.completion_tokens:,.0f}" if means.completion_tokens else "-",
+    "Time": lambda means: milliseconds(means.latency_ms),
 }
 
 
@@ -38,8 +44,14 @@ def _figures(sides: Sequence[Side]) -> Table:
     for category in dict.fromkeys(category for side in sides for category in side.categories):
         figures.add_row(plain(f"  {category}"), *(_score(side.categories.get(category)) for side in sides))
     figures.add_section()
+    means = [side.usage.conversations for side in sides]
     for name, tell in _SPEEDS.items():
-        figures.add_row(name, *(tell(side.usage) for side in sides))
+        label = "Whole turn" if any(means) and name == "Whole answer" else name
+        figures.add_row(label, *(tell(side.usage) for side in sides))
+    if any(means):
+        figures.add_row("Mean conversation")
+        for name, tell_mean in _CONVERSATIONS.items():
+            figures.add_row(f"  {name}", *(tell_mean(one) if one else "-" for one in means))
     return figures
 
 

@@ -7,7 +7,7 @@ from rich.table import Table
 from rich.text import Text
 
 from freshbench.base.wording import dollars, duration, milliseconds, percent, percent_range, plural, rate
-from freshbench.results.phrases import low_score_lines, mixed_models, status_in_words
+from freshbench.results.phrases import low_score_lines, mean_conversation, mixed_models, status_in_words
 from freshbench.results.scores.figures import Figures, RepeatFigures, Usage
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
@@ -65,7 +65,11 @@ def _speed(usage: Usage) -> str:
         usage.latency_ms and f"whole answer {milliseconds(usage.latency_ms)}",
     ]
     known = [part for part in parts if isinstance(part, str)]
-    return f"{', '.join(known)} (medians)" if known else ""
+    return f"{', '.join(known)} (medians{' of one turn' if usage.conversations else ''})" if known else ""
+
+
+def _conversations(target: TargetSummary, *, named: bool) -> str:
+    return "\n".join(f"{suite}: " * named + mean_conversation(means) for suite, means in target.conversations.items())
 
 
 def _tokens(usage: Usage) -> str:
@@ -139,6 +143,7 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
         "Replies": _replies(figures) if figures.resolved else "",
         "Unparsed": f"mostly because {target.unparsed_reason}" if figures.is_common(figures.unparsed) else "",
         "Repeats": _repeats(target.repeats),
+        "Each case": _conversations(target, named=len(scores) > 1),
         "Speed": _speed(target.usage),
         "Tokens": _tokens(target.usage),
         "Cost": _cost(target.usage),

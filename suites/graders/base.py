@@ -105,6 +105,14 @@ class Grader(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
         """How many replies a case takes, for an estimate of its cost."""
         return 1
 
+    def without_checks(self) -> "Grader":
+        """One that says the same in a conversation, and judges no reply on the way: it runs no pattern and no code."""
+        return self
+
+    def expectations(self) -> list[str]:
+        """What a conversation must come to, in lines for a person, where the grader's own text would not tell."""
+        return []
+
     def unread(self, judgement: Judgement, context: Context) -> Judgement:
         """Completes the judgement of a reply that has no answer to read."""
         return judgement

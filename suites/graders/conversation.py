@@ -82,6 +82,16 @@ class Conversation(Grader, frozen=True, tag="conversation"):
         """With one round of calls for each of the user's messages."""
         return min(self.max_turns, (1 + len(self.follow_ups)) * (2 if self.results else 1))
 
+    def without_checks(self) -> Grader:
+        follow_ups = tuple(FollowUp(each.prompt) for each in self.follow_ups)
+        return structs.replace(self, grader=_NOT_GIVEN, follow_ups=follow_ups)
+
+    def expectations(self) -> list[str]:
+        names = ["To the prompt", *(f"To follow-up {step}" for step in range(1, len(self.follow_ups) + 1))]
+        texts = (bytes(self._text(step)).decode() for step in range(len(names)))
+        graders = (json.format(text, indent=0) if text else "any reply" for text in texts)
+        return [*map(": ".join, zip(names, graders, strict=True)), f"Turns: at most {self.max_turns}"]
+
     def parts(self) -> Iterator[Grader]:
         yield self
         for step in self._graded_steps():
@@ -118,7 +128,7 @@ class Conversation(Grader, frozen=True, tag="conversation"):
     def _verdict(self, last: Judgement, step: int, context: Context, *, graded: bool = False) -> Judgement:
         """That of the case, which ended at `step`. Unless it was `graded`, no grader has read that step's reply."""
         if not self.follow_ups:
-            return last if graded else self._grader(0).unread(last, context)
+            return last if graded or not self.grader else self._grader(0).unread(last, context)
         steps = self._graded_steps()
         before = sum(each < step for each in steps)
         # What is left to do counts as a step, so that no fail has a full score.

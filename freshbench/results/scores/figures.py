@@ -1,12 +1,12 @@
 """Scores, repeats and usage, worked out from committed totals. A figure that is not known is None."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from typing import Any
 
 from msgspec import Struct
 
-from actors.store.totals import BILLION, Tally, TargetTotals
+from actors.store.totals import BILLION, ConversationTotals, Tally, TargetTotals
 from freshbench.statistics.intervals import pass_at, score_interval
 from protocol.answers import TOKEN_COUNTS, with_token_counts
 
@@ -63,9 +63,19 @@ class RepeatFigures(Struct, frozen=True):
     pass_all_k: dict[int, float]
 
 
+class Conversations(Struct, frozen=True):
+    """Means over the conversations that have a verdict, each summed over its turns."""
+
+    cases: int
+    turns: float
+    prompt_tokens: float | None
+    completion_tokens: float | None
+    latency_ms: float | None
+
+
 @with_token_counts(int | None, None)
 class Usage(Struct, frozen=True):
-    """Tokens and cost are those of every try, or None where unknown. Times and rates are medians over the answers."""
+    """Tokens and cost are those of every try, or None where unknown. Times and rates are medians over the replies."""
 
     requests: int
     retries: int
@@ -88,6 +98,7 @@ class Usage(Struct, frozen=True):
     # The part of the prompt and completion tokens, and of the cost, that went on tries which brought no answer.
     failed_try_tokens: int
     failed_try_cost_usd: float
+    conversations: Conversations | None = None
 
 
 def figures_of(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
@@ -136,6 +147,18 @@ def repeats_of(passes: Iterable[Mapping[int, int]], repetitions: int) -> RepeatF
     )
 
 
+def conversations_of(parts: Collection[ConversationTotals]) -> Conversations | None:
+    if not (cases := sum(part.cases for part in parts)):
+        return None
+
+    def mean(name: str) -> float:
+        total: float = sum(getattr(part, name) for part in parts)
+        return round(total / cases, 2)
+
+    used = (mean(name) or None for name in ("prompt_tokens", "completion_tokens", "latency_ms"))
+    return Conversations(cases, mean("turns"), *used)
+
+
 def usage_of(totals: TargetTotals) -> Usage:
     failed = totals.failed_tries
     priced = totals.priced or failed.priced
@@ -162,4 +185,5 @@ def usage_of(totals: TargetTotals) -> Usage:
         known_cost_usd=totals.cost / BILLION if priced else None,
         failed_try_tokens=failed.prompt_tokens + failed.completion_tokens,
         failed_try_cost_usd=failed.cost / BILLION,
+        conversations=conversations_of(totals.conversations.values()),
     )

@@ -13,24 +13,43 @@ from actors.store.reader import LogReader, StoredCase
 from freshbench.results.rows import Row, rows
 from freshbench.results.summary import summarise
 from freshbench.tui.cases.search import targets_at_work
-from freshbench.views.cases import answer_view, question_title, question_view, verdict
+from freshbench.views.cases import answer_view, question_title, question_view, transcript_view, verdict
 from freshbench.views.terminal import plain
+from protocol.answers import Response, Turn
 
 _NARROWEST_ANSWER = 44
 # Of any one text. Laying out more takes longer than anybody waits for a key.
 _MOST_CHARACTERS = 40_000
+# The earlier turns of a conversation share that, but none of their texts gets less than this.
+_LEAST_OF_A_TURN = 4_000
 
 
-def _shortened(value: Any, hint: str) -> Any:
+def _shortened(value: Any, hint: str, most: int = _MOST_CHARACTERS) -> Any:
     """Both ends of a long text are kept: the answer is usually at the last."""
     if isinstance(value, dict):
-        return {name: _shortened(member, hint) for name, member in value.items()}
+        return {name: _shortened(member, hint, most) for name, member in value.items()}
     if isinstance(value, list | tuple):
-        return [_shortened(member, hint) for member in value]
-    if isinstance(value, str) and len(value) > _MOST_CHARACTERS:
-        end = _MOST_CHARACTERS // 2
+        return [_shortened(member, hint, most) for member in value]
+    if isinstance(value, str) and len(value) > most:
+        end = most // 2
         return f"{value[:end]}\n\n… {len(value) - 2 * end:,} characters left out. {hint} …\n\n{value[-end:]}"
     return value
+
+
+def _short_reply(response: Response, hint: str, most: int) -> Response:
+    return structs.replace(
+        response,
+        content=_shortened(response.content, hint, most),
+        reasoning_content=_shortened(response.reasoning_content, hint, most),
+        tool_calls=tuple(
+            structs.replace(call, arguments=_shortened(call.arguments, hint, most)) for call in response.tool_calls
+        ),
+    )
+
+
+def _short_turn(turn: Turn, hint: str, most: int) -> Turn:
+    told = json.encode(_shortened(json.decode(turn.messages), hint, most)).decode()
+    return Turn(_short_reply(turn.response, hint, most), told)
 
 
 def _readable(case: StoredCase, expected: bool, hint: str) -> StoredCase:
@@ -42,25 +61,22 @@ def _readable(case: StoredCase, expected: bool, hint: str) -> StoredCase:
     if len(question.metadata) > _MOST_CHARACTERS:
         question = structs.replace(question, metadata=json.encode(_shortened(question.metadata, hint)).decode())
     if response:
-        response = structs.replace(
-            response,
-            content=_shortened(response.content, hint),
-            reasoning_content=_shortened(response.reasoning_content, hint),
-            tool_calls=tuple(
-                structs.replace(call, arguments=_shortened(call.arguments, hint)) for call in response.tool_calls
-            ),
-        )
+        response = _short_reply(response, hint, _MOST_CHARACTERS)
+    most = max(_LEAST_OF_A_TURN, _MOST_CHARACTERS // max(1, len(case.history)))
+    history = tuple(_short_turn(turn, hint, most) for turn in case.history)
     if score:
         # A benchmark's own scorer may well quote the expected answer.
         remark = _shortened(score.remark, hint) if expected else ""
         score = structs.replace(score, extracted=_shortened(score.extracted, hint), remark=remark)
-    return structs.replace(case, question=question, response=response, score=score)
+    return structs.replace(case, question=question, response=response, score=score, history=history)
 
 
 def _answer(row: Row, pending: bool) -> RenderableType:
     if pending:
-        return Group(Text.assemble(plain(row.target, "bold cyan"), "  ", ("pending", "dim")), plain(row.reason, "dim"))
-    return Group(Text.assemble(plain(row.target, "bold cyan"), "  ", verdict(row.verdict)), answer_view(row))
+        title = Text.assemble(plain(row.target, "bold cyan"), "  ", ("pending", "dim"))
+        return Group(title, plain(row.reason, "dim"), transcript_view(row))
+    where = f" in turn {row.wrong_turn} of {row.turns}" if row.wrong_turn else ""
+    return Group(Text.assemble(plain(row.target, "bold cyan"), "  ", verdict(row.verdict), where), answer_view(row))
 
 
 @group()

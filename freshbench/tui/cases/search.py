@@ -11,7 +11,8 @@ from msgspec import json
 
 from actors.store.layout import Snapshot
 from actors.store.reader import LogReader
-from actors.store.totals import stored_response
+from actors.store.totals import stored_history, stored_response
+from freshbench.results.conversations import replies_of
 from freshbench.results.summary import Summary
 from protocol.questions import Question
 from suites.wording import as_asked
@@ -97,6 +98,10 @@ class Search:
     def _texts(self, snapshot: Snapshot, case: int, question: Question) -> Iterator[str]:
         yield question.id
         yield from prompt_texts(as_asked(question, self._log.plan, case))
-        if (index := snapshot.index(case)) and (response := stored_response(snapshot, index)):
+        if not (index := snapshot.index(case)):
+            return
+        history = stored_history(snapshot, index)
+        for response in replies_of(history, stored_response(snapshot, index)):
             yield response.content
             yield from (call.text for call in response.tool_calls)
+        yield from (message["content"] or "" for turn in history for message in json.decode(turn.messages))

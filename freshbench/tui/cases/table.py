@@ -8,8 +8,9 @@ from rich.text import Text
 from textual import work
 
 from actors.store.reader import LogReader
-from actors.store.totals import stored_response
+from actors.store.totals import stored_history, stored_response
 from freshbench.base.wording import duration, percent, printable
+from freshbench.results.conversations import replies_of, summed
 from freshbench.results.summary import summarise
 from freshbench.tui.cases.search import prompt_texts, targets_at_work, verdict_at
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, remaining
@@ -46,9 +47,11 @@ def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
             place, index = log.plan.place(case), snapshot.index(case)
             question = as_asked(snapshot.question(place.question), log.plan, case)
             response = stored_response(snapshot, index) if index else None
+            if index and index.turns:
+                response = summed(replies_of(stored_history(snapshot, index), response))
             record = snapshot.entry(index.verdict).record if index and index.verdict is not None else None
             reply = record.cause if isinstance(record, Unresolved) else ""
-            if response:
+            if response and not (reply and index and index.answer is None):
                 reply = response.content or " ".join(call.text for call in response.tool_calls)
             lines[case] = _CaseLine(
                 verdict=verdict_at(snapshot, case, place.target in at_work),
