@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from msgspec import structs
 
-from protocol.answers import Judgement, Response, ToolCall, Turn
+from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, ToolCall, Turn
 from suites.graders import numeric
 from suites.graders.base import BadOption, Context, Grader, NoVerdict, Trial
 from suites.graders.calls import playing
@@ -131,6 +131,8 @@ class _Play:
         if self._slipped:
             return Judgement(False, 0.0, "it made a wrong change and left it", wrong_turn=self._slipped)
         if world.records != world.goal:
+            if response.truncated:
+                return playing.at_turn(CUT_BEFORE_ANSWER, turn)
             done = "none" if world.records == world.start else "only part"
             return Judgement(False, 0.0, f"it did {done} of the work", wrong_turn=turn)
         verdict = self.number.grade(response, Context())

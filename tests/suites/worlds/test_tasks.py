@@ -8,7 +8,7 @@ import re
 
 import pytest
 
-from protocol.answers import Response, ToolCall, Turn
+from protocol.answers import CUT_BEFORE_ANSWER, Response, ToolCall, Turn
 from protocol.errors import FreshBenchError
 from protocol.questions import Selection
 from suites.catalogue.sources import read_suites
@@ -258,3 +258,9 @@ def test_no_arguments_make_a_tool_raise():
 )
 def test_the_last_reply_may_be_worded_freely(ending):
     assert details(type("Wording", (Solver,), {"ending": ending}), of_skill("policy")[:4]) == {""}
+
+
+def test_a_reply_cut_by_the_token_limit_is_not_called_idle():
+    task = tasks()[0]
+    verdict = converse(task.grader, [], Response("First I will", truncated=True), Context(task))
+    assert (verdict.detail, verdict.wrong_turn) == (CUT_BEFORE_ANSWER.detail, 1)
