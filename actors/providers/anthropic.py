@@ -146,8 +146,8 @@ class Messages(Api):
                     reply.spend(len(data))
             case "content_block_delta":
                 _read_block(count(event.get("index")), event.get("delta"), reply, now)
-                if reply.sent is not None and reply.sent.blocks:
-                    _keep_delta(event.get("delta"), reply.sent.blocks[-1], reply)
+                if reply.sent is not None:
+                    _keep_delta(event.get("delta"), reply.sent.blocks, reply)
             case "message_delta":
                 _read_end(event.get("delta"), event.get("usage"), reply)
             case "message_stop":
@@ -242,18 +242,24 @@ def _keep_block(block: Any, blocks: list[Any]) -> None:
         blocks.append({name: value for name, value in block.items() if value is not None and name not in held})
 
 
-def _keep_delta(delta: Any, block: dict[str, Any], reply: ReplyBuilder) -> None:
-    """Blocks come one after another, so a delta is of the latest."""
+def _keep_delta(delta: Any, blocks: list[Any], reply: ReplyBuilder) -> None:
+    """Gateways may send a signature after the next block has begun, or a text with no start of its block."""
+
+    def latest(kind: str) -> Any:
+        if not (found := next((block for block in reversed(blocks) if block["type"] == kind), None)):
+            blocks.append(found := {"type": kind, kind: ""})
+        return found
+
     match delta:
         case {"type": "text_delta", "text": text}:
-            extend(block, "text", text)
+            extend(latest("text"), "text", text)
         case {"type": "thinking_delta", "thinking": text}:
-            extend(block, "thinking", text)
+            extend(latest("thinking"), "thinking", text)
         case {"type": "signature_delta", "signature": str(signature)}:
-            block["signature"] = signature
-        case {"type": "input_json_delta", "partial_json": str(text)} if block["type"] != "tool_use":
+            latest("thinking")["signature"] = signature
+        case {"type": "input_json_delta", "partial_json": str(text)} if blocks and blocks[-1]["type"] != "tool_use":
             reply.spend(len(text))
-            extend(block, "partial_json", text)
+            extend(blocks[-1], "partial_json", text)
 
 
 def _read_end(message: Any, figures: Any, reply: ReplyBuilder) -> None:

@@ -22,9 +22,12 @@ OPENAI_URL = "https://api.openai.com/v1"
 _NEWER_CAP = "max_completion_tokens"
 # What Google accepts for a call that no Gemini made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
+# Marks the `extra_content` that this server sent, which goes back to it whatever the model is called.
+_OWN_EXTRA = "own_extra_content"
 _REFUSES_REASONING = re.compile(
-    r"(?=.*messages)(?=.*\breasoning(_content|_details)?\b).*(unsupported|not (permitted|allowed|supported)|unknown)",
-    re.IGNORECASE | re.DOTALL,
+    r"""['"`.]reasoning(_content|_details)?['"`].{0,20}(is unsupported|not (permitted|allowed|supported))"""
+    r"""|(extra_forbidden|Extra inputs are not permitted).{0,120}\breasoning(_content|_details)?\b"""
+    r"""|[Uu]nknown (field|parameter|name).{0,30}\breasoning_(content|details)\b"""
 )
 
 ENDINGS: dict[str, ReplyEnding] = {
@@ -134,7 +137,7 @@ class ChatCompletions(OpenAiStyle):
             self._opening.cache_clear()
             return True
         # Some servers refuse in a request the very field that they reply with.
-        if failure.kind in ("rejected", "fatal") and _REFUSES_REASONING.match(said):
+        if failure.kind in ("rejected", "fatal") and "messages" in said and _REFUSES_REASONING.search(said):
             self._takes_reasoning = False
             return True
         return False
@@ -145,8 +148,7 @@ class ChatCompletions(OpenAiStyle):
             message["extra_content"] = sent.extra_content
         for call, extra in zip(message.get("tool_calls", ()), sent.call_extras, strict=False):
             if extra:
-                # Whatever the model's name says, this server signs.
-                call["extra_content"], self._signs_calls = extra, True
+                call[_OWN_EXTRA] = extra
         if not self._takes_reasoning:
             return
         if sent.details:
@@ -159,12 +161,15 @@ class ChatCompletions(OpenAiStyle):
 
     def question(self, prompt: str) -> bytes:
         signing = has_member(prompt, "tool_calls" if self._signs_calls else "extra_content")
+        signing = signing or has_member(prompt, _OWN_EXTRA)
         if self._named_choice_holds and not signing:
             return prompt.encode()
         asked = self.with_choice_held(json.loads(prompt))
         for message in asked["messages"]:
             for place, call in enumerate(message.get("tool_calls", ())):
-                if not self._signs_calls:
+                if _OWN_EXTRA in call:
+                    call["extra_content"] = call.pop(_OWN_EXTRA)
+                elif not self._signs_calls:
                     call.pop("extra_content", None)
                 # Of parallel calls, only the first has a signature.
                 elif place == 0:
@@ -276,7 +281,8 @@ def _add_detail(detail: dict[str, Any], details: list[Any], *, streamed: bool) -
     """A stream has a text in pieces, and its signature in the last."""
     last = details[-1] if details and streamed else {}
     name = {"reasoning.text": "text", "reasoning.summary": "summary"}.get(str(detail.get("type")))
-    if not name or last.get("signature") or any(last.get(key) != detail.get(key) for key in ("type", "index")):
+    goes_on = last.get("type") == detail.get("type") and detail.get("index") in (None, last.get("index"))
+    if not (name and goes_on) or (last.get("signature") and detail.get(name)):
         details.append(detail)
         return
     last.update({key: value for key, value in detail.items() if value and key != name})

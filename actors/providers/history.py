@@ -35,10 +35,7 @@ def with_history(prompt: str, history: Sequence[Turn], restore: Restore | None =
     """Without `restore`, each reply is its visible text and its calls."""
     if not history:
         return prompt
-    asked: dict[str, Any] = _members(prompt)
-    # A model that is always made to call a tool could never answer.
-    if "tool_choice" in asked and json.decode(asked["tool_choice"]) not in ("auto", "none"):
-        del asked["tool_choice"]
+    asked = _unforced(prompt)
     taken = {message.tool_call_id for message in _earlier(asked["messages"])}
     messages: list[Any] = _messages(asked["messages"])
     for turn in history:
@@ -49,6 +46,25 @@ def with_history(prompt: str, history: Sequence[Turn], restore: Restore | None =
             restore(message, sent)
         messages += [message, *_told(json.decode(turn.messages), ids)]
     return json.encode(asked | {"messages": messages}).decode()
+
+
+def plain_history(prompt: str, history: Sequence[Turn]) -> str:
+    """Only what every chat template shows the model: no calls, reasoning or marks. It is never sent."""
+    asked = _unforced(prompt)
+    messages: list[Any] = _messages(asked["messages"])
+    for turn in history:
+        if not turn.response.tool_calls:
+            messages.append({"role": "assistant", "content": turn.response.content})
+        messages += _messages(turn.messages)
+    return json.encode(asked | {"messages": messages}).decode()
+
+
+def _unforced(prompt: str) -> dict[str, Any]:
+    """A model that is always made to call a tool could never answer."""
+    asked = _members(prompt)
+    if "tool_choice" in asked and json.decode(asked["tool_choice"]) not in ("auto", "none"):
+        del asked["tool_choice"]
+    return asked
 
 
 def restore_text(message: Message, sent: AsSent) -> None:

@@ -27,6 +27,11 @@ class Asker:
         return None
 
 
+def for_order(response: Response, order: Ask) -> Response:
+    """A program needs nothing back, but every reply in a conversation has an `as_sent`."""
+    return response if order.history is None else structs.replace(response, as_sent="{}")
+
+
 def asker_for(briefing: Briefing, number: int, replica: int) -> Asker:
     target, credentials = briefing.targets[number], briefing.credentials[number]
     # A gateway or a command may know another target's key, and repeat it.

@@ -17,6 +17,7 @@ from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
 from freshbench.running.resuming import resume_run
 from freshbench.running.shards.dealing import Dealer, moved
+from freshbench.targets.conversations import ConversationCheck
 from freshbench.targets.resolving import consented, new_targets
 from freshbench.targets.vision import check_take_images
 from protocol.errors import FreshBenchError
@@ -107,11 +108,13 @@ def planned(
     """Reads the suites, and gives each question to `keep`."""
 
     check_wording = WordingCheck(target.wording for target in targets)
+    check_conversation = ConversationCheck(targets, request.targets)
     seen_images = False
 
     def add(question: Question) -> None:
         nonlocal seen_images
         check_wording(question)
+        check_conversation(question)
         if not seen_images and (seen_images := has_images(question.prompt)):
             check_take_images(targets, request.targets, question.id)
         if request.until_decided and question.cluster:

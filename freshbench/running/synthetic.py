@@ -1,6 +1,7 @@
 """Real runs of the example questions against simulated endpoints, which last as long as the run does."""
 
 from contextlib import ExitStack
+from pathlib import Path
 
 from freshbench.options.table import RunRequest, TargetOptions
 from freshbench.results.summary import Summary
@@ -15,7 +16,9 @@ from suites.examples import EXAMPLES
 _WATCHED_TIME_SCALE = 4.0
 
 
-def simulate(observer: RunObserver, tags: tuple[str, ...], models: dict[str, tuple[Respond, int]]) -> Summary:
+def simulate(
+    observer: RunObserver, tags: tuple[str, ...], models: dict[str, tuple[Respond, int]], suite: Path = EXAMPLES
+) -> Summary:
     """Each model gets an endpoint of its own, and is asked at the concurrency that comes with it."""
     with ExitStack() as simulators:
         targets = [
@@ -28,7 +31,7 @@ def simulate(observer: RunObserver, tags: tuple[str, ...], models: dict[str, tup
             )
             for name, (respond, concurrency) in models.items()
         ]
-        request = RunRequest(suites=[str(EXAMPLES)], tags=tags, targets=targets, synthetic=True)
+        request = RunRequest(suites=[str(suite)], tags=tags, targets=targets, synthetic=True)
         return execute(request, observer)
 
 

@@ -1,13 +1,17 @@
 """Scripts for the simulated endpoint. Each supplies the trouble; what follows from it is the real run's doing."""
 
 import itertools
+import json
 import os
 import signal
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import NamedTuple
 
 from freshbench.simulator.script import Raw, Reply, Request, error
+from protocol.answers import ToolCall
+from suites.examples import EXAMPLES
 
 PretendModel = Callable[[Request], Reply]
 Respond = Callable[[Request], Reply | Raw]
@@ -20,6 +24,8 @@ class Scenario(NamedTuple):
     # Puts the trouble in front of a model that has none.
     script: Callable[[PretendModel], Respond]
     concurrency: int
+    # Those of its questions that are tagged "easy" are asked.
+    suite: Path = EXAMPLES
 
 
 def rate_limited(model: PretendModel, slots: int = 2) -> Respond:
@@ -58,6 +64,18 @@ def _cancelling(model: PretendModel) -> Respond:
     return respond
 
 
+def _conversing(_: PretendModel) -> Respond:
+    def respond(request: Request) -> Reply | Raw:
+        if request.turn == 2 and request.attempt == 1:
+            return error(503, "The model is loading.")
+        if not request.results or "parcel" in request.question:
+            return Reply(tool_calls=[ToolCall("last_order", "{}")], first_token_s=0.1)
+        order = json.loads(request.results[-1])
+        return Reply(str(order["id" if "number" in request.prompt else "total"]), first_token_s=0.1)
+
+    return respond
+
+
 SCENARIOS = {
     "success": Scenario("every request is answered, and the run completes.", lambda model: model, 2),
     "rate-limit": Scenario(
@@ -72,6 +90,12 @@ SCENARIOS = {
         "one reply runs into the token limit, and fails. Another loses its connection half way, and is asked again.",
         _truncating,
         2,
+    ),
+    "conversation": Scenario(
+        "each second turn gets a 503, and only that turn is asked again. One case passes, and one runs out of turns.",
+        _conversing,
+        2,
+        Path(__file__).with_name("conversations.yaml"),
     ),
     "cancel": Scenario(
         "the run gets SIGINT, as from Ctrl-C, during its fourth request. It keeps all four answers.", _cancelling, 1

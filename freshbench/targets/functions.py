@@ -1,9 +1,13 @@
 """Makes targets of Python functions. It reads their files, and runs none."""
 
+import ast
 import os
 import shutil
 import sys
+from collections.abc import Sequence
+from inspect import Parameter, Signature
 from pathlib import Path
+from typing import Any
 
 from msgspec import structs
 
@@ -71,6 +75,36 @@ def _hashed(function: Function, said: TargetOptions) -> Function:
     from actors.worker.functions.sources import source_hash
 
     return structs.replace(function, hash=said.lent.hash if said.lent else source_hash(function))
+
+
+def takes_only_text(target: Target, said: Sequence[TargetOptions]) -> bool:
+    """Whether it can be seen that its function takes one text, and no messages."""
+    lent = any(one.model == target.model and one.lent and one.lent.takes_one_text for one in said)
+    return lent or bool(target.function and _takes_one_text(target.function))
+
+
+def _takes_one_text(function: Function) -> bool:
+    """The file is not run, so only a plain definition tells. Any other function refuses such a question itself."""
+    from actors.worker.functions.host import takes_one_text
+
+    try:
+        module = ast.parse(Path(function.file).read_bytes() if function.file else "")
+    except (OSError, SyntaxError, ValueError):
+        return False
+    named = [node for node in ast.walk(module) if function.name in (getattr(node, "name", ""), getattr(node, "id", ""))]
+    match [node for node in named if not isinstance(getattr(node, "ctx", None), ast.Load)]:
+        case [ast.FunctionDef(decorator_list=[], args=written) | ast.AsyncFunctionDef(decorator_list=[], args=written)]:
+            stand_in: Any = lambda: None  # noqa: E731
+            every = (*written.posonlyargs, *written.args, *written.kwonlyargs)
+            stand_in.__signature__ = Signature(list(map(_parameter, every)))
+            return not written.vararg and takes_one_text(stand_in)
+    return False
+
+
+def _parameter(written: ast.arg) -> Parameter:
+    # Any other name may be an alias of a list.
+    annotation = "str" if not written.annotation or ast.unparse(written.annotation) == "str" else "list"
+    return Parameter(written.arg, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _refusal(message: str) -> FreshBenchError:

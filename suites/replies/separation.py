@@ -56,6 +56,9 @@ def separate(text: str, prompt: str = "{}") -> Parts:
 
 def separated(response: Response, prompt: str) -> Response:
     """For an answer that was stored when fewer marks were known."""
+    # A reply in a conversation was read against later messages too, and goes back to its provider as it is.
+    if response.as_sent is not None:
+        return response
     parts = separate(response.content, prompt)
     if parts.answer == response.content:
         return response

@@ -11,13 +11,14 @@ from msgspec import structs
 
 from actors.connection import before_post
 from actors.providers.base import UnsendableError
+from actors.providers.history import with_history
 from actors.wire.redaction import Redactor
 from actors.wire.reply import MAX_REPLY_SIZE
 from actors.wire.values import well_formed
 from actors.worker.agents.clis import CLIS, Call, Cli
 from actors.worker.agents.complaints import diagnose, logged_out
-from actors.worker.agents.prompts import turns_of
-from actors.worker.askers import Asker
+from actors.worker.agents.prompts import messages_of
+from actors.worker.askers import Asker, for_order
 from actors.worker.billing import billed, cost_of
 from actors.worker.program import Ended, run_program
 from protocol.answers import Failure, Response
@@ -47,6 +48,8 @@ class Agent(Asker):
         self._login: asyncio.Task[Ended] | None = None
 
     async def ask(self, order: Ask) -> Response | Failure:
+        if order.history:
+            order = structs.replace(order, prompt=with_history(order.prompt, order.history))
         try:
             if await self._is_logged_out():
                 return logged_out(self._name, self._cli.login)
@@ -71,7 +74,7 @@ class Agent(Asker):
         """With no order, it checks the login."""
         with tempfile.TemporaryDirectory(prefix="freshbench-agent-", ignore_cleanup_errors=True) as scratch:
             if order:
-                call = self._cli.call(turns_of(order.prompt), Path(scratch))
+                call = self._cli.call(messages_of(order.prompt), Path(scratch))
                 arguments = [*call.arguments, *self._model]
                 timeout_s = self._target.pace.timeout_s or self._target.pace.stall_timeout_s
             else:
@@ -100,7 +103,7 @@ class Agent(Asker):
             return Failure("rejected", f"reply longer than {MAX_REPLY_SIZE >> 20} MB")
         said = self._cli.read(ended.stdout)
         if ended.status == 0 and isinstance(said, Response):
-            return self._completed(said, elapsed_s)
+            return for_order(self._completed(said, elapsed_s), order)
         if isinstance(said, Failure):
             return said
         # Masked before it is cut, so that no key is cut in two.

@@ -41,8 +41,8 @@ class Cli:
     def keys_for(self, model: str) -> tuple[str, ...]:
         return self.variables
 
-    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
-        return Call([], as_text(turns, guarded=False))
+    def call(self, messages: list[tuple[str, str]], files: Path) -> Call:
+        return Call([], as_text(messages, guarded=False))
 
     def read(self, stdout: bytes) -> Response | Failure | str:
         """The reply, or why it cannot be graded, or else what it said went wrong, which may be nothing."""
@@ -60,14 +60,14 @@ class Claude(Cli):
     login_check = ("auth", "status")
     reports_cost = True
 
-    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
-        system, turns = split_system(turns)
+    def call(self, messages: list[tuple[str, str]], files: Path) -> Call:
+        system, messages = split_system(messages)
         arguments = ["-p", "--output-format", "json", "--no-session-persistence", "--safe-mode"]
         arguments += ["--tools", "", "--strict-mcp-config", "--disable-slash-commands"]
         arguments += ["--system-prompt-file", str(files / _SYSTEM_FILE)] if system else []
         # Or else an @path anywhere in the question would be replaced by that file.
         environment = {"CLAUDE_CODE_DISABLE_ATTACHMENTS": "1"}
-        return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
+        return Call(arguments, as_text(messages, guarded=True), environment, {_SYSTEM_FILE: system})
 
     def read(self, stdout: bytes) -> Response | Failure | str:
         result = _last(_events(stdout), "result")
@@ -103,11 +103,11 @@ class Codex(Cli):
     login = "Run `codex login`"
     login_check = ("login", "status")
 
-    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
+    def call(self, messages: list[tuple[str, str]], files: Path) -> Call:
         arguments = ["exec", "--json", "--skip-git-repo-check", "--ephemeral", "--ignore-user-config"]
         arguments += [f"--disable={tool}" for tool in ("shell_tool", "unified_exec", "view_image", "code_mode_host")]
         arguments += ["--sandbox", "read-only", "-c", 'web_search="disabled"', "-c", "agents.enabled=false"]
-        return Call([*arguments, "-"], as_text(turns, guarded=True))
+        return Call([*arguments, "-"], as_text(messages, guarded=True))
 
     def read(self, stdout: bytes) -> Response | Failure | str:
         events = _events(stdout)
@@ -145,9 +145,9 @@ class Gemini(Cli):
     package = "@google/gemini-cli"
     login = "Run `gemini` and sign in"
 
-    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
-        system, turns = split_system(turns)
-        text = as_text(turns, guarded=True)
+    def call(self, messages: list[tuple[str, str]], files: Path) -> Call:
+        system, messages = split_system(messages)
+        text = as_text(messages, guarded=True)
         # No setting turns that off, and the backslash that escapes it would reach the model.
         if re.search(r"(?<!\\)@[^ \t\r\n]", text):
             raise UnsendableError("an @ before a word, which it reads as a file's name")
@@ -194,15 +194,15 @@ class OpenCode(Cli):
             return (*self.variables, "GEMINI_API_KEY", "GOOGLE_GENERATIVE_AI_API_KEY")
         return (*self.variables, f"{provider.upper().replace('-', '_')}_API_KEY") if slash else self.variables
 
-    def call(self, turns: list[tuple[str, str]], files: Path) -> Call:
-        system, turns = split_system(turns)
+    def call(self, messages: list[tuple[str, str]], files: Path) -> Call:
+        system, messages = split_system(messages)
         config: dict[str, Any] = {"permission": {"*": "deny"}, "share": "disabled"}
         if system:
             config["instructions"] = [str(files / _SYSTEM_FILE)]
         environment = {"OPENCODE_CONFIG_CONTENT": json.dumps(config)}
         # Given no title, it sends the question to a second model to get one.
         arguments = ["run", "--format", "json", "--pure", "--title", "freshbench"]
-        return Call(arguments, as_text(turns, guarded=True), environment, {_SYSTEM_FILE: system})
+        return Call(arguments, as_text(messages, guarded=True), environment, {_SYSTEM_FILE: system})
 
     def read(self, stdout: bytes) -> Response | Failure | str:
         events = _events(stdout)

@@ -8,7 +8,7 @@ from actors.providers.base import UnsendableError, is_text, text_of
 _SIGILS = ("-", "/", "@", "!")
 
 
-def turns_of(prompt: str) -> list[tuple[str, str]]:
+def messages_of(prompt: str) -> list[tuple[str, str]]:
     """The role and text of each message. Raises UnsendableError for what text cannot carry."""
     question = json.loads(prompt)
     messages = question["messages"]
@@ -19,15 +19,15 @@ def turns_of(prompt: str) -> list[tuple[str, str]]:
     return [(message["role"], text_of(message)) for message in messages]
 
 
-def split_system(turns: list[tuple[str, str]]) -> tuple[str, list[tuple[str, str]]]:
+def split_system(messages: list[tuple[str, str]]) -> tuple[str, list[tuple[str, str]]]:
     """The system prompt that opens the conversation, and the rest, which is never empty."""
-    first = next((place for place, (role, _) in enumerate(turns) if role != "system"), 0)
-    return "\n\n".join(text for _, text in turns[:first]), turns[first:]
+    first = next((place for place, (role, _) in enumerate(messages) if role != "system"), 0)
+    return "\n\n".join(text for _, text in messages[:first]), messages[first:]
 
 
-def as_text(turns: list[tuple[str, str]], *, guarded: bool) -> str:
+def as_text(messages: list[tuple[str, str]], *, guarded: bool) -> str:
     """With `guarded`, the text never begins with a sigil."""
-    (role, text), *others = turns
+    (role, text), *others = messages
     if role == "user" and not others and not (guarded and text.lstrip().lstrip("\ufeff").startswith(_SIGILS)):
         return text
-    return "\n\n".join(f"{role.capitalize()}:\n{text}" for role, text in turns)
+    return "\n\n".join(f"{role.capitalize()}:\n{text}" for role, text in messages)

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from msgspec import json, structs
 
+from actors.providers.history import with_history
 from actors.wire.redaction import Redactor
-from actors.worker.askers import Asker
+from actors.worker.askers import Asker, for_order
 from actors.worker.functions.session import Answer, Session
 from actors.worker.functions.sources import source_hash
 from protocol.answers import TOOLS_NOT_SHOWN, Failure, Response, ToolCall
@@ -43,12 +44,14 @@ class FunctionAsker(Asker):
         self._redactor = Redactor(credentials)
         self._session: Session | None = None
         self._unloadable: Failure | None = None
-        self._takes_tools = False
+        self._takes_tools = self._takes_one_text = False
         self._slots = _slots(target.function, target.pace.concurrency)
         # Held while the function is loaded, and while a call has it alone.
         self._gate = asyncio.Lock()
 
     async def ask(self, order: Ask) -> Response | Failure:
+        if order.history:
+            order = structs.replace(order, prompt=with_history(order.prompt, order.history))
         async with self._slots:
             return await self._ask(order)
 
@@ -56,6 +59,9 @@ class FunctionAsker(Asker):
         async with self._gate:
             if isinstance(session := await self._loaded(), Failure):
                 return session
+            if order.history is not None and self._takes_one_text:
+                advice = "To carry a conversation on, the function needs a parameter named `messages`."
+                return Failure("rejected", "the function takes one text, not a conversation", advice=advice)
             call = session.call(order.prompt, self._limit_s)
         answer = await call
         if answer.lost == "crash" or (answer.lost and answer.had_company):
@@ -71,7 +77,7 @@ class FunctionAsker(Asker):
         if answer.cause:
             advice = answer.advice or _SEE_TRACEBACK * bool(answer.detail)
             return Failure("rejected", f"the function {answer.cause}", self._detail(answer.detail), advice)
-        return self._response(answer, order.prompt)
+        return for_order(self._response(answer, order.prompt), order)
 
     async def _loaded(self) -> Session | Failure:
         if self._unloadable:
@@ -102,7 +108,7 @@ class FunctionAsker(Asker):
             return f"could not be started: {error}. Mend that, then resume."
         answer = await session.load((function, self._target.pace.concurrency, self._lock_file), limit_s)
         self._learn_secrets(answer)
-        self._takes_tools = answer.takes_tools
+        self._takes_tools, self._takes_one_text = answer.takes_tools, answer.takes_one_text
         if answer.lost:
             loss = await self._loss(session, answer, limit_s)
             printed = f" It printed: {loss.detail[-_SAID_KEPT:]}" if loss.detail and answer.lost == "crash" else ""

@@ -104,6 +104,7 @@ def takes_one_text(function: Callable[..., Any]) -> bool:
     try:
         return "text" in _Parameters(function).parts
     except UnfitError:
+        # Loading it says why.
         return False
 
 
@@ -188,7 +189,8 @@ class Calls:
         self._threads = self._open = 0
         self._variables = len(os.environ)
         self._awaited: set[Any] = set()
-        answer({"environment": dict(os.environ), "takes_tools": "tools" in self._parameters.parts})
+        parts = self._parameters.parts
+        answer({"environment": dict(os.environ), "takes_tools": "tools" in parts, "takes_one_text": "text" in parts})
 
     def take(self, jobs: Iterable[Any], *, may_block: bool) -> None:
         """When the jobs end, async calls are cancelled and threads are left to end."""

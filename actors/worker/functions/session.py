@@ -36,6 +36,7 @@ class Answer(Struct):
     said: str = ""
     environment: dict[str, str] | None = None
     takes_tools: bool = False
+    takes_one_text: bool = False
     lost: Literal["crash", "hang"] | None = None
     # Another call was under way at some time during this one, and so may be to blame for its loss.
     had_company: bool = False

@@ -58,10 +58,8 @@ def prompt_fate(
 
 
 def _texts(messages: list[dict[str, Any]]) -> Iterator[str]:
-    """What every chat template prints: not tools, images, earlier reasoning, or the words beside a call."""
+    """What every chat template prints: not tools, images, or the reasoning of earlier turns."""
     for message in messages:
-        if message.get("tool_calls"):
-            continue
         for text in (part.get("text", "") for part in content_parts(message)):
             yield text.rpartition("</think>")[2] if message["role"] == "assistant" else text
 

@@ -12,7 +12,7 @@ from actors.providers import PROVIDERS
 from actors.providers.base import Api, UnsendableError
 from actors.providers.choice import ApiChoice
 from actors.providers.families import writes_cache_free
-from actors.providers.history import with_history
+from actors.providers.history import plain_history, with_history
 from actors.wire.failures import Diagnoser, error_document
 from actors.wire.redaction import basic_token
 from actors.wire.reply import MAX_REPLY_SIZE, ReplyBuilder
@@ -120,7 +120,7 @@ class Client(Asker):
         try:
             visible = order.prompt
             if order.history:
-                visible = with_history(order.prompt, order.history)
+                visible = plain_history(order.prompt, order.history)
                 order = structs.replace(order, prompt=with_history(order.prompt, order.history, api.restore))
             reader = ReplyReader(api, self._diagnoser, order, visible=visible)
             outcome = await self._exchange(api, order, reader)

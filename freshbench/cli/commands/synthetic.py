@@ -32,8 +32,8 @@ def scenario(output: Output, name: str) -> int:
 
     The output and exit code are those of a real run that met the same, labelled SYNTHETIC. It needs no server or key.
     """
-    about, script, concurrency = SCENARIOS[name]
+    about, script, concurrency, suite = SCENARIOS[name]
     output.note(f"SYNTHETIC scenario: {about}")
     model = script(demo_model(1, time_scale=0.5))
     observer, models = TerminalObserver(output), {f"synthetic-{name}": (model, concurrency)}
-    return observer.conclude(simulate(observer, ("easy",), models))
+    return observer.conclude(simulate(observer, ("easy",), models, suite))

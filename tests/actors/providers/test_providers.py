@@ -39,9 +39,9 @@ UPSTREAM = {"upstream_inference_cost": 2, "upstream_inference_prompt_cost": 1, "
 TIDE = ToolCall("tide", '{"at": "Brest"}')
 
 
-def talk(provider, answer, act, **target):
+def talk(provider, answer, act, key="key", **target):
     async def run(url):
-        client = Client(Target("t", "m", url, provider=provider, **target), Credentials("key"))
+        client = Client(Target("t", "m", url, provider=provider, **target), Credentials(key))
         try:
             return await act(client)
         finally:
