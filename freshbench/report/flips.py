@@ -19,6 +19,8 @@ from freshbench.results.verdicts import Tries, Verdicts
 
 FLIPS_SHOWN = 20
 _CHARACTERS_SHOWN = 2000
+# What matters in a tool's result may stand anywhere in it.
+_CHARACTERS_IN_A_TURN = 10_000
 
 
 class Mark(NamedTuple):
@@ -63,9 +65,9 @@ def _marks(contest: Contest) -> list[list[Mark]]:
     return list(table.values())
 
 
-def _clipped(text: str) -> str:
+def _clipped(text: str, most: int = _CHARACTERS_SHOWN) -> str:
     """Keeps both ends, since that is where a question and an answer are."""
-    half, cut = _CHARACTERS_SHOWN // 2, len(text) - _CHARACTERS_SHOWN
+    half, cut = most // 2, len(text) - most
     return f"{text[:half]}\n[… {cut:,} characters left out …]\n{text[-half:]}" if cut > 0 else text
 
 
@@ -79,7 +81,10 @@ def _prompt(row: Row) -> str | None:
 
 
 def _reply(entrant: Entrant, row: Row) -> ShownReply:
-    turns = [one._replace(lines=[(label, _clipped(text)) for label, text in one.lines]) for one in shown_turns(row)]
+    turns = [
+        one._replace(lines=[(label, _clipped(text, _CHARACTERS_IN_A_TURN)) for label, text in one.lines])
+        for one in shown_turns(row)
+    ]
     return ShownReply(entrant.name, row.verdict, _clipped(row.reason), _clipped(reply_text(row.response or {})), turns)
 
 

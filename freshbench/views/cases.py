@@ -2,9 +2,10 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from typing import Any
 
-from msgspec import UNSET, json
+from msgspec import UNSET, DecodeError, json
 from rich.console import RenderableType, group
 from rich.padding import Padding
 from rich.table import Table
@@ -75,9 +76,12 @@ def _section(heading: str, text: str | None, style: str = "") -> Iterator[Render
 def _expected(grader: str, *, converses: bool) -> str:
     if converses:
         from suites.graders import load_grader  # Slow to import, and no other question needs it.
+        from suites.graders.base import NoVerdict
 
-        if lines := load_grader(grader).expectations():
-            return "\n".join(lines)
+        # Another version of FreshBench may have made a task that this one cannot.
+        with suppress(NoVerdict, DecodeError):
+            if lines := load_grader(grader).expectations():
+                return "\n".join(lines)
     return json.format(grader, indent=0)
 
 

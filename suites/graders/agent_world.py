@@ -54,6 +54,14 @@ class AgentWorld(Grader, frozen=True, tag="agent_world"):
     def likely_turns(self) -> int:
         return _LIKELY_TURNS
 
+    def expectations(self) -> list[str]:
+        world = self._start().world
+        calls = [f"  {name} {write_json(arguments)}" for name, arguments in world.plan()]
+        asking = ["A question to the user before any change"] if world.skill == "asking" else []
+        left = [f"Left untouched, and named to the user: {', '.join(world.withheld)}"] if world.withheld else []
+        state = "The state that these calls would leave, by any route:"
+        return [*asking, state, *calls, *left, f"Answer: {world.answer}", f"Turns: at most {world.max_turns}"]
+
     def trial(self, context: Context) -> Trial:
         """Final replies, after the work is done."""
         play = self._start()

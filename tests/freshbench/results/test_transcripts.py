@@ -182,3 +182,11 @@ def test_a_file_is_regraded_by_a_suite_that_ends_sooner(talked, project):
     project("regrade", talked.folder / "out.json", project.write("orders.json", json.dumps(shorter)))
     ends = [(row["verdict"], row["turns"]) for row in project.cases().values()]
     assert ends == [("fail", 1), ("pass", 2), ("pass", 2), ("pass", 1)]
+
+
+def test_an_agent_task_tells_what_was_expected(project):
+    with Simulator(lambda _: Reply("Answer: 99999")) as idle:
+        project.run(idle.url, "fresh/agent", "--category", "policy", "--limit", "1", "--seed", "1")
+    (name,) = project.cases()
+    shown = project("inspect", "--case", name, "--expected").out
+    assert "these calls would leave" in shown and "Left untouched" in shown and "went wrong here" in shown
