@@ -322,6 +322,33 @@ def reasoning(runs: int) -> Iterator[Figure]:
     yield Figure(text, "linear, within 1.25x", long <= 1.25 * short)
 
 
+def conversations(runs: int) -> Iterator[Figure]:
+    """Every run has as many replies, so a store that is linear in a conversation's length is as large in each."""
+    replies, tool = 8000, {"name": "look_up", "description": "Gives a page.", "parameters": {"type": "object"}}
+    stored: dict[int, float] = {}
+
+    def cpu_s(turns: int) -> float:
+        path = sums(replies // turns)
+        if turns > 1:
+            more = {"tools": [{"function": tool, "returns": "word " * 40}], "max_turns": turns}
+            lines = [json.dumps(json.loads(line) | more) for line in path.read_text().splitlines()]
+            (path := Path("conversations.jsonl")).write_text("\n".join(lines))
+        with endpoint("--calls", turns - 1) as url:
+            taken = cost([FRESHBENCH, "run", path, "--base-url", url, "--model", "mock", "--concurrency", 64])
+            closed_books(url, replies)
+        stored[turns] = next(Path("results/runs").glob("*/data.mdb")).stat().st_size / replies
+        shutil.rmtree("results")
+        return taken.cpu_s
+
+    lengths = (5, 10, 20, 40)
+    plain, *talking = medians(runs, {f"{turns} turns": partial(cpu_s, turns) for turns in (1, *lengths)})
+    for turns, taken in zip(lengths, talking, strict=True):
+        text = f"one of {turns} turns takes {taken / replies * 1e6:.0f} us of CPU, {taken / plain:.2f}x a plain case"
+        yield Figure(text, "1.5x", taken <= 1.5 * plain)
+    sizes = ", ".join(f"{stored[turns] * turns / 1000:.1f} kB at {turns} turns" for turns in lengths)
+    yield Figure(f"a conversation is stored in {sizes}", "linear, within 1.25x", stored[40] <= 1.25 * stored[5])
+
+
 def copy_run(copies: int) -> None:
     (folder,), (file,) = Path("results/runs").glob("[a-f]*"), Path("results").glob("*.json")
     for number in range(copies):
@@ -416,6 +443,7 @@ ROWS = {
         start,
         scale,
         reasoning,
+        conversations,
         history,
         tui,
     )

@@ -1,6 +1,6 @@
 """A Chat Completions server that adds two numbers, as cheaply as Python can, since it shares the cores with its client.
 
-To anything but a sum it says "billing".
+To anything but a sum it says "billing". With --calls, it first calls the tool `look_up` so many times.
 It prints its base URL. GET /stats says what it has seen, and GET /reset says so and starts again.
 """
 
@@ -25,7 +25,7 @@ def _event(data: object) -> bytes:
     return b"%x\r\n%b\r\n" % (len(line), line)
 
 
-def _delta(finish_reason: str | None = None, **delta: str) -> bytes:
+def _delta(finish_reason: str | None = None, **delta: object) -> bytes:
     choices = [{"index": 0, "delta": delta, "finish_reason": finish_reason}]
     return _event({**_NAMES, "object": "chat.completion.chunk", "choices": choices})
 
@@ -38,6 +38,8 @@ def _document(data: object, status: bytes = b"200 OK") -> bytes:
 _START = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encoding: chunked\r\n\r\n"
 _START += _delta(role="assistant", content="")
 _THOUGHT = _delta(reasoning_content=" so")
+_LOOK_UP = {"name": "look_up", "arguments": '{"page": 1}'}
+_CALL = _delta(tool_calls=[{"index": 0, "id": "call_" + "0" * 24, "type": "function", "function": _LOOK_UP}])
 
 
 @dataclass
@@ -84,6 +86,8 @@ class Server:
         if found := _SUM.findall(body):
             left, right = map(int, question := found[-1])
             answer = str(left + right + bool(options.wrong_every and left % options.wrong_every == 0))
+        if options.calls and (results := body.count(b'"tool_call_id"')) < options.calls:
+            question, answer = (*question, b"%d" % results), ""
         books.requests, books.began = books.requests + 1, books.began or time.monotonic()
         self._in_flight += 1
         books.peak_in_flight = max(books.peak_in_flight, self._in_flight)
@@ -103,7 +107,7 @@ class Server:
             writer.write(_THOUGHT)
             owed -= 1
             await asyncio.sleep(options.gap)
-        writer.write(_THOUGHT * owed + _delta(content=answer) + self._end)
+        writer.write(_THOUGHT * owed + (_delta(content=answer) if answer else _CALL) + self._end)
 
     async def _whole(self, answer: str, writer: asyncio.StreamWriter) -> None:
         options = self._options
@@ -120,6 +124,7 @@ async def main() -> None:
     parser.add_argument("--ttft", type=float, default=0, help="seconds to the first of them")
     parser.add_argument("--gap", type=float, default=0, help="seconds from each to the next")
     parser.add_argument("--wrong-every", type=int, default=0, help="err where the first addend is a multiple of this")
+    parser.add_argument("--calls", type=int, default=0, help="in streamed replies, before the answer")
     listener = await asyncio.start_server(Server(parser.parse_args()).connected, "127.0.0.1", 0, backlog=4096)
     print(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1", flush=True)
     await asyncio.sleep(_LIFETIME_S)
