@@ -43,3 +43,9 @@ def written_tokens(response: Response) -> int:
 def rough_turn_tokens(turn: Turn) -> int:
     """What it adds to each later request of its conversation."""
     return written_tokens(turn.response) + len(turn.messages) // CHARACTERS_PER_TOKEN
+
+
+def rough_request_tokens(prompt: str, history: tuple[Turn, ...]) -> int:
+    if history and (counted := history[-1].response.prompt_tokens):
+        return counted + rough_turn_tokens(history[-1])
+    return rough_prompt_tokens(prompt) + sum(map(rough_turn_tokens, history))

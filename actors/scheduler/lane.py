@@ -18,7 +18,7 @@ from protocol.answers import Failure, Response, Turn
 from protocol.messages import Gauge
 from protocol.model_names import by_model
 from protocol.plan import Target
-from protocol.tokens import rough_prompt_tokens, rough_turn_tokens
+from protocol.tokens import rough_request_tokens
 
 _WITNESSED = "answered again, which shows that the endpoint is up"
 
@@ -143,9 +143,7 @@ class Lane:
 
     def start(self, job: Job, prompt: str, now: float) -> None:
         endpoint = self.endpoints[job.replica]
-        job.asked_at, job.prompt_tokens = now, rough_prompt_tokens(prompt)
-        if job.history:
-            job.prompt_tokens += sum(map(rough_turn_tokens, job.history))
+        job.asked_at, job.prompt_tokens = now, rough_request_tokens(prompt, job.history or ())
         job.likely_tokens = job.prompt_tokens + self._reply_tokens
         streams = self.target.pace.stream and endpoint.streams is not False and not endpoint.endings.streams_in_vain
         job.streamed = streams and (job.streamed if job.witness else not job.stream_failure)

@@ -5,6 +5,7 @@ until every process has closed the store, so a reader that held on would block r
 """
 
 import threading
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, islice
@@ -138,9 +139,13 @@ class LogReader:
 
     def cases(self, numbers: Iterable[int]) -> Iterator[StoredCase]:
         numbers = iter(numbers)
-        while batch := list(islice(numbers, _BATCH)):
+        batch = deque[int]()
+        while batch := batch or deque(islice(numbers, _BATCH)):
+            cases, replies = [], 0
             with self.snapshot() as snapshot:
-                cases = [self._case(snapshot, number) for number in batch]
+                while batch and replies < _BATCH:
+                    cases.append(case := self._case(snapshot, batch.popleft()))
+                    replies += 1 + len(case.history)
             yield from cases
 
     def history(self, case: int) -> tuple[Turn, ...]:

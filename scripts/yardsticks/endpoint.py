@@ -11,6 +11,7 @@ import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 
 import uvloop
 
@@ -39,7 +40,7 @@ _START = b"HTTP/1.1 200 OK\r\nContent-Type: text/event-stream\r\nTransfer-Encodi
 _START += _delta(role="assistant", content="")
 _THOUGHT = _delta(reasoning_content=" so")
 _LOOK_UP = {"name": "look_up", "arguments": '{"page": 1}'}
-_CALL = _delta(tool_calls=[{"index": 0, "id": "call_" + "0" * 24, "type": "function", "function": _LOOK_UP}])
+_CALL = _delta(tool_calls=[{"index": 0, "id": "call_" + "#" * 24, "type": "function", "function": _LOOK_UP}])
 
 
 @dataclass
@@ -54,6 +55,7 @@ class Books:
 class Server:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options, self._books, self._in_flight = options, Books(), 0
+        self._serials = count()
         self._usage = {"prompt_tokens": 12, "completion_tokens": options.tokens + 1}
         self._usage["total_tokens"] = sum(self._usage.values())
         counts = _event({**_NAMES, "object": "chat.completion.chunk", "choices": [], "usage": self._usage})
@@ -107,7 +109,10 @@ class Server:
             writer.write(_THOUGHT)
             owed -= 1
             await asyncio.sleep(options.gap)
-        writer.write(_THOUGHT * owed + (_delta(content=answer) if answer else _CALL) + self._end)
+        writer.write(_THOUGHT * owed + (_delta(content=answer) if answer else self._call()) + self._end)
+
+    def _call(self) -> bytes:
+        return _CALL.replace(b"#" * 24, b"%024d" % next(self._serials))
 
     async def _whole(self, answer: str, writer: asyncio.StreamWriter) -> None:
         options = self._options
