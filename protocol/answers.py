@@ -113,6 +113,23 @@ class Turn(Struct, frozen=True, gc=False):
     # id, or else one `user` message.
     messages: str
 
+    def without_telemetry(self) -> "Turn":
+        """As it travels with every later turn, to a worker and to a grader."""
+        said = self.response
+        bare = Response(
+            said.content,
+            said.reasoning_content,
+            said.tool_calls,
+            said.finish_reason,
+            truncated=said.truncated,
+            malformed=said.malformed,
+            prompt_tokens=said.prompt_tokens,
+            completion_tokens=said.completion_tokens,
+            text_withheld=said.text_withheld,
+            as_sent=said.as_sent,
+        )
+        return Turn(bare, self.messages)
+
 
 TOKEN_COUNTS: dict[str, Tokens] = {
     name: mark

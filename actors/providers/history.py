@@ -100,6 +100,10 @@ def _assistant(response: Response, ids: list[str | None]) -> Message:
 
 
 def _told(messages: list[Message], ids: list[str | None]) -> list[Message]:
+    if len(messages) == len(ids) == 1 and ids[0] and messages[0]["role"] == "tool":
+        # The usual turn, and every request passes over all before it.
+        messages[0]["tool_call_id"] = ids[0]
+        return messages
     given = (message for message in messages if message["role"] == "tool")
     results, others = [], []
     for call_id in ids:

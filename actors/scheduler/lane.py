@@ -82,7 +82,7 @@ class Lane:
         return bool(self.backlog or self.backlog.deferred or self.backlog.withheld or self.between_turns)
 
     def remember(self, case: int, response: Response) -> None:
-        """Takes in a first reply that an earlier scheduler stored."""
+        """Takes in an answer that an earlier scheduler stored."""
         self._offer_witness(case, response, tokens_of(response, 0))
         for endpoint in self.endpoints:
             if response.replica in (None, endpoint.url):

@@ -188,7 +188,7 @@ class Scheduler:
             self.restarted(name)
 
     def _awaits(self, report: records.Answered) -> bool:
-        """A worker that was taken for dead may still deliver the reply to an earlier turn."""
+        """A report that came twice must not pass for the reply to the next turn."""
         job = self._jobs.get(report.case)
         return job is not None and report.turn == len(job.history or ())
 
@@ -234,7 +234,8 @@ class Scheduler:
                 self._grading.waiting.append((case, Grade(case, self._question(case).grader, response, history)))
             elif isinstance(record, records.Continued):
                 graded = self._grading.uncommitted.pop(record.case)
-                history = () if self._offline else (*graded.history, Turn(graded.response, record.messages))
+                turn = Turn(graded.response, record.messages).without_telemetry()
+                history = () if self._offline else (*graded.history, turn)
                 self._lane_of(record.case).end_turn(record.case, self._now, history)
             elif isinstance(record, records.Rewound):
                 del self._grading.uncommitted[record.case]

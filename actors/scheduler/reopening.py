@@ -84,5 +84,5 @@ class Reopening:
         own = (case for case in answered if self._plan.place(case).target == lane.number)
         for case in islice(own, _ANSWERS_RECALLED):
             history, latest, _ = self._source.replies(case)
-            if first := history[0].response if history else latest:
-                lane.remember(case, first)
+            if response := latest or history[-1].response:
+                lane.remember(case, response)

@@ -296,6 +296,8 @@ def stored_history(lookups: Lookups, index: CaseIndex) -> tuple[Turn, ...]:
 
 
 class Replies(NamedTuple):
+    """What the scheduler needs of a case to have it asked or graded."""
+
     history: tuple[Turn, ...]
     latest: Response | None
     unchecked: bool
@@ -304,4 +306,5 @@ class Replies(NamedTuple):
 def stored_replies(lookups: Lookups, case: int) -> Replies:
     index = lookups.index(case)
     assert index
-    return Replies(stored_history(lookups, index), stored_response(lookups, index), index.unchecked is not None)
+    history = tuple(turn.without_telemetry() for turn in stored_history(lookups, index))
+    return Replies(history, stored_response(lookups, index), index.unchecked is not None)

@@ -2,6 +2,7 @@
 
 from itertools import groupby
 
+from actors.store.totals import stored_response
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
@@ -70,8 +71,8 @@ def test_the_reasoning_of_every_turn_is_counted():
     reply = Response("x", finish_reason="stop", completion_tokens=9, reasoning_tokens=4, token_split_source="estimated")
     world = World(2, target(), turns=three)
     world.play(lambda order: reply)
-    history, last, _ = world.store.replies(1)
-    assert [one.reasoning_tokens for one in (*(turn.response for turn in history), last)] == [7, 7, 7]
+    index = world.store.cases[1]
+    assert [stored_response(world.store, one).reasoning_tokens for one in (*index.turns, index)] == [7, 7, 7]
     assert (world.store.totals.targets[0].reasoning_tokens, world.store.totals.targets[0].estimated) == (42, 0)
 
 
