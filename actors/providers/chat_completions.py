@@ -146,7 +146,8 @@ class ChatCompletions(OpenAiStyle):
         super().restore(message, sent)
         if sent.extra_content:
             message["extra_content"] = sent.extra_content
-        for call, extra in zip(message.get("tool_calls", ()), sent.call_extras, strict=False):
+        calls = zip(message.get("tool_calls", ()), sent.call_extras, strict=False) if sent.call_extras else ()
+        for call, extra in calls:
             if extra:
                 call[_OWN_EXTRA] = extra
         if not self._takes_reasoning:
@@ -268,10 +269,10 @@ def _read_message(message: _Message, reply: ReplyBuilder, now: float, *, whole: 
 def _keep(message: _Message, sent: AsSent, reply: ReplyBuilder, *, whole: bool) -> None:
     if message.reasoning_content or message.reasoning:
         sent.reasoning_field = "reasoning_content" if message.reasoning_content else "reasoning"
-    elif any(items(field(part, "thinking")) for part in items(message.content)):
+    elif isinstance(message.content, list) and any(items(field(part, "thinking")) for part in message.content):
         sent.reasoning_field = "content"
     sent.extra_content = message.extra_content or sent.extra_content
-    for detail in items(message.reasoning_details):
+    for detail in items(message.reasoning_details) if message.reasoning_details else ():
         if isinstance(detail, dict):
             reply.spend(len(str(detail)))
             _add_detail(detail, sent.details, streamed=not whole)

@@ -44,7 +44,8 @@ def with_history(prompt: str, history: Sequence[Turn], restore: Restore | None =
         message = _assistant(turn.response, ids)
         if restore:
             restore(message, sent)
-        messages += [message, *_told(json.decode(turn.messages), ids)]
+        messages.append(message)
+        messages += _told(json.decode(turn.messages), ids)
     return json.encode(asked | {"messages": messages}).decode()
 
 
@@ -89,8 +90,8 @@ def _call_ids(response: Response, sent: AsSent, taken: set[str | None]) -> list[
 def _assistant(response: Response, ids: list[str | None]) -> Message:
     calls = [
         {"id": call_id, "type": "function", "function": {"name": call.name, "arguments": call.arguments}}
-        for call_id, call in zip(ids, response.tool_calls, strict=True)
-        if call_id
+        for place, call in enumerate(response.tool_calls)
+        if (call_id := ids[place])
     ]
     text = response.content if response.content.strip() else ""
     # Some chat templates fail on a null content.

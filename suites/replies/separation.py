@@ -207,7 +207,7 @@ def _is_in_a_sentence(text: str, mark: re.Match[str]) -> bool:
 
 
 def _until_call(text: str, prompt: str) -> tuple[str, str]:
-    if '"tools"' not in prompt:
+    if not text or '"tools"' not in prompt:
         return text, ""
     offered = {tool["function"]["name"] for tool in json.decode(prompt).get("tools") or ()}
     if offered and (mark := next(iter(_unmentioned(_any_of(marks.CALLS), text)), None)):
