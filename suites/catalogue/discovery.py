@@ -22,6 +22,8 @@ PRIVATE_FOLDER = Path("benchmarks/private")
 EXAMPLES_FOLDER = Path("benchmarks/examples")
 # Stands for every built-in generator whose questions take one reply.
 FRESH = "fresh"
+# What `fidelity` asks by default. They have no answers, so no list of benchmarks offers them.
+FIDELITY_PROMPTS = "fidelity_prompts"
 
 Note = Callable[[str], None]
 
@@ -103,6 +105,10 @@ def benchmark_named(name: str) -> "type[Benchmark] | None":
         from suites.catalogue.fresh_area import FreshArea
 
         return FreshArea
+    if folded(name) == FIDELITY_PROMPTS:
+        from suites.catalogue.fidelity_prompts import FidelityPrompts
+
+        return FidelityPrompts
     from suites.catalogue.registry import registry
 
     benchmarks, broken = registry()
