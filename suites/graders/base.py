@@ -101,6 +101,10 @@ class Grader(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
         """The verdict, or the `Turn.messages` that answer this reply. It depends on nothing but its arguments."""
         raise NotImplementedError
 
+    def wrong_call(self, response: Response, context: Context) -> int | None:
+        """The place of the first tool call after which nothing that the model did could have passed, if any."""
+        return None
+
     def likely_turns(self) -> int:
         """How many replies a case takes, for an estimate of its cost."""
         return 1

@@ -1,5 +1,6 @@
 """Graders made of others: all, any or none of them must pass."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Mapping
 from itertools import product
 from typing import ClassVar
@@ -87,6 +88,10 @@ class All(_Combination, frozen=True, tag="all"):
             inconclusive=bool(failed) and all(each.inconclusive for each in failed),
         )
 
+    def wrong_call(self, response: Response, context: Context) -> int | None:
+        places = (grader.wrong_call(response, context) for grader in self.inner())
+        return min((place for place in places if place is not None), default=None)
+
     def unread(self, judgement: Judgement, context: Context) -> Judgement:
         for grader in reversed(self.inner()):
             judgement = grader.unread(judgement, context)
@@ -105,6 +110,10 @@ class AnyOf(_Combination, frozen=True, tag="any"):
             failed.append(judgement)
         best = max(failed, key=lambda each: (each.partial_score, not each.unparsed))
         return structs.replace(best, classes=None, measures={}, inconclusive=any(each.inconclusive for each in failed))
+
+    def wrong_call(self, response: Response, context: Context) -> int | None:
+        places = [grader.wrong_call(response, context) for grader in self.inner()]
+        return None if None in places else max(place or 0 for place in places)
 
     def _wrong(self, trials: list[Trial], context: Context) -> list[tuple[str, Response]]:
         """What is wrong for one part may be what another is there to accept."""
@@ -133,6 +142,15 @@ class Not(_Combination, frozen=True, tag="not"):
         if judgement.inconclusive:
             return Judgement(False, 0.0, judgement.detail, unparsed=judgement.unparsed, inconclusive=True)
         return Judgement(True, 1.0)
+
+    def wrong_call(self, response: Response, context: Context) -> int | None:
+        calls = response.tool_calls
+        met = [grader for grader in self.inner() if grader.needs_tools and grader.grade(response, context).passed]
+
+        def is_forbidden(last: int) -> bool:
+            return any(grader.grade(Response(tool_calls=calls[: last + 1]), context).passed for grader in met)
+
+        return bisect_left(range(len(calls)), True, key=is_forbidden) if met and calls else None
 
     def _wrong(self, trials: list[Trial], context: Context) -> list[tuple[str, Response]]:
         return [("empty", Response()), *(("forbidden", trial.right) for trial in trials if trial.right)]

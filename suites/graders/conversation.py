@@ -67,13 +67,9 @@ class Conversation(Grader, frozen=True, tag="conversation"):
         # It would go back to the model as if it were whole.
         if response.truncated and not (is_last and self._text(step)):
             return self._verdict(playing.at_turn(CUT_BEFORE_ANSWER, turn), step, context)
-        judgement = Judgement(True, 1.0)
-        if self._text(step):
-            earlier = [call for each in history[asked[-1] if asked else 0 :] for call in each.response.tool_calls]
-            whole = structs.replace(response, tool_calls=(*earlier, *response.tool_calls)) if earlier else response
-            judgement = self._grader(step).grade(whole, self._context(step, context))
+        judgement = self._judge(step, history, asked[-1] if asked else 0, response, context)
         if is_last or not judgement.passed:
-            return self._verdict(playing.at_turn(judgement, turn), step, context, graded=True)
+            return self._verdict(judgement, step, context, graded=True)
         if turn >= self.max_turns:
             return self._verdict(playing.out_of_turns(turn), step + 1, context)
         return playing.user_message(self.follow_ups[step].prompt)
@@ -100,6 +96,21 @@ class Conversation(Grader, frozen=True, tag="conversation"):
     def graders(self, context: Context) -> Iterator[tuple[int, Grader, Context]]:
         """Each with the number of its follow-up, or 0, and with what it sees as the question."""
         return ((step, self._grader(step), self._context(step, context)) for step in self._graded_steps())
+
+    def _judge(self, step: int, history: Sequence[Turn], start: int, response: Response, context: Context) -> Judgement:
+        """Of the reply together with the calls that led to it, which begin at `history[start]`."""
+        if not self._text(step):
+            return Judgement(True, 1.0)
+        grader, context = self._grader(step), self._context(step, context)
+        replies = enumerate((each.response for each in history[start:]), start + 1)
+        earlier = [(turn, call) for turn, reply in replies for call in reply.tool_calls]
+        if earlier:
+            response = structs.replace(response, tool_calls=(*(call for _, call in earlier), *response.tool_calls))
+        judgement = grader.grade(response, context)
+        place = grader.wrong_call(response, context) if earlier and not judgement.passed else None
+        if place is not None and place < len(earlier):
+            return playing.at_turn(judgement, earlier[place][0])
+        return playing.at_turn(judgement, len(history) + 1)
 
     def _text(self, step: int) -> Raw:
         """Of that step's grader, or empty."""

@@ -1,6 +1,7 @@
 """The grader of tool calls. Calls are compared, and the text of the reply is ignored."""
 
 import json
+from bisect import bisect_left
 from itertools import islice
 from typing import TYPE_CHECKING, Any, ClassVar, Literal
 
@@ -78,6 +79,25 @@ class ToolCalls(Grader, frozen=True, tag="tool_calls"):
         if self.expected == ANY_CALL:
             detail = "the arguments of a call are not a JSON object"
         return Judgement(False, share, detail, components={"tool_calls": share}, inconclusive=broken)
+
+    def wrong_call(self, response: Response, context: Context) -> int | None:
+        if self.allow_additional or self.expected == ANY_CALL:
+            return None
+        from suites.graders.calls.pairing import best_in_any_order
+
+        expected = self._wanted(context)
+        made = [_read_call(call, response.truncated) for call in response.tool_calls[: len(expected) + 1]]
+        suits = [[float(call.matches(other)) for call in expected] for other in made]
+
+        def is_spoilt(last: int) -> bool:
+            if last >= len(expected):
+                return True
+            if self.ordered:
+                return not all(suits[place][place] for place in range(last + 1))
+            return best_in_any_order(suits[: last + 1]) <= last
+
+        first = bisect_left(range(len(made)), True, key=is_spoilt)
+        return first if first < len(made) else None
 
     def check(self) -> None:
         for place, call in enumerate(self.calls, 1):

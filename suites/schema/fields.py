@@ -325,6 +325,8 @@ class Record:
 
 
 def unknown_key(key: str, value: Any, known: Collection[str]) -> str:
+    if key in ("returns", "results") and "parameters" in known:
+        return f"has `{key}`, which belongs beside `function`. Move it out one level."
     # After an unquoted comma in {braces}, the rest of a prompt becomes a key, most often one with no value.
     fragment = type(key) is BracedKey or (type(value) is Plain and not value)
     named = f", `{key}`" if not fragment and _WORD.fullmatch(key) else ""

@@ -3,6 +3,7 @@ import json
 import pytest
 
 from protocol.answers import UNPARSED_CLASS, Judgement, Response, ToolCall, Turn
+from protocol.errors import FreshBenchError
 from protocol.questions import Selection
 from suites.graders import converse, grade, is_conversation, needs_sandbox
 from suites.graders.base import Context, NoVerdict
@@ -25,6 +26,7 @@ ORDER = tool("order", results=[{"when": {"id": 1, "unit": "eur"}, "returns": {"t
 LOOK = calls(("order", {"id": 1}))
 REFUND = calls(("refund", {"id": 1}))
 REFUNDED = {"type": "tool_calls", "expected": [{"name": name, "arguments": {"id": 1}} for name in ("order", "refund")]}
+NO_REFUND = {"not": {"type": "tool_calls", "allow_additional": True, "expected": REFUNDED["expected"][1:]}}
 
 
 @pytest.fixture
@@ -124,14 +126,46 @@ def test_a_case_passes_when_every_graded_reply_does(load):
 
 def test_graders_see_the_calls_since_the_last_user_message(load):
     none = {"prompt": "Again?", "grader": [{"type": "tool_calls", "expected": []}, {"expected": "yes"}]}
-    never = {"not": {"type": "tool_calls", "allow_additional": True, "expected": REFUNDED["expected"][1:]}}
     tools = [ORDER, tool("refund", returns="done")]
     context = load(tools=tools, grader=[REFUNDED, {"expected": "done"}], follow_ups=[none])
     assert play(context, LOOK, REFUND, "done", "yes")[1].passed
-    assert play(context, REFUND, "done")[1].wrong_turn == 2
+    assert play(context, REFUND, "done")[1].wrong_turn == 1
     assert not play(context, LOOK, REFUND, "done", LOOK, "yes")[1].passed
-    assert play(load(tools=tools, grader=never), LOOK, "No.")[1].passed
-    assert not play(load(tools=tools, grader=never), REFUND, LOOK, "No.")[1].passed
+    assert play(load(tools=tools, grader=NO_REFUND), LOOK, "No.")[1].passed
+    assert not play(load(tools=tools, grader=NO_REFUND), REFUND, LOOK, "No.")[1].passed
+
+
+OTHER = calls(("order", {"id": 2}))
+ONLY_OTHER = {"type": "tool_calls", "expected": [{"name": "order", "arguments": {"id": 2}}]}
+
+
+@pytest.mark.parametrize(
+    ("grader", "replies", "turn"),
+    [
+        (REFUNDED, [OTHER, LOOK, REFUND], 1),
+        (REFUNDED, [calls(("order", {"id": 1}), ("refund", {"id": 1})), LOOK, LOOK], 2),
+        (REFUNDED, [LOOK], 2),
+        (REFUNDED | {"ordered": False}, [REFUND, REFUND, LOOK], 2),
+        (REFUNDED | {"allow_additional": True}, [OTHER, REFUND], 3),
+        ({"type": "tool_calls", "expected": []}, [LOOK, LOOK], 1),
+        ([{"expected": "x"}, REFUNDED], [LOOK, OTHER, REFUND], 2),
+        ([{"expected": "x"}, REFUNDED], [LOOK, REFUND], 3),
+        ({"any": [REFUNDED, ONLY_OTHER]}, [OTHER, LOOK, REFUND], 2),
+        ({"any": [REFUNDED, {"expected": "x"}]}, [OTHER], 2),
+        (NO_REFUND, [LOOK, REFUND, LOOK, REFUND], 2),
+        ([NO_REFUND, {"expected": "x"}], [LOOK], 2),
+    ],
+)
+def test_it_went_wrong_at_the_first_call_that_ruled_out_a_pass(load, grader, replies, turn):
+    tools = [ORDER, tool("refund", returns="done")]
+    assert play(load(tools=tools, grader=grader), *replies, "done")[1].wrong_turn == turn
+    later = load(tools=tools, follow_ups=[{"prompt": "Now", "grader": grader}])
+    assert play(later, OTHER, "Hello", *replies, "done")[1].wrong_turn == 2 + turn
+
+
+def test_results_inside_the_function_are_sent_to_their_place(load):
+    with pytest.raises(FreshBenchError, match="has `returns`, which belongs beside `function`"):
+        load(tools=[{"function": tool("order")["function"] | {"returns": 1}}], expected="1")
 
 
 def test_a_tool_without_results_ends_the_conversation_unless_the_user_has_more_to_say(load):
