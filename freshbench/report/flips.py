@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from msgspec import UNSET, json
 
+from actors.store.images import FOLDER as IMAGES
 from actors.store.reader import StoredCase
 from actors.store.totals import first_questions
 from freshbench.analysis.matching import match
@@ -16,6 +17,7 @@ from freshbench.report.pictures import Gallery, Picture
 from freshbench.results.rows import Row, rows
 from freshbench.results.transcript import ShownTurn, message_text, reply_text, shown_turns
 from freshbench.results.verdicts import Tries, Verdicts
+from protocol.images import has_images
 
 FLIPS_SHOWN = 20
 _CHARACTERS_SHOWN = 2000
@@ -130,12 +132,15 @@ def flips(contest: Contest, include_private: bool, gallery: Gallery) -> tuple[in
 
 
 def never_passed(contest: Contest, include_private: bool, gallery: Gallery) -> tuple[int, list[Flip]]:
-    """The conversations that were only failed, which no flip would show. Each category's first comes first."""
+    """The conversations and image questions that were only failed. Each category's first comes first."""
+    talks = any(one.standing.usage.conversations for one in contest.entrants)
+    if not talks and not any((run.log.folder / IMAGES).is_dir() for run in contest.runs):
+        return 0, []
     seen, found = Counter[str](), []
     for marks in _marks(contest):
         if not any(mark.tries.passed for mark in marks):
             one, mark = next(each for each in zip(contest.entrants, marks, strict=True) if each[1].tries.failed)
-            if (question := one.run.log.question(mark.question)).converses:
+            if (question := one.run.log.question(mark.question)).converses or has_images(question.prompt):
                 seen[question.category] += 1
                 found.append((seen[question.category], marks))
     shown = nsmallest(FLIPS_SHOWN, found, lambda each: each[0])

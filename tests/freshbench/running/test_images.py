@@ -82,6 +82,24 @@ def test_derived_runs_keep_images_and_only_a_private_report_shows_them(project, 
     assert f"(image {short}.png, 56×30)" in project("inspect", run, "--case", "q1", "--include-private").out
 
 
+def test_a_report_shows_the_images_of_what_never_passed(project):
+    for name in COLOURS:
+        project.write(f"{name}.png", drawn(name))
+    questions = [
+        {"prompt": "Colour?", "images": ["red.png"], "expected": "green"},
+        {"prompt": "No picture", "expected": "green"},
+        {"prompt": "Look", "images": ["blue.png"], "follow_ups": [{"prompt": "Colour?", "expected": "green"}]},
+    ]
+    with Simulator(lambda request: Reply("grey")) as server:
+        for count, shown in ((2, 1), (3, 2)):
+            project.run(server.url, project.write("s.json", json.dumps({"questions": questions[:count]})))
+            project("report", "latest", "-o", "own.html", "--include-private", "--force")
+            own = (project.folder / "own.html").read_text()
+            assert (own.count("<use "), own.count("data:image/webp"), "No picture" in own) == (shown, shown, False)
+    project("report", "latest", "-o", "open.html")
+    assert "data:image" not in (project.folder / "open.html").read_text()
+
+
 def test_a_target_of_text_is_refused_before_the_run(project, suite):
     project.write("cat.yaml", json.dumps({"targets": [{"model": "cat", "command": ["cat"]}]}))
     project.write("app.py", "def answer(prompt, *, system=''): return prompt")
