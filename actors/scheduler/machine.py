@@ -198,7 +198,9 @@ class Scheduler:
             self._grading.uncommitted[case] = order
             self._log(report)
             if self._offline and isinstance(report, records.Continued):
-                cause = f"what follows reply {report.turn + 1} is new or has changed, so no answer to it is stored"
+                cause = (
+                    f"what follows reply {report.turn + 1} has changed or was never answered, so no answer is stored"
+                )
                 self._log(records.Unresolved(case, cause))
             return
         if case in lane.between_turns:

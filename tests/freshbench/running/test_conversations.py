@@ -77,7 +77,7 @@ def test_a_regrade_keeps_the_turns_that_still_hold_and_resume_asks_from_there(pr
     regraded = project("regrade", "latest", edited, "--json")
     cases = project.cases()
     assert [case["verdict"][0] for case in cases.values()] == list("puuufu")
-    assert cases["tax"]["reason"].startswith("what follows reply 2 is new or has changed")
+    assert cases["tax"]["reason"].startswith("what follows reply 2 has changed or was never answered")
     log = log_of(project, regraded)
     assert [len(log.history(case)) for case in range(6)] == [3, 1, 2, 3, 2, 3]
     assert (log.totals().targets[0].answers, asked(simulator)) == (4 + 1 + 2 + 3 + 3 + 3, [])
