@@ -14,6 +14,7 @@ from protocol.questions import SuiteInfo
 
 if TYPE_CHECKING:
     from freshbench.analysis.comparison import Comparison
+    from freshbench.analysis.fidelity import FidelityResult
 
 # Of the baseline's questions, in per cent.
 _LEAST_COVERAGE = 90
@@ -77,6 +78,25 @@ def _fall(fall: Regression) -> str:
         f"{f'in {where}' if where else 'overall'} "
         f"({fall.left_only:,} lost and {fall.right_only:,} gained of {fall.questions:,}; {why}, {counting})."
     )
+
+
+def fidelity_gate(result: "FidelityResult") -> FreshBenchError | None:
+    """Only `same` passes. Its code is `gate_failed` past --max-kl, and `cannot_tell` where evidence is lacking."""
+    from freshbench.analysis.fidelity_words import finding_in_words, nats
+
+    if result.max_kl is None:
+        return None
+    past, unsure = [], [] if result.targets else ["--max-kl needs a target beside the reference."]
+    for each in result.targets:
+        if each.kl is not None and each.kl > result.max_kl:
+            past.append(f"{each.target} has a KL of {nats(each.kl)}, which is past --max-kl {result.max_kl:g}.")
+        elif each.finding != "same":
+            (past if each.finding == "differs" else unsure).append(f"{each.target}: {finding_in_words(each, result)}")
+        elif each.prompts < result.questions:
+            unsure.append(f"{each.target} is measured on {each.prompts:,} of {result.questions:,} prompts. Resume it.")
+    if not past and not unsure:
+        return None
+    return FreshBenchError("\n".join([*past, *unsure]), code="gate_failed" if past else "cannot_tell")
 
 
 def accuracy_gate(summary: Summary, least: MinAccuracy | None) -> FreshBenchError | None:

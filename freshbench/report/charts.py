@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from freshbench.report.contests import Entrant
 
 _LABEL_HEIGHT = 15
-_LEAST_HEIGHT = 210
-_ROOM_FOR_A_POINT = 24
+LEAST_HEIGHT = 210
+ROOM_FOR_A_POINT = 24
 # Values further apart than this factor get a logarithmic axis.
 _WIDE = 20
 
@@ -25,7 +25,7 @@ class Axis:
         return (scale(value) - low) / (high - low)
 
 
-def _even_axis(low: float, high: float) -> Axis:
+def even_axis(low: float, high: float) -> Axis:
     least_step = (high - low or 1) / 4
     power = 10.0 ** math.floor(math.log10(least_step))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= least_step)
@@ -39,7 +39,7 @@ def axis_for(values: Sequence[float]) -> Axis:
     if low > 0 and high / low > _WIDE:
         powers = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
         return Axis([10.0**power for power in powers], logarithmic=True)
-    return _even_axis(0, high)
+    return even_axis(0, high)
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Scatter:
     points: list[Point]
 
 
-def _apart(wanted: Sequence[float], height: float) -> list[float]:
+def apart(wanted: Sequence[float], height: float) -> list[float]:
     """Moves ascending positions down, then back up from the edge, until there is a line between each two."""
     placed: list[float] = []
     for y in wanted:
@@ -77,8 +77,8 @@ def scatter(entrants: Sequence[Entrant], measure: str) -> Scatter | None:
         return None
     known.sort(key=lambda pair: -(pair[0].standing.figures.accuracy or 0))
     ends = [end for one, _ in known for end in one.standing.span]
-    across, up = axis_for([value for _, value in known]), _even_axis(min(ends), max(ends))
-    height = max(_LEAST_HEIGHT, _ROOM_FOR_A_POINT * len(known))
+    across, up = axis_for([value for _, value in known]), even_axis(min(ends), max(ends))
+    height = max(LEAST_HEIGHT, ROOM_FOR_A_POINT * len(known))
 
     def y(accuracy: float | None) -> float:
         return round(height * (1 - up.share(accuracy or 0)), 1)
@@ -86,6 +86,6 @@ def scatter(entrants: Sequence[Entrant], measure: str) -> Scatter | None:
     ys = [y(one.standing.figures.accuracy) for one, _ in known]
     points = [
         Point(one, value, across.share(value), at, y(one.standing.span[1]), y(one.standing.span[0]), label)
-        for (one, value), at, label in zip(known, ys, _apart(ys, height), strict=True)
+        for (one, value), at, label in zip(known, ys, apart(ys, height), strict=True)
     ]
     return Scatter(height, across, up, points)

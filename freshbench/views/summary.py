@@ -173,10 +173,14 @@ def _standings(targets: Sequence[TargetSummary]) -> Table:
     return standings
 
 
+def run_title(summary: Summary) -> Text:
+    title = Text.assemble(("Run ", "dim"), (summary.run_id, "bold"), "  ", status_word(summary))
+    return Text("  ").join([title, plain(duration(summary.elapsed_s), "dim"), labels(summary.labels)])
+
+
 @group()
 def summary_view(summary: Summary, *details: RenderableType) -> Iterator[RenderableType]:
-    title = Text.assemble(("Run ", "dim"), (summary.run_id, "bold"), "  ", status_word(summary))
-    yield Text("  ").join([title, plain(duration(summary.elapsed_s), "dim"), labels(summary.labels)])
+    yield run_title(summary)
     if summary.regraded_from:
         yield plain(f"The answers are those of run {summary.regraded_from}, graded again.", "dim")
     if card := summary.scorecard:
@@ -203,7 +207,7 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")
     yield from details
     if summary.resumable or (summary.shard_gaps and summary.unresolved and summary.status != "running"):
-        yield _next_step(summary)
+        yield next_step(summary)
     elif (
         not details
         and summary.status == "completed"
@@ -212,7 +216,7 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield plain(f"\nFor the gap between originals and twins: freshbench memorisation {summary.run_id}")
 
 
-def _next_step(summary: Summary) -> Text:
+def next_step(summary: Summary) -> Text:
     if summary.outside_answers:
         return plain(f"\nFinish the grading with: freshbench resume {summary.run_id}")
     if summary.shard_gaps:
