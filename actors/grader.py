@@ -12,6 +12,7 @@ from actors.child import Lifeline
 from protocol.answers import Judgement, Response, Turn
 from protocol.environment import withhold
 from protocol.messages import Briefing, Grade, Report
+from protocol.probabilities import Position, Written
 from protocol.questions import Question
 from protocol.records import Continued, Graded, Rewound, Unresolved
 from suites.graders import converse
@@ -57,6 +58,19 @@ class _RunContext(Context):
     def classes(self) -> tuple[str, ...]:
         plan = self._log.plan
         return plan.suites[self._log.groups.suite_of(plan.place(self.case).question)].classes
+
+    def positions(self, turn: int = 0) -> tuple[Position, ...]:
+        return self._log.positions(self.case, turn)
+
+    def is_reference(self) -> bool:
+        return self._log.plan.place(self.case).target == 0
+
+    def reference(self) -> Written | None:
+        plan = self._log.plan
+        case = next(self._log.cases([plan.case(0, plan.position(self.case))]))
+        if (reply := case.history[0].response if case.history else case.response) is None:
+            return None
+        return Written(self._log.positions(case.number), reply.prompt_tokens, reply.completion_tokens)
 
     def run_program(self, program: Program) -> Ending:
         from actors.sandbox.execution import execute

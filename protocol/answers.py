@@ -91,6 +91,9 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     text_withheld: bool = False
     # In a conversation: JSON of what the provider needs back besides the fields above, such as ids and signatures.
     as_sent: str | None = None
+    # Packed positions, on their way to the store. That keeps them apart and leaves this empty: see
+    # `LogReader.positions`. They alone are never exported.
+    probabilities: bytes | None = None
 
     @property
     def template_opens_reasoning(self) -> bool | None:

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from protocol.answers import Response, Turn
 from protocol.plan import Credentials, Sandbox, Target
+from protocol.probabilities import Prefill
 from protocol.records import (
     Answered,
     Continued,
@@ -57,6 +58,9 @@ class Ask(Tagged, frozen=True):
     witness: bool = False
     # The turns so far, in a conversation. None where the question takes one reply.
     history: tuple[Turn, ...] | None = None
+    # The worker sets these: how many likeliest tokens to ask for, and what it has made the end of the prompt.
+    top_tokens: int = 0
+    prefill: Prefill | None = None
 
 
 class Count(Tagged, frozen=True):

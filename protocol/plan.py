@@ -209,6 +209,8 @@ class Target(Struct, frozen=True):
     wording: Wording | None = None
     # The end of its name that tells it from the other variants of one target.
     variant: str = ""
+    # The server is asked for the probabilities of so many tokens at each position.
+    top_tokens: int | None = None
 
     @property
     def urls(self) -> tuple[str, ...]:
@@ -295,6 +297,15 @@ class MinAccuracy(Struct, frozen=True):
         return cls(given.get(None), {category: share for category, share in given.items() if category is not None})
 
 
+class Fidelity(Struct, frozen=True):
+    """The run measures how far each target is from the first, and scores none."""
+
+    # In nats.
+    max_kl: float | None = None
+    # The run that the first target's replies were copied from. That target is then asked nothing.
+    reference_run: str | None = None
+
+
 class Plan(Struct, frozen=True):
     """A case is one question put once to one target. Cases are numbered question by question."""
 
@@ -329,6 +340,7 @@ class Plan(Struct, frozen=True):
     min_category_accuracy: dict[str, float] = {}
     # Its suites are then asked in rotation, so that wherever it stops they have had equal shares.
     scorecard: Scorecard | None = None
+    fidelity: Fidelity | None = None
 
     @property
     def outside_answers(self) -> bool:

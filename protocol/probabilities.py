@@ -4,9 +4,9 @@ Tokens are told by their bytes, since not every server gives ids and a token may
 """
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from msgspec import Struct, msgpack
+from msgspec import Struct, json, msgpack
 
 # The most that OpenAI, vLLM and Ollama give.
 TOP_TOKENS = 20
@@ -32,6 +32,30 @@ def pack(positions: Sequence[Position]) -> bytes:
 
 def unpack(packed: bytes | None) -> tuple[Position, ...]:
     return _decode(packed) if packed else ()
+
+
+class Written(NamedTuple):
+    """A reply's positions, with the server's own counts."""
+
+    positions: tuple[Position, ...]
+    prompt_tokens: int | None
+    completion_tokens: int | None
+
+
+class Prefill(Struct, frozen=True, tag_field="role", tag="prefill"):
+    """As a turn's only message, it has the question asked anew, with the reply begun for the model."""
+
+    content: str = ""
+    # How many of the reference's positions that text is.
+    positions: int = 0
+    max_tokens: int | None = None
+
+    def as_messages(self) -> str:
+        return json.encode([self]).decode()
+
+    @classmethod
+    def of(cls, messages: str) -> "Prefill | None":
+        return json.decode(messages, type=tuple[Prefill])[0] if messages.startswith('[{"role":"prefill"') else None
 
 
 Method = Literal[

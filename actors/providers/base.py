@@ -37,6 +37,11 @@ class Api:
         self.extra: dict[str, Any] = json.loads(target.sampling.extra_body or "{}")
         self._opening = cache(self._encode_fields)
 
+    @property
+    def may_continue(self) -> bool:
+        """Whether it is worth trying to have a final assistant message continued."""
+        return False
+
     def url(self) -> str:
         return self.target.base_url.rstrip("/") + self.path
 
@@ -76,6 +81,10 @@ class Api:
         """All of a request but the question. Members that are None are left out."""
         raise NotImplementedError
 
+    def probing_fields(self, order: Ask) -> dict[str, Any]:
+        """What `Ask.top_tokens` and `Ask.prefill` add to `fields` or change in them."""
+        return {}
+
     def question(self, prompt: str) -> bytes:
         """The JSON object that holds the messages and tools. Raises UnsendableError."""
         return prompt.encode()
@@ -89,15 +98,21 @@ class Api:
         raise NotImplementedError
 
     def body(self, order: Ask) -> bytes:
-        opening = self._opening(order.stream, order.repetition, order.omit_temperature)
+        if self.target.top_tokens:
+            probing = self.probing_fields(order)
+            opening = self._encode_fields(order.stream, order.repetition, order.omit_temperature, probing)
+        else:
+            opening = self._opening(order.stream, order.repetition, order.omit_temperature)
         # Both are JSON objects already, so their members are spliced.
         return b"%b,%b" % (opening, self.question(order.prompt).lstrip()[1:])
 
-    def _encode_fields(self, stream: bool, repetition: int, omit_temperature: bool) -> bytes:
+    def _encode_fields(
+        self, stream: bool, repetition: int, omit_temperature: bool, more: dict[str, Any] | None = None
+    ) -> bytes:
         sampling = self.target.sampling
         seed = None if sampling.sampling_seed is None else sampling.sampling_seed + repetition
         fields = self.fields(stream, None if omit_temperature else sampling.temperature, seed)
-        return json.dumps(_merged(fields, self.extra))[:-1].encode()
+        return json.dumps(_merged(_merged(fields, more) if more else fields, self.extra))[:-1].encode()
 
 
 def has_member(prompt: str, name: str) -> bool:

@@ -2,6 +2,7 @@
 
 import json
 import re
+import uuid
 from functools import cached_property
 from typing import Any
 
@@ -12,6 +13,7 @@ from actors.providers.base import Api, content_parts, has_member
 from actors.providers.families import ignores_sampling, wants_signatures
 from actors.providers.history import Message
 from actors.wire.as_sent import AsSent, extend
+from actors.wire.positions import read_positions
 from actors.wire.reply import ReplyBuilder, ReplyEnding, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -19,6 +21,7 @@ from protocol.messages import Ask
 from protocol.plan import Target
 
 OPENAI_URL = "https://api.openai.com/v1"
+_LLAMA_CPP = {"llamacpp", "llama-swap"}
 _NEWER_CAP = "max_completion_tokens"
 # What Google accepts for a call that no Gemini made.
 _NO_SIGNATURE = {"google": {"thought_signature": "skip_thought_signature_validator"}}
@@ -59,6 +62,7 @@ class _Choice(Struct, gc=False):
     message: _Message | None = None
     finish_reason: str | None = None
     native_finish_reason: Any = None
+    logprobs: Any = None
     error: Any = None
 
 
@@ -80,18 +84,22 @@ class OpenAiStyle(Api):
     """What Chat Completions and Responses share: the same servers and gateways speak both."""
 
     _named_choice_holds = True
+    # As the list of models names them, which tells the server's make.
+    _owners: frozenset[str | None] = frozenset()
 
     def lookup_url(self) -> str | None:
         return self.models_url()
 
     def needs_lookup(self, order: Ask) -> bool:
-        if not has_member(order.prompt, "tool_choice") or self.target.base_url.startswith(OPENAI_URL):
+        if self.target.base_url.startswith(OPENAI_URL):
             return False
-        return isinstance(json.loads(order.prompt).get("tool_choice"), dict)
+        if self.target.top_tokens:
+            return True
+        return has_member(order.prompt, "tool_choice") and isinstance(json.loads(order.prompt).get("tool_choice"), dict)
 
     def learn(self, document: Any) -> None:
-        owners = [field(model, "owned_by") for model in items(field(document, "data"))]
-        self._named_choice_holds = "llamacpp" not in owners and "llama-swap" not in owners
+        self._owners = frozenset(label(field(model, "owned_by")) for model in items(field(document, "data")))
+        self._named_choice_holds = not self._owners & _LLAMA_CPP
 
     def with_choice_held(self, asked: dict[str, Any]) -> dict[str, Any]:
         """llama.cpp takes a named tool for "auto", so it is offered that tool alone, and required to call."""
@@ -189,6 +197,25 @@ class ChatCompletions(OpenAiStyle):
             **({"stream": True, "stream_options": {"include_usage": True}} if stream else {}),
         }
 
+    @property
+    def may_continue(self) -> bool:
+        return not self.target.base_url.startswith(OPENAI_URL)
+
+    def probing_fields(self, order: Ask) -> dict[str, Any]:
+        fields: dict[str, Any] = {"logprobs": True, "top_logprobs": order.top_tokens} if order.top_tokens else {}
+        prefill = order.prefill if order.prefill and order.prefill.content else None
+        if prefill:
+            fields[self._cap] = prefill.max_tokens
+        # What an earlier request left in a cache would decide how a prompt is batched, and so its last digits.
+        # A prefill goes on from the cache of its own reply, as the tokens that it stands for would have.
+        if self._owners & _LLAMA_CPP:
+            fields["cache_prompt"] = bool(prefill)
+        elif self._owners & {"vllm", "sglang"}:
+            fields["cache_salt"] = uuid.uuid4().hex
+            if prefill:
+                fields |= {"continue_final_message": True, "add_generation_prompt": False}
+        return fields
+
     def read(self, data: bytes, reply: ReplyBuilder, now: float) -> None:
         try:
             chunk = _decode(data)
@@ -225,10 +252,15 @@ def _read_choice(choice: _Choice, reply: ReplyBuilder, now: float) -> None:
         reply.error = {"error": choice.error}
     if choice.delta is not None and (reply.begun or choice.message is None or choice.delta != _Message()):
         _read_message(choice.delta, reply, now, whole=False)
+        if choice.logprobs:
+            reply.add_positions(read_positions(field(choice.logprobs, "content")))
     # Some streams end by repeating as one message what their deltas have said.
     elif choice.message is not None and (reply.whole or not reply.has_tokens):
         _read_message(choice.message, reply, now, whole=True)
         reply.whole = True
+        if choice.logprobs:
+            reply.positions = []
+            reply.add_positions(read_positions(field(choice.logprobs, "content")))
     if choice.finish_reason and (reason := label(choice.finish_reason)):
         # OpenRouter's own few reasons hide these two.
         if (native := label(choice.native_finish_reason)) and _ending(native) in ("malformed", "filtered"):

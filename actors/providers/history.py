@@ -12,6 +12,7 @@ from msgspec import Raw, Struct, json
 
 from actors.wire.as_sent import AsSent, unpacked
 from protocol.answers import Response, Turn
+from protocol.probabilities import Prefill
 
 Message = dict[str, Any]
 # Adds to an assistant's message what one API needs back.
@@ -46,6 +47,14 @@ def with_history(prompt: str, history: Sequence[Turn], restore: Restore | None =
             restore(message, sent)
         messages.append(message)
         messages += _told(json.decode(turn.messages), ids)
+    return json.encode(asked | {"messages": messages}).decode()
+
+
+def with_prefill(prompt: str, prefill: Prefill) -> str:
+    if not prefill.content:
+        return prompt
+    asked = _members(prompt)
+    messages = [*_messages(asked["messages"]), {"role": "assistant", "content": prefill.content}]
     return json.encode(asked | {"messages": messages}).decode()
 
 

@@ -17,6 +17,7 @@ from actors.providers.chat_completions import ENDINGS, rate, read_call
 from actors.providers.families import always_reasons
 from actors.providers.history import Message
 from actors.wire.as_sent import AsSent
+from actors.wire.positions import read_positions
 from actors.wire.reply import ReplyBuilder, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -76,6 +77,16 @@ class OllamaChat(Api):
             "options": options | {"num_predict": sampling.max_tokens},
         }
 
+    @property
+    def may_continue(self) -> bool:
+        return True
+
+    def probing_fields(self, order: Ask) -> dict[str, Any]:
+        fields: dict[str, Any] = {"logprobs": True, "top_logprobs": order.top_tokens} if order.top_tokens else {}
+        if order.prefill and order.prefill.max_tokens:
+            fields["options"] = {"num_predict": order.prefill.max_tokens}
+        return fields
+
     def question(self, prompt: str) -> bytes:
         asked = json.loads(prompt)
         if asked.pop("tool_choice", "auto") != "auto":
@@ -102,6 +113,8 @@ class OllamaChat(Api):
             reply.add_reasoning(thought, now)
         if isinstance(text := field(chunk, "message", "content"), str):
             reply.add_text(text, now)
+        if entries := chunk.get("logprobs"):
+            reply.add_positions(read_positions(entries))
         # Each call comes whole.
         for call in items(field(chunk, "message", "tool_calls")):
             read_call(reply.call_count, label(field(call, "id")), field(call, "function"), reply, now)

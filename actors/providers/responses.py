@@ -9,6 +9,7 @@ from actors.providers.chat_completions import OpenAiStyle, read_call
 from actors.providers.compatible import PROVIDER as COMPATIBLE
 from actors.providers.history import NO_REPLY, Message
 from actors.wire.as_sent import AsSent
+from actors.wire.positions import read_positions
 from actors.wire.reply import ReplyBuilder, ReplyEnding, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
 from protocol.answers import Failure
@@ -35,7 +36,7 @@ class Responses(OpenAiStyle):
 
     def body(self, order: Ask) -> bytes:
         body = super().body(order)
-        if order.history is None or not self._encrypts or "include" in self.extra:
+        if order.history is None or self.target.top_tokens or not self._encrypts or "include" in self.extra:
             return body
         # Nothing is stored at the server, so reasoning can go back in no other way.
         return body[:-1] + b',"include":["reasoning.encrypted_content"]}'
@@ -77,6 +78,10 @@ class Responses(OpenAiStyle):
             "max_output_tokens": sampling.max_tokens,
             "reasoning": {"effort": sampling.reasoning_effort} if sampling.reasoning_effort else None,
         }
+
+    def probing_fields(self, order: Ask) -> dict[str, Any]:
+        asked = {"include": ["message.output_text.logprobs"], "top_logprobs": order.top_tokens}
+        return asked if order.top_tokens else {}
 
     def question(self, prompt: str) -> bytes:
         asked = self.with_choice_held(json.loads(prompt))
@@ -201,6 +206,8 @@ def _read_output(output: list[Any], reply: ReplyBuilder, now: float) -> None:
                 thoughts.append(_text(item.get("content")))
             case "message":
                 texts.append(_text(item.get("content")))
+                for part in items(item.get("content")):
+                    reply.add_positions(read_positions(field(part, "logprobs")))
             case "function_call":
                 calls.append(item)
     reply.forget(reasoning=any(thoughts))

@@ -1,7 +1,7 @@
 """The stored replies that wait for a grader, and those that graders hold."""
 
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from actors.scheduler.crew import ALONE_AFTER_DEATHS, Crew
 from protocol.messages import Grade
@@ -76,5 +76,5 @@ class GradingQueue:
         self.withheld.update(each for each in self.waiting if not may_go_on(each[0]))
         self.waiting = deque(each for each in self.waiting if may_go_on(each[0]))
 
-    def release(self, cases: range) -> None:
+    def release(self, cases: Iterable[int]) -> None:
         self.waiting += ((case, self.withheld.pop(case)) for case in cases if case in self.withheld)

@@ -210,12 +210,13 @@ class Lane:
         delay_s = self.target.pace.delay_s
         self.endpoints[replica].limit.release(now + delay_s if delay_s else None)
 
-    def end_turn(self, case: int, now: float, go_on_from: tuple[Turn, ...] = ()) -> None:
+    def end_turn(self, case: int, now: float, go_on_from: tuple[Turn, ...] = (), *, last: bool = False) -> None:
         """The next turn is a new job, with tries of its own."""
         if (replica := self.between_turns.pop(case, None)) is not None:
             self._free_slot(replica, now)
         if go_on_from:
-            self.backlog.put_first(Job(case, history=go_on_from, replica=replica or 0))
+            put = self.backlog.put_last if last else self.backlog.put_first
+            put(Job(case, history=go_on_from, replica=replica or 0))
 
     def orphaned(self, job: Job) -> None:
         self._land(job, job.likely_tokens)

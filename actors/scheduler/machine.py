@@ -21,6 +21,7 @@ from actors.scheduler.grading import GraderReport, GradingQueue
 from actors.scheduler.hosting import ServerQueue
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import limits_of
+from actors.scheduler.reference import ReferenceFirst
 from actors.scheduler.reopening import Reopening, Source
 from actors.scheduler.spending import Spending
 from actors.scheduler.token_counting import ReasoningCounter
@@ -73,7 +74,7 @@ class Scheduler:
         found = Reopening(plan, totals, open_cases, source)
         self._begun = found.begun
         self._grading.waiting += ((case, None) for case in found.ungraded)
-        self._spending = Spending(plan.budget, plan.targets, totals.targets)
+        self._spending = Spending(plan.budget, plan.targets, found.spent)
         limits = limits_of(plan.targets)
         for limit in limits.values() if totals.head.sequence > totals.head.opened + 1 else ():
             limit.follow_request(now)
@@ -94,6 +95,7 @@ class Scheduler:
             self._log(records.Unresolved(case, "the scheduler died"))
         self._counting = ReasoningCounter(self._lanes, source.estimated, self._workers)
         self._hosting = ServerQueue(self._lanes, plan.servers_at_once)
+        self._reference = ReferenceFirst(self._lanes, self._grading) if plan.fidelity else None
 
     @property
     def done(self) -> bool:
@@ -126,6 +128,8 @@ class Scheduler:
             self._release_cut_replies()
             if self._stopper:
                 self._follow(self._stopper)
+            if self._reference:
+                self._reference.follow()
             self._orders += self._grading.orders()
             if self._cancelled_at is None:
                 self._ask()
@@ -208,7 +212,7 @@ class Scheduler:
             if self._stopper and case >= self._stopper.grading_horizon:
                 self._grading.withheld[case] = order
                 return
-        if not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
+        if self._reference or not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
             self._conclude(report)
 
     def _conclude(self, verdict: records.Graded | records.Unresolved) -> None:
@@ -238,7 +242,8 @@ class Scheduler:
                 graded = self._grading.uncommitted.pop(record.case)
                 turn = Turn(graded.response, record.messages).without_telemetry()
                 history = () if self._offline else (*graded.history, turn)
-                self._lane_of(record.case).end_turn(record.case, self._now, history)
+                last = self._reference is not None and self._reference.is_second_pass(record)
+                self._lane_of(record.case).end_turn(record.case, self._now, history, last=last)
             elif isinstance(record, records.Rewound):
                 del self._grading.uncommitted[record.case]
                 self._grading.waiting.append((record.case, None))
@@ -293,6 +298,8 @@ class Scheduler:
             self._ask()
 
     def _ask_one(self, lane: Lane) -> bool:
+        if self._reference and self._reference.holds_back(lane):
+            return False
         if (spent := self._spending.spent(lane.number)) and (lane.backlog or lane.backlog.deferred):
             lane.recovery.stop("budget", *spent)
         if not self._spending.allows(lane.number):

@@ -11,7 +11,7 @@ from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit, sharing
 from actors.scheduler.spending import Meter
 from actors.scheduler.token_counting import Estimates
-from actors.store.totals import CaseIndex, Replies, Totals
+from actors.store.totals import CaseIndex, Replies, TargetTotals, Totals
 from protocol.plan import Plan
 from protocol.questions import Question
 from protocol.records import Record
@@ -33,6 +33,9 @@ class Reopening:
     def __init__(self, plan: Plan, totals: Totals, open_cases: Iterable[tuple[int, CaseIndex]], source: Source) -> None:
         self._plan, self._totals, self._source = plan, totals, source
         self.ungraded: list[int] = []
+        # A reference that was copied from another run is never contacted, and was paid for there.
+        self._copied = bool(plan.fidelity and plan.fidelity.reference_run)
+        self.spent = [TargetTotals(), *totals.targets[1:]] if self._copied else totals.targets
         # They were being asked, and may not be asked twice.
         self.interrupted: list[int] = []
         # The conversations that are asked on from turns in the log.
@@ -73,7 +76,7 @@ class Reopening:
             for url in target.urls
         ]
         lane = Lane(number, target, endpoints, backlog, meter, past, log, random)
-        lane.recovery.stopped |= self._totals.head.offline
+        lane.recovery.stopped |= self._totals.head.offline or (self._copied and number == 0)
         lane.between_turns = dict.fromkeys(self._between_turns[number])
         if past.answers and lane.asking:
             self._recall(lane)

@@ -7,6 +7,7 @@ cases      case -> CaseIndex
 open       case -> nothing, for each case that has been asked and has neither passed nor failed
 units      name -> passed and resolved cases, for each repeated question and each template
 totals     "h" -> Head, "t" number -> TargetTotals, "y" number -> Tally
+probabilities  case, turn -> packed positions; the table is made with its first row
 
 Numbers are eight bytes, big-endian, so that they sort and are mostly written in order. Each value but the format is
 MessagePack followed by a CRC-32 of its key and itself: LMDB checks nothing, and one changed bit can turn a verdict.
@@ -29,6 +30,7 @@ from protocol.records import Entry
 FORMAT = 3
 DATA_FILE, LOCK_FILE = "data.mdb", "lock.mdb"
 TABLES = ("meta", "questions", "log", "cases", "open", "units", "totals")
+PROBABILITIES = "probabilities"
 
 _encode = msgpack.Encoder().encode
 _decode_question = msgpack.Decoder(Question).decode
@@ -162,6 +164,12 @@ class Snapshot:
 
     def indexes(self, start: int) -> Iterator[tuple[int, CaseIndex]]:
         return ((int.from_bytes(name), _decode_index(value)) for name, value in self._from("cases", key(start)))
+
+    def probabilities(self, case: int, turn: int) -> bytes:
+        """Of a reply that has some."""
+        if PROBABILITIES not in self._tables or (stored := self._get(PROBABILITIES, key(case) + key(turn))) is None:
+            raise damaged(self._folder, "a reply's probabilities are missing")
+        return msgpack.decode(stored, type=bytes)
 
     def unit(self, name: bytes) -> tuple[int, int] | None:
         stored = self._get("units", name)

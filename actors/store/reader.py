@@ -21,6 +21,7 @@ from actors.store.totals import CaseIndex, Groups, Totals, cases_of_each_target,
 from protocol import records
 from protocol.answers import Failure, Judgement, Response, Turn
 from protocol.plan import Place, Target
+from protocol.probabilities import Position, unpack
 from protocol.questions import Question
 from protocol.records import Entry
 from suites.wording import as_asked
@@ -153,6 +154,22 @@ class LogReader:
         with self.snapshot() as snapshot:
             index = snapshot.index(case)
             return stored_history(snapshot, index) if index else ()
+
+    def positions(self, case: int, turn: int = 0) -> tuple[Position, ...]:
+        """The token probabilities of one reply. Empty if it has none."""
+        with self.snapshot() as snapshot:
+            index = snapshot.index(case)
+            reply = index and stored_response(snapshot, index.turns[turn] if turn < len(index.turns) else index)
+            return unpack(snapshot.probabilities(case, turn)) if reply and reply.probabilities is not None else ()
+
+    def whole_records(self) -> Iterator[records.Record]:
+        """The log with each reply's probabilities put back, as another run can take it."""
+        for _, entry in self.entries():
+            if type(record := entry.record) is records.Answered and record.response.probabilities is not None:
+                with self.snapshot() as snapshot:
+                    packed = snapshot.probabilities(record.case, record.turn)
+                record = structs.replace(record, response=structs.replace(record.response, probabilities=packed))
+            yield record
 
     def all_cases(self) -> Iterator[StoredCase]:
         return self.cases(range(cases_of_each_target(self.plan, self.totals().head) * len(self.plan.targets)))

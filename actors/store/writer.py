@@ -13,12 +13,12 @@ import lmdb
 from msgspec import structs
 
 from actors.store.environment import MAP_ROOM, naming_damage, open_whole, too_large
-from actors.store.layout import FORMAT, TABLES, Snapshot, key, row, store_error
+from actors.store.layout import FORMAT, PROBABILITIES, TABLES, Snapshot, key, row, store_error
 from actors.store.ledger import Ledger
 from actors.store.totals import Groups, Totals
 from protocol.plan import Plan
 from protocol.questions import Question
-from protocol.records import Entry, Record
+from protocol.records import Answered, Entry, Record
 from suites.wording import as_asked
 
 # A transaction keeps its pages in memory, so a large suite is written in several.
@@ -43,6 +43,17 @@ class _Table:
     def since(self, name: bytes) -> Iterator[tuple[bytes, bytes]]:
         cursor = self._cursor()
         return iter(cursor if cursor.set_range(name) else ())
+
+
+def _probabilities_apart(entries: Sequence[Entry]) -> tuple[list[Entry], list[tuple[bytes, bytes]]]:
+    """They are many times the size of a reply, and few readers want them."""
+    kept, rows = list(entries), []
+    for place, entry in enumerate(entries):
+        if type(answer := entry.record) is Answered and (packed := answer.response.probabilities):
+            rows.append(row(key(answer.case) + key(answer.turn), packed))
+            response = structs.replace(answer.response, probabilities=b"")
+            kept[place] = Entry(entry.at, structs.replace(answer, response=response))
+    return kept, rows
 
 
 class LogWriter:
@@ -182,7 +193,18 @@ class LogWriter:
         if sequence + len(entries) <= self.sequence:
             return
         assert sequence == self.sequence, "the log has no gaps"
-        self._commit(lambda transaction: self._fold(transaction, entries))
+        entries, apart = _probabilities_apart(entries)
+        if apart and PROBABILITIES not in self._tables:
+            with self._explained():
+                self._grow(MAP_ROOM)
+                self._tables[PROBABILITIES] = self._environment.open_db(PROBABILITIES.encode())
+
+        def write(transaction: "lmdb.Transaction[bytes]") -> None:
+            for name, value in apart:
+                transaction.put(name, value, db=self._tables[PROBABILITIES])
+            self._fold(transaction, entries)
+
+        self._commit(write)
 
     def _fold(self, transaction: "lmdb.Transaction[bytes]", entries: Sequence[Entry]) -> None:
         plan, groups, totals = self._state

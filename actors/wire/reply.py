@@ -9,6 +9,7 @@ from actors.wire.as_sent import AsSent, packed
 from actors.wire.sse import TooLongError
 from actors.wire.values import well_formed
 from protocol.answers import Response, ToolCall
+from protocol.probabilities import Position, pack
 from protocol.tokens import CHARACTERS_PER_TOKEN
 from suites.replies.separation import separate
 
@@ -16,6 +17,8 @@ from suites.replies.separation import separate
 MAX_REPLY_SIZE = 64 * 2**20
 # What a tool call counts towards the limit even if it is empty.
 _CALL_SIZE = 256
+# Likewise, each token that has a probability.
+_TOKEN_SIZE = 16
 # Ollama gives up on a reply after this many equal tokens.
 _REPEATS = 30
 _LONGEST_TOKEN = 64
@@ -51,6 +54,7 @@ class ReplyBuilder:
         # Only in a conversation, where the API fills it as it reads.
         self.sent = AsSent() if goes_back else None
         self.usage = ServerFigures()
+        self.positions: list[Position] = []
         # By the API's own names, for one that spreads over several events the counts that make up one figure.
         self.counts: dict[str, int] = {}
         self.served_model: str | None = None
@@ -147,6 +151,15 @@ class ReplyBuilder:
         if self._calls:
             (self._calls[-1] if index is None else self._calls_by_index.get(index, self._calls[-1])).extra = extra
 
+    def add_positions(self, positions: list[Position]) -> None:
+        self.positions += positions
+        self.spend(sum(_TOKEN_SIZE + len(token) for each in positions for token in (each.token, *each.top)))
+
+    def _probabilities(self, mask: Callable[[str], str]) -> bytes | None:
+        """A key that is spelt over several tokens cannot be masked in them."""
+        spelt = b"".join(position.token for position in self.positions).decode(errors="replace")
+        return pack(self.positions) if mask(spelt) == spelt else None
+
     def keep_item(self, item: Any, size: int) -> None:
         self.items.append(item)
         self.spend(size)
@@ -235,6 +248,7 @@ class ReplyBuilder:
             stream_chunk_count=self.chunk_count if streamed else None,
             system_fingerprint=self.system_fingerprint and mask(self.system_fingerprint),
             served_model=self.served_model and mask(self.served_model),
+            probabilities=self._probabilities(mask) if self.positions else None,
         )
         if self.sent is None:
             return response

@@ -55,7 +55,7 @@ def stored(
     targets = targets or {number: number for number in range(len(plan.targets))}
     return AnswerSource(
         plan.run_id,
-        (entry.record for _, entry in log.entries()),
+        log.whole_records(),
         new_case,
         targets,
         {new: totals.targets[old].waited_s for old, new in targets.items()},

@@ -74,8 +74,8 @@ def _arguments(text: str) -> Raw | str:
 
 def _response(response: Response, reveal: bool, quote: bool) -> dict[str, Any]:
     fields = structs.asdict(response)
-    # It goes only into a transcript.
-    del fields["as_sent"]
+    # The first goes only into a transcript, and the second stays in the store.
+    del fields["as_sent"], fields["probabilities"]
     fields["evidence"] = structs.asdict(response.evidence) if reveal and response.evidence else None
     fields["tool_calls"] = [
         {"name": call.name, "arguments": _arguments(call.arguments)} for call in response.tool_calls

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, NamedTuple
 from msgspec import Raw, Struct
 
 from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, Turn
+from protocol.probabilities import Position, Written
 from protocol.questions import Question
 
 if TYPE_CHECKING:
@@ -59,6 +60,18 @@ class Context:
     def classes(self) -> tuple[str, ...]:
         """Those of the question's suite."""
         return self._classes
+
+    def positions(self, turn: int = 0) -> tuple[Position, ...]:
+        """The token probabilities of one of the case's replies, if it has any."""
+        return ()
+
+    def is_reference(self) -> bool:
+        """Whether the case is of the run's first target."""
+        return False
+
+    def reference(self) -> Written | None:
+        """That target's first reply to the same question."""
+        return None
 
     def run_program(self, program: "Program") -> "Ending":
         raise NoVerdict("there is no sandbox to run the code in")

@@ -21,6 +21,7 @@ from actors.wire.values import field, items, label
 from actors.worker.askers import Asker
 from actors.worker.billing import billed, cost_of
 from actors.worker.http.audit import caveat, prompt_fate
+from actors.worker.http.probing import Prober
 from actors.worker.http.reader import ReplyReader
 from actors.worker.http.timer import RequestTimer
 from actors.worker.http.tokenizer import Tokenizer
@@ -51,6 +52,7 @@ class Client(Asker):
         sent["extra_body"] = credentials.extra_body or target.sampling.extra_body
         self._choice = ApiChoice(structs.replace(target, sampling=SentSampling(**sent)))
         self._api = self._choice.usual
+        self._prober = Prober(target.top_tokens, self._choice, self._ask) if target.top_tokens else None
         self._price = target.price
         if self._price and self._price.cache_write is None and writes_cache_free(target.model):
             self._price = structs.replace(self._price, cache_write=self._price.input)
@@ -86,6 +88,9 @@ class Client(Asker):
         return None
 
     async def ask(self, order: Ask) -> Response | Failure:
+        return await (self._prober.ask if self._prober else self._ask)(order)
+
+    async def _ask(self, order: Ask) -> Response | Failure:
         if self._lookup_url and not self._unusable and self._api.needs_lookup(order):
             if self._lookup is None or self._lookup.done():
                 self._lookup = asyncio.create_task(self._look_up(self._lookup_url))
