@@ -97,6 +97,11 @@ class Run:
         from freshbench.views.sharing import without_places
         from freshbench.views.summary import summary_view
 
+        if self._log.plan.fidelity:
+            from freshbench.analysis.fidelity import measure
+            from freshbench.views.fidelity import fidelity_view
+
+            return as_html(fidelity_view(summarise(self._log), measure(self._log)))
         return as_html(summary_view(without_places(with_pairs(self._log, summarise(self._log)))))
 
 

@@ -304,6 +304,8 @@ class Fidelity(Struct, frozen=True):
     max_kl: float | None = None
     # The run that the first target's replies were copied from. That target is then asked nothing.
     reference_run: str | None = None
+    # By target, the size of its weights, where that is known.
+    file_bytes: dict[str, int] = {}
 
 
 class Plan(Struct, frozen=True):

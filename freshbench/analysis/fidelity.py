@@ -9,9 +9,12 @@ from typing import Any, Literal, NamedTuple
 
 from msgspec import Struct
 
-from freshbench.results.summary import Status
+from actors.store.reader import LogReader
+from freshbench.results.alignment import aligned
+from freshbench.results.summary import Status, Summary, summarise
 from freshbench.statistics.divergence import divergence, divergence_interval
 from freshbench.statistics.intervals import ALPHA, Interval, sign_flip_test
+from protocol.plan import Fidelity
 from protocol.probabilities import AlignedPrompt, AlignedTarget, Method, Pair, Position
 
 # In nats. It lies between what 8-bit and 5-bit weights do to a small model.
@@ -243,3 +246,27 @@ class Yardstick:
                 for prompt, nats, pair in heapq.nlargest(_PARTINGS, places, key=lambda place: place[1])
             ],
         )
+
+
+def measure(log: LogReader, summary: Summary | None = None, *, include_private: bool = False) -> FidelityResult:
+    """Of a fidelity run, finished or not."""
+    plan, alignment, summary = log.plan, aligned(log), summary or summarise(log)
+    asked = plan.fidelity or Fidelity()
+    margin = DEFAULT_MARGIN if asked.max_kl is None else asked.max_kl
+    units = {number: question.cluster for number, question in enumerate(log.questions()) if question.cluster}
+    withheld = {place for place, suite in enumerate(plan.suites) if suite.withheld and not include_private}
+    yardstick, reference = Yardstick(alignment.floor, margin, units, withheld), plan.targets[0].name
+    return FidelityResult(
+        run_id=plan.run_id,
+        status=summary.status,
+        labels=summary.labels,
+        reference=reference,
+        reference_run=asked.reference_run,
+        reference_tokens_per_second=alignment.floor.tokens_per_second,
+        reference_file_bytes=asked.file_bytes.get(reference),
+        questions=plan.question_count,
+        margin=margin,
+        max_kl=asked.max_kl,
+        floor=yardstick.floor,
+        targets=[yardstick.judge(target, asked.file_bytes.get(target.name)) for target in alignment.targets],
+    )

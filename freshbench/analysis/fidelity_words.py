@@ -6,7 +6,7 @@ from freshbench.statistics.divergence import FEWEST_PROMPTS
 
 _LEAST_SHOWN = 1e-6
 METHODS = {
-    "held": "Held to the reference's text, so measured at each of its positions.",
+    "held": "Held to the reference's text.",
     "until_parting": "Measured up to the first token that differs, so on fewer positions.",
     "greedy_text": "A weaker test, on greedy text alone. It gives no KL, and never finds `same`.",
 }

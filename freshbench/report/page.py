@@ -11,9 +11,12 @@ from markupsafe import Markup
 
 from actors.store.reader import LogReader
 from freshbench import __version__
+from freshbench.analysis import fidelity_words
+from freshbench.analysis.fidelity import measure
 from freshbench.base import wording
 from freshbench.report.charts import axis_for, scatter
 from freshbench.report.contests import ReportedRun, contests, rewordings, shareable, shared_suites
+from freshbench.report.fidelity import tradeoff
 from freshbench.report.flips import flips, never_passed
 from freshbench.report.pictures import Gallery
 from freshbench.results.phrases import conversation_tokens
@@ -40,13 +43,16 @@ def _environment() -> Environment:
         points=wording.points,
         dollars=wording.dollars,
         duration=wording.duration,
+        rate=wording.rate,
         plural=wording.plural,
         shareable=shareable,
         conversation_tokens=conversation_tokens,
         shortened=lambda name, length: wording.without_middle(wording.printable(name), length),
         along="{:.2%}".format,
     )
-    environment.globals.update(axis_for=axis_for, scatter=scatter, went_wrong=WENT_WRONG)
+    environment.globals.update(
+        axis_for=axis_for, scatter=scatter, went_wrong=WENT_WRONG, tradeoff=tradeoff, words=fidelity_words
+    )
     return environment
 
 
@@ -58,6 +64,9 @@ def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
     return template.render(
         runs=runs,
         contests=found,
+        fidelities=[
+            measure(run.log, run.summary, include_private=include_private) for run in runs if run.summary.fidelity
+        ],
         shared=list(shared_suites(runs, found)),
         rewordings=list(rewordings(found)),
         flips=partial(flips, include_private=include_private, gallery=gallery),

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
-from typing import Literal
+from typing import Any, Literal
 
 from msgspec import Struct, structs
 
@@ -41,6 +41,7 @@ _FEW_UNITS = 20
 _MATERIAL_LAG_SHARE = 0.1
 _LAG_FLOOR_MS = 1.0
 _FEW_ANSWERS = 50
+_NO_SCORE: dict[str, Any] = dict.fromkeys(("accuracy", "interval", "bounds", "partial_score"))
 
 
 class CategoryScore(Figures, frozen=True, kw_only=True):
@@ -124,6 +125,8 @@ class Summary(Struct, frozen=True):
     # Only where a column was asked for.
     by: Slices | None = None
     scorecard: Scorecard | None = None
+    # It measures how far its targets are from the first. It has no score: a pass says only that a reply came.
+    fidelity: bool = False
 
     @property
     def resolved(self) -> int:
@@ -167,7 +170,7 @@ def labels_of(
     canonical = all(suite.canonical for suite in plan.suites) and not plan.outside_answers
     incomplete = incomplete or bool(plan.scorecard and plan.scorecard.gaps)
     labels = {"SYNTHETIC": plan.synthetic, "PARTIAL": partial, INCOMPLETE: incomplete, MIXED: mixed}
-    labels[NON_CANONICAL] = not canonical
+    labels[NON_CANONICAL] = not canonical and not plan.fidelity
     labels[AGENT_ASSISTED] = assisted and not all(suite.tasks for suite in plan.suites)
     return [label for label, applies in labels.items() if applies]
 
@@ -231,6 +234,7 @@ def _target(
     plan, own = log.plan, totals.targets[number]
     target = plan.targets[number]
     running = running and not own.stopped
+    unscored = _NO_SCORE if plan.fidelity else {}
     scores: list[SuiteScore] = []
     by_suite: dict[str, list[Tally]] = {}
     every: list[Tally] = []
@@ -242,10 +246,12 @@ def _target(
         every += tallies.values()
         by_suite[suite.name] = list(tallies.values())
         categories = [
-            CategoryScore(category=category, **figures_of([tallies[category]], count * plan.repetitions, running))
+            CategoryScore(
+                category=category, **figures_of([tallies[category]], count * plan.repetitions, running) | unscored
+            )
             for category, count in suite.categories.items()
         ]
-        figures = figures_of(tallies.values(), suite.selected * plan.repetitions, running)
+        figures = figures_of(tallies.values(), suite.selected * plan.repetitions, running) | unscored
         scores.append(
             SuiteScore(
                 target=target.name,
@@ -266,7 +272,7 @@ def _target(
                 **figures,
             )
         )
-    overall = Figures(**figures_of(every, cases_of_each_target(plan, totals.head), running))
+    overall = Figures(**figures_of(every, cases_of_each_target(plan, totals.head), running) | unscored)
     temperature_dropped = any(note.topic == "temperature_dropped" for note in own.notes)
     pace = own.flow.verdicts_per_second(totals.head.elapsed_s) if own.flow.opened == totals.head.opened else None
     path, mixed = log.result_file(target), is_mixed(own)
@@ -344,5 +350,6 @@ def summary_of(log: LogReader, totals: Totals, *, live: bool, quick: bool = Fals
         repetitions=log.plan.repetitions,
         outside_answers=log.plan.outside_answers,
         scorecard=log.plan.scorecard,
+        fidelity=log.plan.fidelity is not None,
         decided_after=decided.questions if (decided := totals.head.decided) and not decided.unresolved else None,
     )

@@ -36,6 +36,7 @@ class RunScreen(Screen[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("i", "switch", "Cases", tooltip="Switch between Live and the cases"),
+        Binding("f", "fidelity", "Fidelity", tooltip="How far each target is from the reference"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel this run"),
         Binding("s", "resume", "Resume", tooltip="Resume this run"),
         Binding("escape", "back", "Back"),
@@ -80,9 +81,13 @@ class RunScreen(Screen[None]):
             self._cases.refresh_cases()
         if changed:
             self.refresh_bindings()
+            if moment.summary.fidelity and not moment.running and self._live.display:
+                self.action_fidelity()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         status = self.moment.summary.status if self.moment else None
+        if action == "fidelity":
+            return self._log.plan.fidelity is not None
         if action == "cancel":
             return status == "running"
         if action == "resume":
@@ -111,6 +116,11 @@ class RunScreen(Screen[None]):
         if live and self.moment:
             self._live.show(self.moment)
         (self.query_one("#targets") if live else cases).focus()
+
+    def action_fidelity(self) -> None:
+        from freshbench.tui.history.pages import FidelityScreen
+
+        self.app.push_screen(FidelityScreen(self._log))
 
     async def action_back(self) -> None:
         await (self.app.action_back() if self._live.display else self.action_switch())

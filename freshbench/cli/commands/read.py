@@ -8,6 +8,7 @@ import click
 from msgspec import UNSET, structs
 from rich.console import RenderableType
 
+from actors.store.reader import LogReader
 from freshbench.analysis.gates import accuracy_gate, unknown_category
 from freshbench.base.files import refuse_to_replace, write_private
 from freshbench.base.settings import Settings
@@ -18,7 +19,7 @@ from freshbench.results.history import History
 from freshbench.results.lookup import every_run, find_run
 from freshbench.results.rows import question_named, rows
 from freshbench.results.slicing import slices_of
-from freshbench.results.summary import summarise, summarise_as_opened
+from freshbench.results.summary import Summary, summarise, summarise_as_opened
 from freshbench.results.verdicts import flipping, with_pairs
 from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.pairs import flips_view
@@ -29,6 +30,14 @@ from protocol.errors import FreshBenchError
 from protocol.plan import MinAccuracy
 
 _FAILURES_SHOWN = 20
+
+
+def report_fidelity(output: Output, log: LogReader, summary: Summary, *, include_private: bool = False) -> None:
+    from freshbench.analysis.fidelity import measure
+    from freshbench.views.fidelity import fidelity_view
+
+    result = measure(log, summary, include_private=include_private or output.own_terminal)
+    output.report(result, lambda: fidelity_view(summary, result))
 
 
 @command()
@@ -65,6 +74,12 @@ def show(
     log = find_run(History(Settings()), name)
     if fault := unknown_category(min_accuracy, (log.plan.shard or log.plan).suites):
         raise fault
+    if log.plan.fidelity:
+        if column is not None or min_accuracy is not None:
+            message = f"Run {log.plan.run_id} measures fidelity and has no scores. Leave out --by and --min-accuracy."
+            raise FreshBenchError(message, code="usage")
+        report_fidelity(output, log, summarise(log), include_private=include_private)
+        return 0
     summary = with_pairs(log, summarise(log))
     if column is not None:
         by = slices_of(log, column, include_private=include_private or output.own_terminal)

@@ -34,9 +34,13 @@ def open_tui(output: Output, log: LogReader | None = None) -> int:
     app = FreshBenchApp(log)
     app.run()
     if log and (summary := summarise(log)).status != "running":
+        from freshbench.cli.commands.read import report_fidelity
         from freshbench.views.summary import summary_view
 
-        output.report(summary, lambda: summary_view(summary))
+        if summary.fidelity:
+            report_fidelity(output, log, summary)
+        else:
+            output.report(summary, lambda: summary_view(summary))
     for watched in app.watched.values():
         if watched.folder.exists() and summarise(watched).status == "running":
             _say_it_goes_on(output, watched)

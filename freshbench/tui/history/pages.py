@@ -1,7 +1,9 @@
-"""Screens that show one of the command line's views: a comparison, and the summary of a result file."""
+"""Screens that show one of the command line's views: a comparison, fidelity, and the summary of a result file."""
 
 import asyncio
+import os
 from collections.abc import Sequence
+from functools import cache
 from typing import ClassVar
 
 import msgspec
@@ -9,13 +11,16 @@ from rich.console import RenderableType
 from rich.text import Text
 from textual.binding import Binding, BindingType
 
+from actors.store.reader import LogReader
 from freshbench.analysis.comparison import Comparison
+from freshbench.analysis.fidelity import measure
 from freshbench.base.wording import COMMON_ADVICE, plural
-from freshbench.results.summary import Summary
+from freshbench.results.summary import Summary, summarise
 from freshbench.tui.errands import errand
 from freshbench.tui.history.runs import name_of
 from freshbench.tui.pager import PagerScreen
 from freshbench.views.comparison import comparison_view
+from freshbench.views.fidelity import fidelity_view
 from freshbench.views.terminal import labels, plain
 from protocol.errors import FreshBenchError
 
@@ -32,6 +37,18 @@ class PageScreen(PagerScreen):
 
     def _show(self, view: RenderableType) -> None:
         self.pager.show(lambda _: view)
+
+
+class FidelityScreen(PageScreen):
+    def __init__(self, log: LogReader) -> None:
+        super().__init__("Fidelity", [], "")
+
+        @cache
+        def view() -> RenderableType:
+            summary = summarise(log)
+            return fidelity_view(summary, measure(log, summary, include_private=not os.environ.get("CI")))
+
+        self.pager.show(lambda _: view())
 
 
 class ComparisonScreen(PageScreen):
