@@ -87,6 +87,8 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     # What a terminal task's own verifier gave.
     reward: float | None = None
     evidence: Evidence | None = None
+    # By the paper protocol, the log probability of each option. None for one that is less likely than all those known.
+    likelihoods: tuple[float | None, ...] | None = None
     # Its text was left out of the file that it came through, so it cannot be graded again.
     text_withheld: bool = False
     # In a conversation: JSON of what the provider needs back besides the fields above, such as ids and signatures.

@@ -39,6 +39,7 @@ class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     category: str
     # An object with "messages", and with "tools" and "tool_choice" where set, in Chat Completions form.
     # A terminal task adds "task", with its folder's absolute "path" and fingerprint, "sha256".
+    # By the paper protocol it is a `RawPrompt`.
     prompt: str
     # An object with "type" and that grader's options, defaults filled in.
     grader: str
@@ -72,6 +73,7 @@ class Selection(Struct, frozen=True, omit_defaults=True):
     seed: int | None = None
     # Worked examples before each question of a benchmark.
     shots: int | None = None
+    protocol: Literal["chat", "paper"] = "chat"
     # How long the context is, for a generator that lets it be chosen.
     context_tokens: int | None = None
     # The seed of the run's fresh questions, if it has any: `seed`, or else one drawn at random. Nobody sets it.

@@ -7,6 +7,7 @@ from msgspec import json
 
 from protocol.answers import Response, Turn
 from protocol.images import PART_TYPE
+from protocol.likelihoods import is_raw, read_raw
 
 CHARACTERS_PER_TOKEN = 4
 # Providers charge an image by its pixels, and scale a large one down. These are Anthropic's, the finest of them.
@@ -18,6 +19,10 @@ _ATTACHMENTS = ('"image"', '"image_url"', '"input_audio"', '"file"')
 
 def rough_prompt_tokens(prompt: str) -> int:
     size, attachments = len(prompt), []
+    if is_raw(prompt):
+        raw = read_raw(prompt)
+        # The text is sent again with each ending.
+        size += len(raw.text) * len(raw.endings)
     if any(kind in prompt for kind in _ATTACHMENTS):
         contents = (message.get("content") for message in json.decode(prompt).get("messages", ()))
         parts = (part for content in contents if isinstance(content, list) for part in content)

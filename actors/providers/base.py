@@ -11,7 +11,7 @@ from typing import Any, ClassVar
 from actors.providers.history import Message, restore_text
 from actors.wire.as_sent import AsSent
 from actors.wire.reply import ReplyBuilder
-from protocol.answers import Failure
+from protocol.answers import Failure, Response
 from protocol.messages import Ask
 from protocol.plan import Target
 
@@ -96,6 +96,10 @@ class Api:
     def read(self, data: bytes, reply: ReplyBuilder, now: float) -> None:
         """Add one event, or a whole body, to the reply. Raises ValueError if it is not of this API."""
         raise NotImplementedError
+
+    def completed(self, response: Response, reply: ReplyBuilder, order: Ask) -> Response | Failure:
+        """Add what only the reply and its question together can tell."""
+        return response
 
     def body(self, order: Ask) -> bytes:
         if self.target.top_tokens:

@@ -265,6 +265,7 @@ def conditions(plan: Plan, number: int, summary: Summary) -> dict[str, Any]:
         "stream": target.pace.stream,
         "header": [name for name, _ in target.headers],
         "shots": plan.selection.shots,
+        "protocol": plan.selection.protocol,
         "graders": plan.graders,
     }
 

@@ -204,11 +204,15 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         int | None,
         _questions("Chooses fresh questions, and a benchmark's sample.", "random; 0 for a sample", label="Seed"),
     ] = None
-    shots: Annotated[int | None, _questions("Worked examples before each question of a benchmark.", "0")] = None
+    shots: Annotated[
+        int | None, _questions("Worked examples before each question of a benchmark.", "0, or the paper's")
+    ] = None
     context_tokens: Annotated[
         int | None, _questions("Length of the context in fresh/retrieval.", least=1, most=MAX_CONTEXT_TOKENS)
     ] = None
-    protocol: Annotated[Literal["chat", "paper"], _questions("How a benchmark is asked.", "chat")] = "chat"
+    protocol: Annotated[Literal["chat", "paper"], _questions("How a benchmark is asked.", "chat", label="Protocol")] = (
+        "chat"
+    )
     encoding: Annotated[
         str | None,
         _questions("Of the suite files, such as cp1252.", "UTF-8 or UTF-16", label="Encoding", kind="encoding"),

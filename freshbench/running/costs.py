@@ -90,7 +90,8 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
     estimates = []
     for target in targets:
         prompt_tokens = tokens.by_wording[target.wording] * repetitions
-        completion_tokens = tokens.requests * repetitions * (target.sampling.max_tokens or ASSUMED_REPLY_TOKENS)
+        reply_tokens = 1 if plan.selection.protocol == "paper" else target.sampling.max_tokens or ASSUMED_REPLY_TOKENS
+        completion_tokens = tokens.requests * repetitions * reply_tokens
         price = target.price
         if not price and target.provider != AGENT:
             price = known_price(target.provider, target.model, settings)

@@ -19,7 +19,7 @@ from freshbench.targets.identity import wording_of
 from protocol.errors import FreshBenchError
 from protocol.plan import OUTSIDE, Sampling, Target
 from protocol.questions import Question
-from suites.catalogue.sources import check_method, task_suites_among
+from suites.catalogue.sources import check_by_chat, check_method, task_suites_among
 from suites.graders import is_conversation
 from suites.loading.columns import ASKING, asks_by_itself
 from suites.loading.files import as_text
@@ -58,6 +58,7 @@ def grade_answers(request: RunRequest, observer: RunObserver) -> Summary:
     assert file
     if tasks := task_suites_among(request.suites):
         raise FreshBenchError(f"{tasks[0]} holds terminal tasks, which have no replies to grade. Run it.", code="usage")
+    check_by_chat(request.protocol)
     check_method(request.suites, request.shots, request.protocol)
     request, card = settle(request, settings, observer)
     if len(request.targets) > 1:

@@ -44,6 +44,7 @@ def fetch_missing(request: RunRequest, settings: Settings, observer: RunObserver
         )
         with observer.downloads() as progress:
             downloader = Downloader(settings, progress=progress)
-            downloader.fetch_missing(benchmarks, request.shots)
+            for benchmark in benchmarks:
+                downloader.fetch_missing([benchmark], benchmark.shots_in(request.selection))
             for file in files:
                 downloader.fetch_hub_file(file)

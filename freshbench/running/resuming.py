@@ -22,7 +22,7 @@ from protocol.plan import Credentials, Plan, Target
 from protocol.questions import Selection
 from protocol.records import Opened
 from suites.catalogue.scorecard import sample_of
-from suites.catalogue.sources import check_method, read_suites
+from suites.catalogue.sources import read_suites
 from suites.wording import WordingCheck
 
 
@@ -37,7 +37,6 @@ def resume_run(
     _check_resumable_merge(log)
     check_unchanged(log, plan.suites, History(settings), "resume_refused")
     _check_resumable(plan)
-    check_method((), None, request.protocol)
     _check_same_questions(plan, request, settings.cache_folder)
     if fault := unknown_category(request.min_accuracy, (plan.shard or plan).suites):
         raise fault

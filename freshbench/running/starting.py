@@ -17,6 +17,7 @@ from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
 from freshbench.running.resuming import resume_run
 from freshbench.running.shards.dealing import Dealer, moved
+from freshbench.targets import paper
 from freshbench.targets.conversations import ConversationCheck
 from freshbench.targets.resolving import consented, new_targets
 from freshbench.targets.vision import check_take_images
@@ -26,7 +27,7 @@ from protocol.plan import Credentials, MinAccuracy, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
 from suites.catalogue.discovery import is_scorecard
-from suites.catalogue.sources import check_harness, check_method, fresh_seed_of, read_suites
+from suites.catalogue.sources import benchmarks_among, check_harness, check_method, fresh_seed_of, read_suites
 from suites.wording import WordingCheck
 
 
@@ -40,6 +41,8 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
         fetch_missing(request, settings, observer)
         return resume_run(log, request, settings, observer)
     shard, asking = request.shard_choice, checked_targets(request, settings)
+    if request.protocol == "paper":
+        paper.check_servers(asking, endings=any(each.paper == "endings" for each in benchmarks_among(request.suites)))
     request, card = settle(request, settings, observer)
     dealer = Dealer(shard, request.suites, request.selection, settings.cache_folder) if shard else None
     if dealer and (earlier := dealer.earlier_run(history, [target for target, _ in asking], request.repetitions or 1)):
@@ -88,6 +91,8 @@ def checked_targets(request: RunRequest, settings: Settings) -> Sequence[tuple[T
     # A scorecard refuses --shots in its own words.
     check_method(request.suites, None if is_scorecard(request.suites) else request.shots, request.protocol)
     asking = new_targets(request.targets, settings)
+    if request.protocol == "paper":
+        paper.check_settings([target for target, _ in asking])
     if request.until_decided and request.shard:
         raise FreshBenchError("--until-decided needs every answer in one run. Leave out --shard.", code="usage")
     if request.until_decided:

@@ -3,6 +3,7 @@
 import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from string import ascii_uppercase
 from typing import Any
 
 from msgspec import UNSET, DecodeError, json
@@ -92,6 +93,7 @@ def question_view(row: Row) -> Iterator[RenderableType]:
     prompt = json.decode(row.prompt)
     for message in prompt["messages"]:
         yield from _section(f"Prompt ({message['role']})", message_text(message))
+    yield from _section("Endings", "\n".join(map("{}.{}".format, ascii_uppercase, prompt.get("endings", ()))) or None)
     yield from _section(
         "Tools offered", ", ".join(tool["function"]["name"] for tool in prompt.get("tools", ())) or None
     )
@@ -112,6 +114,10 @@ def _telemetry(response: dict[str, Any]) -> dict[str, str]:
     }
     return {
         "Finish": response["finish_reason"] or "",
+        "Log prob.": ", ".join(
+            f"{letter} {'lower' if value is None else f'{value:.2f}'}"
+            for letter, value in zip(ascii_uppercase, response["likelihoods"] or (), strict=False)
+        ),
         "Tokens": ", ".join(form.format(response[name]) for name, form in tokens.items() if response[name]),
         "Time": ", ".join(f"{word} {milliseconds(response[name])}" for name, word in times.items() if response[name]),
         "Served": " at ".join(filter(None, (response["served_model"], response["replica"]))),

@@ -3,8 +3,9 @@
 from collections.abc import Iterator
 from typing import Any, TypedDict
 
+from protocol.questions import Question
 from suites.benchmarks.base import Benchmark, Case
-from suites.benchmarks.multiple_choice import Item, choice_case
+from suites.benchmarks.multiple_choice import Item, by_ending, choice_case
 from suites.data.pins import Pin
 from suites.tables.hub import HUGGING_FACE
 
@@ -43,11 +44,21 @@ class ArcChallenge(Benchmark):
     data = (TEST,)
     max_shots = 25
     shot_data = (VALIDATION,)
+    paper = "endings"
 
     def cases(self) -> Iterator[Case]:
         examples = [_item(row) for row in self.rows(VALIDATION)[: self.shots]] if self.shots else []
         for number, row in enumerate(self.rows(TEST)):
             yield choice_case(_TASK, _item(row), id=f"arc_challenge-{number}", category="science", examples=examples)
+
+    def paper_questions(self) -> Iterator[Question]:
+        examples = [_raw_item(row) for row in self.rows(VALIDATION)[: self.shots]] if self.shots else []
+        for number, row in enumerate(self.rows(TEST)):
+            yield by_ending(_raw_item(row), id=f"arc_challenge-{number}", category="science", examples=examples)
+
+
+def _raw_item(row: dict[str, Any]) -> Item:
+    return _item(row)._replace(question=f"Question: {row['question']}\nAnswer:")
 
 
 def _item(row: dict[str, Any]) -> Item:

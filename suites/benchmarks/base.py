@@ -3,9 +3,9 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, field
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
-from protocol.questions import Average
+from protocol.questions import Average, Question, Selection
 from suites.data.pins import Pin
 from suites.data.repository import Repository
 from suites.graders.scorer import ReplyText, Score
@@ -75,6 +75,9 @@ class Benchmark:
     # The most worked examples that it can put before a question, and the files that only those need.
     max_shots: ClassVar[int] = 0
     shot_data: ClassVar[Sequence[Pin]] = ()
+    # What the paper protocol weighs, where a built-in benchmark has `paper_questions`, and its shots by default.
+    paper: ClassVar[Literal["letters", "endings"] | None] = None
+    paper_shots: ClassVar[int] = 0
     # How long `score` may take for one case, up to 60.
     score_timeout_s: ClassVar[float] = 10.0
 
@@ -98,6 +101,10 @@ class Benchmark:
             for number, row in enumerate(self.rows(pin)):
                 yield Case(**_fill(vars(template), {"row_number": number, "part": pin.part} | row))
 
+    def paper_questions(self) -> Iterable[Question]:
+        """The same rows under the same ids as `cases`."""
+        raise NotImplementedError
+
     def score(self, case: Case, reply: ReplyText) -> bool | float | Score:
         """If defined, this grades each case that names no grader. A number is from 0 to 1, and passes only at 1."""
         raise NotImplementedError
@@ -105,6 +112,12 @@ class Benchmark:
     def rows(self, pin: Pin) -> list[dict[str, Any]]:
         """The rows of a data file, verified by hash, schema and count."""
         return pin.read(self._cache)
+
+    @classmethod
+    def shots_in(cls, selection: Selection) -> int:
+        if selection.shots is None:
+            return cls.paper_shots if selection.protocol == "paper" else 0
+        return selection.shots
 
     @classmethod
     def pins(cls, shots: int | None) -> tuple[Pin, ...]:

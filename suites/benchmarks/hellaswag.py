@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterator
 from typing import Literal
 
+from protocol.questions import Question
 from suites.benchmarks.base import Benchmark, Case
-from suites.benchmarks.multiple_choice import Item, choice_case
+from suites.benchmarks.multiple_choice import Item, by_ending, choice_case
 from suites.data.pins import Pin
 from suites.tables.hub import HUGGING_FACE
 
@@ -37,6 +38,7 @@ class HellaSwag(Benchmark):
     private = False
     grader = "choice"
     data = (VALIDATION,)
+    paper = "endings"
 
     def cases(self) -> Iterator[Case]:
         # The data's own `ind` repeats, so the id is the row's number.
@@ -45,6 +47,17 @@ class HellaSwag(Benchmark):
             passage = f"{row['activity_label']}: {_prose(row['ctx_a'])} {opening}"
             item = Item(passage, [_prose(ending) for ending in row["endings"]], int(row["label"]))
             yield choice_case(_TASK, item, id=f"hellaswag-{number}", category=row["source_id"].partition("~")[0])
+
+    def paper_questions(self) -> Iterator[Question]:
+        for number, row in enumerate(self.rows(*self.data)):
+            passage = _as_published(f"{row['activity_label']}: {row['ctx_a']} {row['ctx_b'].capitalize()}")
+            item = Item(passage, [_as_published(ending) for ending in row["endings"]], int(row["label"]))
+            yield by_ending(item, id=f"hellaswag-{number}", category=row["source_id"].partition("~")[0])
+
+
+def _as_published(text: str) -> str:
+    """Rougher than `_prose`: it leaves doubled full stops, and published likelihoods are of that text."""
+    return re.sub(r" \[title\]|(\[.*?\])", lambda mark: "" if mark[1] else ". ", text.strip()).replace("  ", " ")
 
 
 def _prose(text: str) -> str:

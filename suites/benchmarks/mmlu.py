@@ -4,8 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any, Literal
 
+from protocol.questions import Question
 from suites.benchmarks.base import Benchmark, Case
-from suites.benchmarks.multiple_choice import Item, choice_case
+from suites.benchmarks.multiple_choice import Item, by_letter, choice_case
 from suites.data.pins import Pin
 from suites.tables.hub import HUGGING_FACE
 
@@ -38,16 +39,25 @@ class Mmlu(Benchmark):
     data = (TEST,)
     max_shots = 5
     shot_data = (DEV,)
+    paper = "letters"
+    paper_shots = 5
 
     def cases(self) -> Iterator[Case]:
+        for name, subject, item, examples in self._items():
+            task = f"Answer this multiple-choice question about {subject.replace('_', ' ')}."
+            yield choice_case(task, item, id=name, category=subject, examples=examples)
+
+    def paper_questions(self) -> Iterator[Question]:
+        for name, subject, item, examples in self._items():
+            heading = f"The following are multiple choice questions (with answers) about {subject.replace('_', ' ')}."
+            yield by_letter(heading, item, id=name, category=subject, examples=examples)
+
+    def _items(self) -> Iterator[tuple[str, str, Item, list[Item]]]:
         by_subject: defaultdict[str, list[Item]] = defaultdict(list)
         for row in self.rows(DEV) if self.shots else ():
             by_subject[row["subject"]].append(_item(row))
         for number, row in enumerate(self.rows(TEST)):
-            subject = row["subject"]
-            task = f"Answer this multiple-choice question about {subject.replace('_', ' ')}."
-            examples = by_subject[subject][: self.shots]
-            yield choice_case(task, _item(row), id=f"mmlu-{number}", category=subject, examples=examples)
+            yield f"mmlu-{number}", row["subject"], _item(row), by_subject[row["subject"]][: self.shots]
 
 
 def _item(row: dict[str, Any]) -> Item:

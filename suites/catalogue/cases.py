@@ -1,6 +1,7 @@
 """Turns a benchmark's cases into the nodes of a suite file, so that one path checks them both."""
 
 from collections.abc import Iterable, Iterator
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
@@ -43,19 +44,27 @@ def kind_of(benchmark: type[Benchmark]) -> SuiteKind:
     return "public" if pinned and is_built_in(benchmark) and not benchmark.paired else "open"
 
 
+def has_paper_protocol(benchmark: type[Benchmark]) -> bool:
+    """A user's subclass would inherit questions that are not its own."""
+    return benchmark.paper is not None and is_built_in(benchmark)
+
+
 def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Selection, cache: Path) -> Checked:
     if benchmark.repository:
         return _load_repository(loader, benchmark, benchmark.repository, selection.seed or 0, cache)
     generated = issubclass(benchmark, Generator)
-    seed, shots = loader.fresh_seed if generated else selection.seed or 0, selection.shots or 0
+    seed, shots = loader.fresh_seed if generated else selection.seed or 0, benchmark.shots_in(selection)
+    by_paper = selection.protocol == "paper" and has_paper_protocol(benchmark)
     drawing: DrawnCases | None = None
     scorer = scorer_of(benchmark, seed=seed, shots=shots, cache=cache)
 
     def document(_: object) -> Document:
         nonlocal drawing
-        header = _node({"name": title_of(benchmark), "defaults": {"grader": benchmark.grader}})
+        header = _node({"name": title_of(benchmark) + " (paper)" * by_paper, "defaults": {"grader": benchmark.grader}})
         with running(file_of(benchmark)):
             made = benchmark(seed=seed, shots=shots, cache=cache, context_tokens=selection.context_tokens)
+            if by_paper:
+                return Document(header, zip(list(made.paper_questions()), repeat(None)), kind=kind_of(benchmark))
             if isinstance(made, Generator):
                 drawing = DrawnCases(made, selection)
             cases = _guarded(drawing, file_of(benchmark)) if drawing else list(made.cases())
@@ -70,7 +79,8 @@ def load_benchmark(loader: Loader, benchmark: type[Benchmark], selection: Select
         raise _to_download(benchmark, cause) from None
     if not checked.info:
         return checked
-    provenance = {"benchmark": benchmark.name, "protocol": "chat", "prompt_version": str(benchmark.version)}
+    protocol = "paper" if by_paper else "chat"
+    provenance = {"benchmark": benchmark.name, "protocol": protocol, "prompt_version": str(benchmark.version)}
     if pins := benchmark.pins(shots):
         provenance["data_sha256"] = "+".join(pin.sha256 for pin in pins)
     provenance |= {"seed": str(seed), "shots": str(shots)}

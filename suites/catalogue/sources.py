@@ -109,12 +109,8 @@ def _benchmark(name: Name) -> "type[Benchmark] | None":
 
 def check_method(names: Sequence[Name], shots: int | None, protocol: str) -> None:
     """Refuses a way of asking that a new run could not keep to, before anything is downloaded for it."""
-    if protocol != "chat":
-        raise FreshBenchError(
-            f"The {protocol} protocol is UNAVAILABLE: the papers score by token likelihoods or raw completions, which "
-            "a chat endpoint does not give. Leave out --protocol to ask by chat.",
-            code="unavailable",
-        )
+    if protocol == "paper":
+        _check_paper_protocol(names)
     if not shots:
         return
     if not (benchmarks := benchmarks_among(names)):
@@ -125,6 +121,24 @@ def check_method(names: Sequence[Name], shots: int | None, protocol: str) -> Non
             raise FreshBenchError(message, code="usage")
         if shots > benchmark.max_shots:
             raise FreshBenchError(f"{benchmark.name} takes --shots {benchmark.max_shots} at most.", code="usage")
+
+
+def _check_paper_protocol(names: Sequence[Name]) -> None:
+    from suites.catalogue.cases import has_paper_protocol
+    from suites.catalogue.registry import registry
+
+    for name in names:
+        if is_scorecard([name]) or not ((benchmark := _benchmark(name)) and has_paper_protocol(benchmark)):
+            able = ", ".join(sorted(each.name for each in registry().benchmarks.values() if has_paper_protocol(each)))
+            message = f"{name} has no paper protocol. Leave out --protocol, or run one of {able}."
+            raise FreshBenchError(message, code="unavailable")
+
+
+def check_by_chat(protocol: str) -> None:
+    """For what holds written questions or replies, and no likelihoods."""
+    if protocol != "chat":
+        message = "The paper protocol weighs likelihoods, which only `freshbench run` gets. Leave out --protocol."
+        raise FreshBenchError(message, code="unavailable")
 
 
 def _load(loader: Loader, name: Name, selection: Selection, cache: Path) -> Checked:

@@ -25,7 +25,9 @@ from actors.worker.http.probing import Prober
 from actors.worker.http.reader import ReplyReader
 from actors.worker.http.timer import RequestTimer
 from actors.worker.http.tokenizer import Tokenizer
+from actors.worker.http.weighing import Weigher
 from protocol.answers import Failure, Response
+from protocol.likelihoods import is_raw
 from protocol.messages import Ask, Glimpse
 from protocol.plan import Credentials, SentSampling, Target
 
@@ -53,6 +55,7 @@ class Client(Asker):
         self._choice = ApiChoice(structs.replace(target, sampling=SentSampling(**sent)))
         self._api = self._choice.usual
         self._prober = Prober(target.top_tokens, self._choice, self._ask) if target.top_tokens else None
+        self.weigher = Weigher(self._api.target, self._request)
         self._price = target.price
         if self._price and self._price.cache_write is None and writes_cache_free(target.model):
             self._price = structs.replace(self._price, cache_write=self._price.input)
@@ -77,7 +80,7 @@ class Client(Asker):
         headers = {name: value for name, value in headers.items() if name.lower() not in replaced}
         headers.update(credentials.headers)
         try:
-            self._urls = {api: locate(api.url(), credentials.query) for api in self._choice.apis}
+            self._urls = {api: locate(api.url(), credentials.query) for api in (*self._choice.apis, *self.weigher.apis)}
         except ValueError:
             return Failure("fatal", "invalid URL", advice=advice.bad_url())
         try:
@@ -88,6 +91,8 @@ class Client(Asker):
         return None
 
     async def ask(self, order: Ask) -> Response | Failure:
+        if is_raw(order.prompt):
+            return await self.weigher.ask(order)
         return await (self._prober.ask if self._prober else self._ask)(order)
 
     async def _ask(self, order: Ask) -> Response | Failure:
@@ -117,9 +122,11 @@ class Client(Asker):
 
     async def ask_once(self, order: Ask) -> Response | Failure:
         """One request at most, without what `ask` finds out about the server first."""
+        return await self._request(self._choice.api(order), order)
+
+    async def _request(self, api: Api, order: Ask) -> Response | Failure:
         if self._unusable:
             return self._unusable
-        api = self._choice.api(order)
         if objection := api.objection(order):
             return objection
         try:
@@ -129,6 +136,8 @@ class Client(Asker):
                 order = structs.replace(order, prompt=with_history(order.prompt, order.history, api.restore))
             reader = ReplyReader(api, self._diagnoser, order, visible=visible)
             outcome = await self._exchange(api, order, reader)
+            if isinstance(outcome, Response):
+                outcome = api.completed(outcome, reader.reply, order)
             if isinstance(outcome, Response):
                 return self._audited(outcome, order, visible, reader.reply)
             return billed(api.reconsider(outcome, order), reader.reply.usage, self._price)

@@ -24,7 +24,14 @@ from freshbench.views.terminal import plain
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, SuiteInfo
 from suites.catalogue.plugins import has_scorer
-from suites.catalogue.sources import benchmarks_among, check_method, fresh_seed_of, read_suites, task_suites_among
+from suites.catalogue.sources import (
+    benchmarks_among,
+    check_by_chat,
+    check_method,
+    fresh_seed_of,
+    read_suites,
+    task_suites_among,
+)
 from suites.loading import writing
 from suites.parsing.nodes import MAX_FILE_MB
 
@@ -36,6 +43,7 @@ _MAX_YAML_BYTES = (MAX_FILE_MB - 1) * 10**6
 
 def _writable(output: Output, suites: Sequence[str], given: dict[str, Any], cannot: str) -> RunRequest:
     request = prepare(run_request(suites, given), TerminalObserver(output))
+    check_by_chat(request.protocol)
     check_method(request.suites, request.shots, request.protocol)
     if tasks := task_suites_among(request.suites):
         raise FreshBenchError(f"{tasks[0]} holds terminal tasks, which {cannot}.", code="usage")

@@ -193,7 +193,7 @@ def test_unresolved_cases_make_it_partial_and_are_not_wrong(project):
 @pytest.mark.parametrize(
     ("arguments", "code", "words"),
     [
-        (("tiny", "--protocol", "paper"), "unavailable", "paper protocol is UNAVAILABLE"),
+        (("tiny", "--protocol", "paper"), "unavailable", "tiny has no paper protocol"),
         (("tiny", "--shots", 1), "usage", "no pinned split"),
         (("mmlu", "--shots", 6), "usage", "5 at most"),
         (("examples", "--shots", 1), "usage", "is for benchmarks"),

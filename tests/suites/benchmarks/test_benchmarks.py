@@ -2,6 +2,7 @@ import dataclasses
 import hashlib
 import io
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -12,6 +13,7 @@ from suites.benchmarks.hellaswag import VALIDATION, HellaSwag
 from suites.catalogue.registry import registry
 from suites.catalogue.sources import read_suites
 from suites.data.pins import Pin, Unavailable
+from suites.identity import question_hash
 from suites.loading.sampling import sample
 
 
@@ -118,3 +120,14 @@ def test_hellaswag_reads_the_sample_in_the_schema_of_its_pin(shared, tmp_path, m
     assert [expected(question) for question in questions] == ["ABCD"[row["label"]] for row in rows]
     assert "your body. A few women\n\nA. go down" in messages(questions[0])[0]
     assert "How to nap. Lie down. Shut your eyes\n\nA. Rest. Wake\n" in messages(questions[-1])[0]
+
+
+def test_the_paper_protocol_takes_the_same_sample_and_pairs_with_no_chat_question(read):
+    (chat, by_chat), (paper, by_paper) = (
+        read("arc_challenge", limit=9, shots=1, protocol=each) for each in ("chat", "paper")
+    )
+    assert [(one.id, expected(one)) for one in by_chat] == [(one.id, expected(one)) for one in by_paper]
+    assert not set(map(question_hash, by_chat)) & set(map(question_hash, by_paper))
+    assert (chat.name, paper.name) == ("ARC-Challenge", "ARC-Challenge (paper)")
+    assert chat.fingerprint != paper.fingerprint
+    assert re.fullmatch(r"Question: .+\nAnswer: .+\n\nQuestion: .+\nAnswer:", *messages(by_paper[0]))
