@@ -19,6 +19,7 @@ __all__ = [
     "Run",
     "Score",
     "compare",
+    "fidelity",
     "grade",
     "open_run",
     "resume",
@@ -51,7 +52,7 @@ def _claim_packages() -> None:
 
 
 if TYPE_CHECKING:
-    from freshbench.api import Run, compare, grade, open_run, resume, run
+    from freshbench.api import Run, compare, fidelity, grade, open_run, resume, run
     from protocol.errors import FreshBenchError
     from protocol.questions import Average
     from suites.benchmarks.base import Benchmark, Case

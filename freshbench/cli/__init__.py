@@ -24,6 +24,7 @@ _COMMANDS = {
         "demo": ("synthetic", "Try it on a simulated model: no server, no key"),
         "scenario": ("synthetic", "See how a run meets a rate limit, a bad key or Ctrl-C"),
         "run": ("run", "Benchmark a model"),
+        "fidelity": ("run", "Check whether a quantisation or host is still the same model"),
         "grade": ("derive", "Grade replies that were made elsewhere"),
         "memorisation": ("memorisation", "Check whether a model has memorised GSM8K"),
         "resume": ("run", "Finish a run that was stopped or is PARTIAL"),

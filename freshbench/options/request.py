@@ -40,6 +40,10 @@ def run_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
     return structs.replace(request, suites=list(suites or request.suites), targets=targets, **given)
 
 
+def fidelity_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
+    return structs.replace(run_request(suites, given), fidelity=True)
+
+
 def grade_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
     rest = dict(given)
     path, *others = (rest.pop(option.name, None) for option in ANSWERS_OPTIONS)

@@ -18,6 +18,9 @@ from protocol.questions import MAX_CONTEXT_TOKENS, Selection
 
 SECTIONS = ("Target", "Questions", "Pace", "Sampling", "Run")
 
+# How much of each reply fidelity measures, unless --max-tokens is given.
+FIDELITY_TOKENS = 16
+
 _S = TypeVar("_S", bound=Struct)
 _target = partial(Option, section="Target", own=True)
 _in_config = partial(_target, flags=None)
@@ -266,6 +269,14 @@ class RunRequest(Struct, frozen=True, kw_only=True):
             resumable=True,
         ),
     ] = None
+    fidelity: Annotated[bool, _run("Do what `freshbench fidelity` does, and score nothing.", flags=None)] = False
+    reference: Annotated[
+        str | None, _run("For fidelity: a stored run whose reference is used again.", "the first target", "RUN")
+    ] = None
+    max_kl: Annotated[
+        float | None,
+        _run("For fidelity: exit 3 unless each target is shown to diverge less.", metavar="NATS", above_zero=True),
+    ] = None
     # Text, because a final slash says that it is a folder.
     output: Annotated[
         str | None, _run("The result file, or a folder for them.", flags="--output -o", kind="path", resumable=True)
@@ -322,7 +333,18 @@ _DECLARED = [*_options_of(TargetOptions), *_options_of(RunRequest)]
 OPTIONS = {option.name: option for section in SECTIONS for option in _DECLARED if option.section == section}
 # Beside the model, these make a target of each value.
 VARYING = ("system", "prompt", "temperature", "reasoning_effort")
-RUN_OPTIONS = [option for option in OPTIONS.values() if option.spellings]
+ONLY_FIDELITY = ("reference", "max_kl")
+NOT_FOR_FIDELITY = (
+    *("harness", "python", "cwd", "env", "temperature", "stream", "protocol", "include_examples", "repetitions"),
+    *("until_decided", "shard", "min_accuracy", "output", "resume"),
+)
+_FLAGGED = [option for option in OPTIONS.values() if option.spellings]
+RUN_OPTIONS = [option for option in _FLAGGED if option.name not in ONLY_FIDELITY]
+FIDELITY_OPTIONS = [
+    option._replace(default=str(FIDELITY_TOKENS)) if option.name == "max_tokens" else option
+    for option in _FLAGGED
+    if option.name not in NOT_FOR_FIDELITY
+]
 _NEW_RUNS_ONLY = ("include_examples", "shard", "include_private", "resume", "dry_run")
 RESUME_OPTIONS = [option for option in RUN_OPTIONS if option.name not in _NEW_RUNS_ONLY]
 

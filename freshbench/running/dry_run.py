@@ -6,6 +6,7 @@ from freshbench.base.settings import Settings
 from freshbench.options.table import RunRequest
 from freshbench.results.result_file import check_output
 from freshbench.running.costs import Estimate, PromptTokens, estimate
+from freshbench.running.fidelity import stored_reference
 from freshbench.running.launch import new_sandbox
 from freshbench.running.shards.dealing import Dealer
 from freshbench.running.starting import checked_targets, planned, settle
@@ -17,7 +18,8 @@ from suites.graders import needs_sandbox
 def dry_run(request: RunRequest) -> Estimate:
     """For all shards together. Consent is not asked for, since this is how one sees what to consent to."""
     settings, shard = Settings(), request.shard_choice
-    targets, cache = [target for target, _ in checked_targets(request, settings)], settings.cache_folder
+    reference = stored_reference(request, settings)
+    targets, cache = [target for target, _ in checked_targets(request, settings, reference)], settings.cache_folder
     request, card = settle(request, settings, None)
     if shard:
         try:
@@ -35,7 +37,7 @@ def dry_run(request: RunRequest) -> Estimate:
         if has_harness:
             kept.append(question)
 
-    plan = planned(structs.replace(request, allow_remote=True), targets, cache, measure, None, card)
+    plan = planned(structs.replace(request, allow_remote=True), targets, cache, measure, None, card, reference)
     if has_harness:
         from freshbench.targets.harnesses.preparation import check_preparable
 
@@ -45,4 +47,4 @@ def dry_run(request: RunRequest) -> Estimate:
     # A shard that is run again goes on with its own file.
     if request.output and not request.shard:
         check_output(plan, request.output)
-    return estimate(plan, prompt_tokens, targets, settings)
+    return estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings)

@@ -17,8 +17,15 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
 
     if request.dry_run and request.resume:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
+    if request.fidelity and not request.resume:
+        from freshbench.running.fidelity import with_defaults
+
+        request = with_defaults(request)
+    elif not request.resume and (request.reference or request.max_kl):
+        message = "`reference` and `max_kl` are for `freshbench fidelity`. Use that, or add `fidelity: true`."
+        raise FreshBenchError(message, code="usage")
     # A run holds its questions.
-    if request.resume and not request.suites:
+    if (request.resume or request.reference) and not request.suites:
         return request
     paths = choose_suites(request.suites, request.include_examples, observer.wants_examples, note=observer.preparing)
     return structs.replace(request, suites=list(map(str, paths)))

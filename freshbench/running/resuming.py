@@ -12,6 +12,7 @@ from freshbench.options.table import OPTIONS, RunRequest
 from freshbench.results.history import History
 from freshbench.results.summary import Summary
 from freshbench.running.costs import check_budget
+from freshbench.running.fidelity import resumed_fidelity
 from freshbench.running.launch import relaunch
 from freshbench.running.observer import RunObserver
 from freshbench.running.scorers import check_unchanged
@@ -34,6 +35,8 @@ def resume_run(
     asking: Sequence[tuple[Target, Credentials]] = (),
 ) -> Summary:
     plan = log.plan
+    if plan.fidelity:
+        request = resumed_fidelity(request, plan)
     _check_resumable_merge(log)
     check_unchanged(log, plan.suites, History(settings), "resume_refused")
     _check_resumable(plan)
@@ -47,7 +50,8 @@ def resume_run(
     own = History(settings).chose_targets_of(log)
     past = zip(plan.targets, log.totals().targets, strict=True)
     stored = [unbound(target) if totals.stopped and not totals.answers else target for target, totals in past]
-    asking = asking or resumed_targets(stored, request.targets, settings, own=own)
+    copied = [(stored.pop(0), Credentials())] if plan.fidelity and plan.fidelity.reference_run else []
+    asking = asking or [*copied, *resumed_targets(stored, request.targets, settings, own=own)]
     targets = list(consented([target for target, _ in asking], plan.suites, request.allow_remote))
     _check_new_wordings(log, targets)
     given = {name: value for name, value in structs.asdict(request.budget).items() if value is not None}

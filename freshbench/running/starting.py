@@ -5,6 +5,7 @@ from pathlib import Path
 
 from msgspec import structs
 
+from actors.store.reader import LogReader
 from freshbench.analysis.gates import unknown_category
 from freshbench.base.settings import Settings
 from freshbench.options.table import RunRequest
@@ -12,6 +13,7 @@ from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import Summary
 from freshbench.running.costs import PromptTokens, check_budget, estimate
+from freshbench.running.fidelity import as_fidelity, copy_reference, held, planned_after, probed, stored_reference
 from freshbench.running.launch import Draft, launch
 from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
@@ -40,7 +42,8 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
             request = structs.replace(request, suites=log.plan.scorecard.benchmarks)
         fetch_missing(request, settings, observer)
         return resume_run(log, request, settings, observer)
-    shard, asking = request.shard_choice, checked_targets(request, settings)
+    reference = stored_reference(request, settings)
+    shard, asking = request.shard_choice, checked_targets(request, settings, reference)
     if request.protocol == "paper":
         paper.check_servers(asking, endings=any(each.paper == "endings" for each in benchmarks_among(request.suites)))
     request, card = settle(request, settings, observer)
@@ -61,16 +64,20 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
                 kept.append(question)
 
         cache = settings.cache_folder
-        plan = planned(request, [target for target, _ in asking], cache, keep, dealer, card)
+        plan = planned(request, [target for target, _ in asking], cache, keep, dealer, card, reference)
         if card:
             observer.preparing("\n".join([estimate(plan, tokens, plan.targets, settings).in_words(), *card.gaps]))
         if any(target.harness for target in plan.targets):
             from freshbench.targets.harnesses.preparation import prepared
 
             plan = structs.replace(plan, targets=prepared(plan.targets, kept, cache, observer.preparing))
-        draft.freeze(plan)
+        plan = draft.freeze(plan)
+        if reference:
+            copy_reference(reference, draft.writer, plan)
 
-    return launch(history.new_run(), write, observer, results=history.folder, output=request.output, asking=asking)
+    # A result file holds scores.
+    results = None if request.fidelity else history.folder
+    return launch(history.new_run(), write, observer, results=results, output=request.output, asking=asking)
 
 
 def settle(
@@ -86,7 +93,9 @@ def settle(
     return request, None
 
 
-def checked_targets(request: RunRequest, settings: Settings) -> Sequence[tuple[Target, Credentials]]:
+def checked_targets(
+    request: RunRequest, settings: Settings, reference: LogReader | None = None
+) -> Sequence[tuple[Target, Credentials]]:
     """Refuses what can be told without the questions. `--dry-run` shares this and `planned`, so refusals go there."""
     # A scorecard refuses --shots in its own words.
     check_method(request.suites, None if is_scorecard(request.suites) else request.shots, request.protocol)
@@ -99,7 +108,7 @@ def checked_targets(request: RunRequest, settings: Settings) -> Sequence[tuple[T
         _check_until_decided([target for target, _ in asking], request.servers_at_once)
     check_budget(request.budget, [target for target, _ in asking])
     check_harness(request.suites, [target.harness for target, _ in asking])
-    return asking
+    return probed(asking, request.targets, reference) if request.fidelity else asking
 
 
 def planned(
@@ -109,9 +118,11 @@ def planned(
     keep: Callable[[Question], None],
     dealer: Dealer | None,
     scorecard: Scorecard | None,
+    reference: LogReader | None = None,
 ) -> Plan:
     """Reads the suites, and gives each question to `keep`."""
-
+    if reference:
+        return planned_after(reference, request, targets, keep)
     check_wording = WordingCheck(target.wording for target in targets)
     check_conversation = ConversationCheck(targets, request.targets)
     seen_images = False
@@ -125,14 +136,14 @@ def planned(
         if request.until_decided and question.cluster:
             message = f"--until-decided weighs single questions, and {question.id} is one of a cluster."
             raise FreshBenchError(f"{message} Leave out the flag, and limit the run with --limit.", code="usage")
-        keep(question)
+        keep(held(question) if request.fidelity else question)
 
     suites = dealer.deal(add) if dealer else read_suites(request.suites, request.selection, add, cache)
     whole = dealer.shard.suites if dealer else suites
     least = request.min_accuracy or MinAccuracy()
     if fault := unknown_category(least, whole):
         raise fault
-    return Plan(
+    plan = Plan(
         suites=suites,
         targets=consented(targets, whole, request.allow_remote),
         budget=request.budget,
@@ -147,6 +158,7 @@ def planned(
         shard=dealer.shard if dealer else None,
         scorecard=scorecard,
     )
+    return as_fidelity(plan, request) if request.fidelity else plan
 
 
 def _check_until_decided(targets: Sequence[Target], servers_at_once: int) -> None:

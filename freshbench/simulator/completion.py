@@ -45,15 +45,32 @@ class Completion:
 
     def closing_chunks(self) -> list[Json]:
         chunks = [self.chunk({}, self._finish_reason)]
+        chunks[0]["choices"][0].update(self._logprobs())
         if (self._request.body.get("stream_options") or {}).get("include_usage"):
             chunks.append({**self.chunk({}), "choices": [], "usage": self._usage()})
         chunks[-1].update(self._timings())
         return chunks
 
     def whole(self) -> Json:
-        choice = {"index": 0, "message": self._message(), "finish_reason": self._finish_reason}
+        choice = {"index": 0, "message": self._message(), "finish_reason": self._finish_reason} | self._logprobs()
         body = {**self._envelope, "object": "chat.completion", "choices": [choice], "usage": self._usage()}
         return body | self._timings()
+
+    def _logprobs(self) -> Json:
+        body = self._request.body
+        if not (body.get("logprobs") and self._reply.distributions):
+            return {}
+
+        def entry(token: str, logprob: float) -> Json:
+            return {"token": token, "bytes": list(token.encode()), "logprob": logprob}
+
+        chosen = (delta["content"] for delta in self.deltas if "content" in delta)
+        content = [
+            entry(token, known[token])
+            | {"top_logprobs": [entry(*one) for one in known.items()][: body["top_logprobs"]]}
+            for token, known in zip(chosen, self._reply.distributions, strict=False)
+        ]
+        return {"logprobs": {"content": content}}
 
     def _message(self) -> Json:
         message: Json = {"role": "assistant", "content": "".join(delta.get("content", "") for delta in self.deltas)}
@@ -70,7 +87,8 @@ class Completion:
         return message
 
     def _prompt_tokens(self) -> int:
-        return sum(len(tokens(message_text(message))) for message in self._request.body["messages"])
+        words = sum(len(tokens(message_text(message))) for message in self._request.body["messages"])
+        return words + self._reply.template_tokens
 
     def _usage(self) -> Json:
         prompt, generated = self._prompt_tokens(), len(self.deltas)

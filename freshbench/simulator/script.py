@@ -68,6 +68,10 @@ class Reply:
     timings: bool = False
     # Say in the usage how many tokens were reasoning, as OpenAI does.
     count_reasoning: bool = False
+    # For each token of the content, log probabilities by token, likeliest first. They are sent if they are asked for.
+    distributions: Sequence[Mapping[str, float]] = ()
+    # So many more prompt tokens are counted, as for a chat template's marks.
+    template_tokens: int = 0
 
 
 @dataclass(frozen=True)

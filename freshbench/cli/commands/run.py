@@ -1,4 +1,4 @@
-"""`run`, `resume` and `cancel`."""
+"""`run`, `fidelity`, `resume` and `cancel`."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from freshbench.base.wording import CONSENT_ADVICE
 from freshbench.cli.flags import command, flags, suites_argument
 from freshbench.cli.observer import TerminalObserver
 from freshbench.cli.output import Output, markdown_option
-from freshbench.options.request import run_request
-from freshbench.options.table import RESUME_OPTIONS, RUN_OPTIONS, RunRequest
+from freshbench.options.request import fidelity_request, run_request
+from freshbench.options.table import FIDELITY_OPTIONS, RESUME_OPTIONS, RUN_OPTIONS, RunRequest
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import summarise
@@ -81,6 +81,18 @@ def run(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
     in benchmarks/private/ are used, or else the examples.
     """
     return _carry_out(output, run_request(suites, given))
+
+
+@command(events=True)
+@suites_argument()
+@markdown_option
+@flags(*FIDELITY_OPTIONS)
+def fidelity(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
+    """Measure how far each model's token probabilities are from those of the first, the reference.
+
+    With no SUITE, 40 built-in prompts are used. A run of one model can be the --reference of later ones.
+    """
+    return _carry_out(output, fidelity_request(suites, given))
 
 
 @command(events=True)

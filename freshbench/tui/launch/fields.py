@@ -8,7 +8,7 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from actors.providers import PROVIDERS
-from freshbench.options.request import run_request
+from freshbench.options.request import fidelity_request, run_request
 from freshbench.options.table import OPTIONS, SECTIONS, VARYING, RunRequest
 from freshbench.options.values import at_home, read_given
 from freshbench.targets.harnesses.options import AGENT_VERSIONS
@@ -101,11 +101,11 @@ def _with_file(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:
     return [*suites, at_home(values["file"])] if values.get("file") else list(suites)
 
 
-def form_request(suites: Sequence[str], values: Mapping[str, str]) -> RunRequest:
+def form_request(suites: Sequence[str], values: Mapping[str, str], *, fidelity: bool = False) -> RunRequest:
     given: dict[str, Any] = {}
     for flag, words in _given(values):
         given[FIELDS[flag].name] = read_given(FIELDS[flag], words if FIELDS[flag].repeats else words[0])
-    return run_request(_with_file(suites, values), given)
+    return (fidelity_request if fidelity else run_request)(_with_file(suites, values), given)
 
 
 def run_arguments(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:

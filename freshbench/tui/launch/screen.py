@@ -48,6 +48,7 @@ class LaunchScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r,ctrl+r", "run", "Run", tooltip="Run the ticked suites"),
         Binding("a", "run_all", "Run all", show=False, tooltip="Run all suites and benchmarks"),
+        Binding("f", "run(True)", "Fidelity", show=False, tooltip="Fidelity of the models to the first"),
         Binding("m", "models(False)", "Models", tooltip="Choose models from the catalogue"),
         Binding("u", "models(True)", "Refresh", show=False, tooltip="Refresh the catalogue of models"),
         Binding("d", "download", "Download", tooltip="Download the ticked benchmarks, or the one at the cursor"),
@@ -212,10 +213,10 @@ class LaunchScreen(Screen[None]):
         return False
 
     @work
-    async def action_run(self) -> None:
+    async def action_run(self, fidelity: bool = False) -> None:
         if self._starting or self._refuse_invalid(*FIELDS):
             return
-        if not (self._suites.chosen or self._by_config or self._by_file):
+        if not (self._suites.chosen or self._by_config or self._by_file or fidelity):
             self.notify("Tick a suite with space, or name a file or a bench-config.", severity="warning")
             return
         tasks = [offer.name for offer in self._suites.chosen if offer.tasks]
@@ -223,7 +224,7 @@ class LaunchScreen(Screen[None]):
             self._form.field("harness").focus()
             self.notify(printable(f"{tasks[0]} needs a harness."), severity="error", markup=False)
             return
-        request = partial(form_request, self._ticked, self._form.values)
+        request = partial(form_request, self._ticked, self._form.values, fidelity=fidelity)
         self._starting, shell = True, self.query_one("#shell")
         try:
             missing = await self._missing()
