@@ -15,11 +15,12 @@ from msgspec import json, structs
 
 from actors.store.reader import LogReader
 from freshbench.analysis import comparison
-from freshbench.analysis.gates import accuracy_gate, regression_gate, run_error
+from freshbench.analysis.fidelity import FidelityResult, measure
+from freshbench.analysis.gates import accuracy_gate, fidelity_gate, regression_gate, run_error
 from freshbench.base.settings import Settings
 from freshbench.base.wording import percent, printable
-from freshbench.options.request import grade_request, read_keywords, run_request
-from freshbench.options.table import GRADE_OPTIONS, MAX_DROP, RESUME_OPTIONS, RUN_OPTIONS, RunRequest
+from freshbench.options.request import fidelity_request, grade_request, read_keywords, run_request
+from freshbench.options.table import FIDELITY_OPTIONS, GRADE_OPTIONS, MAX_DROP, RESUME_OPTIONS, RUN_OPTIONS, RunRequest
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.phrases import counts, progress_line
@@ -80,6 +81,12 @@ class Run:
         """The scores of `show --by`: one for each target and each value of the column."""
         return slices_of(self._log, column, include_private=include_private).slices
 
+    def fidelity(self, *, include_private: bool = False) -> FidelityResult:
+        """The fields of `fidelity --json`."""
+        if not self._log.plan.fidelity:
+            raise FreshBenchError(f"Run {self.id} has scores, and measured no fidelity.", code="usage")
+        return measure(self._log, include_private=include_private)
+
     def cancel(self) -> None:
         """Stops the run, which keeps its answers and can be resumed."""
         cancel(self._log)
@@ -98,7 +105,6 @@ class Run:
         from freshbench.views.summary import summary_view
 
         if self._log.plan.fidelity:
-            from freshbench.analysis.fidelity import measure
             from freshbench.views.fidelity import fidelity_view
 
             return as_html(fidelity_view(summarise(self._log), measure(self._log)))
@@ -152,6 +158,8 @@ def _carry_out(request: RunRequest, notes: _Notes) -> Run:
     notes.preparing(repr(Run(log)))
     if error := run_error(summary) or accuracy_gate(summary, request.min_accuracy or log.plan.gate):
         raise error
+    if log.plan.fidelity and log.plan.fidelity.max_kl and (error := fidelity_gate(measure(log, summary))):
+        raise error
     if summary.unresolved:
         cases = sum(target.overall.cases for target in summary.targets)
         told = f"Run {summary.run_id} is PARTIAL: {summary.unresolved:,} of {cases:,} cases are left out of its scores."
@@ -184,6 +192,25 @@ def run(
 
             return dry_run(request)
         return _carry_out(request, notes)
+
+
+@_own_errors()
+def fidelity(
+    suites: Name | Data | None = None, model: str | Sequence[str] | None = None, *, progress: bool = False, **flags: Any
+) -> FidelityResult | Any:
+    """Does what `freshbench fidelity` does, and gives the fields of its `--json`. A gate that fails is raised.
+
+    With `dry_run` it gives the estimate, and with `detach` the run.
+    """
+    given, notes = read_keywords("fidelity", FIDELITY_OPTIONS, {"model": model, **flags}), _Notes(progress)
+    with as_names(suites, "data") as names:
+        request = prepare(marked(fidelity_request(names, given)), notes)
+        if request.dry_run:
+            from freshbench.running.dry_run import dry_run
+
+            return dry_run(request)
+        made = _carry_out(request, notes)
+    return made if request.detach else made.fidelity(include_private=request.include_private)
 
 
 @_own_errors()

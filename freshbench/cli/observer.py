@@ -3,17 +3,18 @@
 import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from msgspec import structs
 
 from actors.store.reader import LogReader
 from actors.titles import take_title
-from freshbench.analysis.gates import accuracy_gate, run_error, unknown_category
+from freshbench.analysis.gates import accuracy_gate, fidelity_gate, run_error, unknown_category
 from freshbench.base.wording import plural
 from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, EXIT_PARTIAL, Output
 from freshbench.results.events import EventStream
-from freshbench.results.summary import Summary, labels_of, suite_label
+from freshbench.results.summary import Summary, labels_of, suite_label, summarise
 from freshbench.running.observer import RunObserver
 from freshbench.targets.resolving import GENTLE_DELAY_S
 from protocol.errors import FreshBenchError
@@ -22,6 +23,8 @@ from protocol.records import Opened
 
 if TYPE_CHECKING:
     from rich.console import RenderableType
+
+    from freshbench.analysis.fidelity import FidelityResult
 
 
 def _pace(target: Target) -> str:
@@ -83,7 +86,7 @@ class TerminalObserver(RunObserver):
             bar.live.stop()
 
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
-        plan, resumed = log.plan, opened.resumed
+        self._log, plan, resumed = log, log.plan, opened.resumed
         self._gate = self._gate or plan.gate
         # `regrade` and `merge` ask nothing, and know their categories only now.
         self._gate_fault = unknown_category(self._gate, (plan.shard or plan).suites)
@@ -100,7 +103,8 @@ class TerminalObserver(RunObserver):
         self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}{seed}")
         for note in (note for suite in plan.suites for note in suite.notes):
             self._output.note(note)
-        for target in () if opened.offline else plan.targets:
+        copied = bool(plan.fidelity and plan.fidelity.reference_run)
+        for target in () if opened.offline else plan.targets[copied:]:
             self._output.note(f"{target.name} at {', '.join(target.urls)}: {_pace(target)}")
         self._output.note("")
 
@@ -111,11 +115,23 @@ class TerminalObserver(RunObserver):
 
     def data(self, summary: Summary) -> dict[str, Any]:
         """What scripts are told of the ended run."""
-        return structs.asdict(summary)
+        return structs.asdict(self._fidelity if summary.fidelity else summary)
+
+    @cached_property
+    def _fidelity(self) -> "FidelityResult":
+        from freshbench.analysis.fidelity import measure
+
+        log = self._log
+        shown = log.plan.include_private or self._output.own_terminal
+        return measure(log, summarise(log, ended=True), include_private=shown)
 
     def view(self, summary: Summary) -> "RenderableType":
         from freshbench.views.summary import summary_view
 
+        if summary.fidelity:
+            from freshbench.views.fidelity import fidelity_view
+
+            return fidelity_view(summary, self._fidelity)
         if self._output.mode == "markdown":
             from freshbench.views.sharing import without_places
 
@@ -128,7 +144,11 @@ class TerminalObserver(RunObserver):
         worth_showing = summary.resolved or not error
         gate = None if error else accuracy_gate(summary, self._gate)
         view, gated = (lambda: self.view(summary)) if worth_showing else None, self._gate not in (None, MinAccuracy())
+        if summary.fidelity and not error and summary.status != "cancelled":
+            gate, gated = fidelity_gate(self._fidelity), self._fidelity.max_kl is not None
         self._output.report(self.data(summary), view, error or gate, gated=gated)
         if summary.status == "cancelled":
             return EXIT_CANCELLED
+        if gate and gate.code != "gate_failed":
+            return EXIT_PARTIAL if summary.unresolved else EXIT_ERROR
         return EXIT_ERROR if error else EXIT_GATE if gate else EXIT_PARTIAL if summary.unresolved else 0

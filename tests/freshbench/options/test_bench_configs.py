@@ -16,13 +16,14 @@ from tests.harness import ROOT, adder
 
 LLAMA_SERVER = """
 import os, signal, sys
-from freshbench.simulator import Reply, Simulator
+from freshbench.simulator import Simulator
+from freshbench.simulator.distributions import KnownModel
 
 flags = dict(zip(sys.argv, sys.argv[1:]))
-reply = Reply(open(flags["--model"]).read())
+model = KnownModel(float(open(flags["--model"]).read()))
 with open("started", "a") as started:
     print(os.getpid(), file=started)
-with Simulator(lambda _: reply, port=int(flags["--port"])):
+with Simulator(model, port=int(flags["--port"])):
     signal.pause()
 """
 
@@ -75,15 +76,16 @@ def passes(ended):
 
 
 def test_the_quantisation_sweep_serves_each_file_and_leaves_no_server(project):
-    for quantisation, answer in {"Q8_0": "1001", "Q4_K_M": "1001", "Q2_K": "7"}.items():
-        project.write(f"models/model-{quantisation}.gguf", answer)
+    for quantisation, noise in {"F16": "0", "Q8_0": "0.01", "Q4_K_M": "1"}.items():
+        project.write(f"models/model-{quantisation}.gguf", noise)
     server = project.folder / project.write("bin/llama-server", f"#!{sys.executable}{LLAMA_SERVER}")
     server.chmod(0o755)
     ended = run(
-        project, "quantisation-sweep.yaml", project.sums(1), env={"PATH": f"{server.parent}:{os.environ['PATH']}"}
+        project, "quantisation-sweep.yaml", "--limit", 10, env={"PATH": f"{server.parent}:{os.environ['PATH']}"}
     )
     assert ended.code == 0, ended
-    assert passes(ended) == {"q8": 1, "q4": 1, "q2": 0, "q4-small-cache": 1}
+    found = {one["target"]: (one["finding"], one["file_bytes"]) for one in ended.data["targets"]}
+    assert found == {"q8": ("same", 4), "q4": ("differs", 1), "q4-small-cache": ("differs", 1)}
     started = (project.folder / "started").read_text().split()
     assert [psutil.pid_exists(int(pid)) for pid in started] == [False] * 4
 

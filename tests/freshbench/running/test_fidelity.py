@@ -1,0 +1,162 @@
+"""`freshbench fidelity` against simulated models whose distributions are known."""
+
+import json
+import math
+import shutil
+import threading
+from dataclasses import replace
+
+import pytest
+
+import freshbench
+from actors.store.reader import LogReader
+from freshbench.simulator import Simulator, error
+from freshbench.simulator.distributions import KnownModel
+from tests.harness import wait_for
+
+QUESTIONS, TOKENS = 10, 8
+REFERENCE, NOISY = KnownModel(), KnownModel(1.0)
+
+
+def after_temperature(request):
+    reply = REFERENCE(request)
+    return replace(
+        reply, distributions=[dict.fromkeys(one, -9999.0) | {next(iter(one)): 0.0} for one in reply.distributions]
+    )
+
+
+def refusing(test, message, model=REFERENCE):
+    return lambda request: error(400, message) if test(request) else model(request)
+
+
+MODELS = {
+    "ref": REFERENCE,
+    "copy": REFERENCE,
+    "noisy": NOISY,
+    "restarts": KnownModel(1.0, continues=False),
+    "no-prefill": refusing(lambda request: request.turn > 1, "The conversation must end with a user message.", NOISY),
+    "few": refusing(lambda request: request.body["top_logprobs"] > 5, "top_logprobs must be at most 5."),
+    "refuses": refusing(lambda request: request.body.get("logprobs"), "logprobs is not supported."),
+    "silent": lambda request: replace(NOISY(request), distributions=()),
+    "tempered": after_temperature,
+}
+
+
+def serve(request):
+    return MODELS[request.model](request)
+
+
+def true_divergence():
+    """Along the reference's text."""
+    nats = []
+    for left in range(1, QUESTIONS + 1):
+        text = ""
+        for _ in range(TOKENS):
+            ours, theirs = (model.distribution(f"What is {left} + 1000?", text) for model in (REFERENCE, NOISY))
+            nats.append(sum(math.exp(ours[word]) * (ours[word] - theirs[word]) for word in ours))
+            text += next(iter(ours))
+    return sum(nats) / len(nats)
+
+
+def flags(simulator, *models):
+    named = [word for model in models for word in ("-m", model)]
+    return ["--base-url", simulator.url, *named, "--max-tokens", TOKENS, "--concurrency", 4, "--json"]
+
+
+def by_name(ended):
+    return {target["target"]: target for target in ended.data["targets"]}
+
+
+def test_each_kind_of_server_gets_the_method_that_it_allows(project):
+    with Simulator(serve) as simulator:
+        ended = project("fidelity", project.sums(QUESTIONS), *flags(simulator, *MODELS))
+    assert ended.code == 0, ended
+    found = by_name(ended)
+    assert {name: one["method"] for name, one in found.items()} == {
+        **dict.fromkeys(("copy", "noisy", "few"), "held"),
+        **dict.fromkeys(("restarts", "no-prefill"), "until_parting"),
+        **dict.fromkeys(("refuses", "silent", "tempered"), "greedy_text"),
+    }
+    assert (found["copy"]["finding"], found["copy"]["kl"], ended.data["floor"]["kl"]) == ("same", 0, 0)
+    assert (found["noisy"]["finding"], found["noisy"]["positions"]) == ("differs", QUESTIONS * TOKENS)
+    assert found["noisy"]["kl"] == pytest.approx(true_divergence(), rel=1e-3)
+    assert 0 < found["restarts"]["positions"] == found["no-prefill"]["positions"] < QUESTIONS * TOKENS
+    assert [found[name]["kl"] for name in ("refuses", "silent", "tempered")] == [None] * 3
+    assert "after temperature" in found["tempered"]["method_reason"]
+
+    # The reference comes first, and its second pass only after the whole of its first.
+    assert {request.model for request in simulator.requests[: 2 * QUESTIONS]} == {"ref"}
+    assert [request.attempt for request in simulator.requests[: 2 * QUESTIONS]] == [1] * QUESTIONS + [2] * QUESTIONS
+    assert not list(project.folder.glob("results/*.json"))
+    assert project("show", "--json").data == ended.data
+    assert "%" not in project("runs").out
+    assert project("regrade", "latest", "--json").code == 1
+    assert "probabilities" not in project("export").out
+
+
+def test_a_stored_reference_from_elsewhere_survives_a_kill_and_gates(project):
+    gate = threading.Event()
+
+    def stalling(request):
+        held = request.model == "noisy" and len(simulator.requests) > 3 * QUESTIONS + 5
+        return replace(serve(request), gate=gate if held else None)
+
+    with Simulator(stalling) as simulator:
+        run_id = project("fidelity", project.sums(QUESTIONS), *flags(simulator, "ref")).data["run_id"]
+        copy = shutil.move(project.folder / "results" / "runs" / run_id, project.folder / "copied")
+        arguments = ["fidelity", "--reference", copy, "--max-kl", 0.01, *flags(simulator, "noisy")]
+        assert [one["target"] for one in project(*arguments, "--dry-run").data["targets"]] == ["noisy"]
+        started = project.start(*arguments, forked=True)
+        wait_for(lambda: len(simulator.requests) > 3 * QUESTIONS + 6)
+        started.process.kill()
+        started.finish()
+        gate.set()
+        ended = project("resume", "--json")
+    assert (ended.code, ended.error["code"], ended.data["reference_run"]) == (3, "gate_failed", run_id), ended
+    assert by_name(ended)["noisy"]["kl"] == pytest.approx(true_divergence(), rel=1e-3)
+    assert sum(request.model == "ref" for request in simulator.requests) == 2 * QUESTIONS
+    log = LogReader(project.folder / "results" / "runs" / ended.data["run_id"])
+    assert len(log.positions(0)) == TOKENS and next(log.cases([0])).history[0].response.probabilities == b""
+
+
+def test_targets_wait_for_a_reference_that_a_budget_stopped_or_that_failed_a_question(project):
+    broken = True
+
+    def flaky(request):
+        return error(400, "No.") if broken and request.model == "ref" and " 3 " in request.question else serve(request)
+
+    with Simulator(flaky) as simulator:
+        arguments = [project.sums(QUESTIONS), *flags(simulator, "ref", "noisy"), "--max-total-tokens", 150]
+        project("fidelity", *arguments)
+        assert {request.model for request in simulator.requests} == {"ref"}
+        partial = project("resume", "--json", "--max-total-tokens", 10**6)
+        assert (partial.code, by_name(partial)["noisy"]["prompts"]) == (2, QUESTIONS - 1), partial
+        broken = False
+        ended = project("resume", "--json")
+    assert ended.code == 0, ended
+    assert by_name(ended)["noisy"]["kl"] == pytest.approx(true_divergence(), rel=1e-3)
+
+
+def test_from_python_with_the_built_in_prompts(project, monkeypatch):
+    monkeypatch.chdir(project.folder)
+    monkeypatch.setattr("os.environ", project.env)
+    with Simulator(serve) as simulator:
+        result = freshbench.fidelity(model=["ref", "copy"], base_url=simulator.url, max_tokens=2, max_kl=0.01)
+    assert (result.questions, [one.finding for one in result.targets]) == (40, ["same"])
+    assert freshbench.open_run().fidelity() == result
+
+
+@pytest.mark.parametrize(
+    ("command", "config", "words"),
+    [
+        ("fidelity", {"temperature": 0.7}, "at temperature 0"),
+        ("fidelity", {"max_tokens": 2048}, "256 or less"),
+        ("fidelity", {"repetitions": 2}, "--repetitions is for runs that are scored"),
+        ("run", {"max_kl": 0.1}, "are for `freshbench fidelity`"),
+    ],
+)
+def test_what_would_be_ignored_or_measured_wrongly_is_refused(project, command, config, words):
+    with Simulator(serve) as simulator:
+        path = project.write("config.yaml", json.dumps(config))
+        ended = project(command, "--config", path, "--base-url", simulator.url, "-m", "ref", "--json")
+    assert words in ended.error["message"] and not simulator.requests
