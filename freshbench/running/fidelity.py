@@ -1,4 +1,4 @@
-"""What makes a run a fidelity run: its defaults, its refusals, and a reference that is copied from a stored one."""
+"""What makes a run a fidelity run: how its targets are asked, and a reference that is copied from a stored one."""
 
 from collections.abc import Callable, Sequence
 
@@ -8,7 +8,7 @@ from actors.store.images import ImageStore
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from freshbench.base.settings import Settings
-from freshbench.options.table import FIDELITY_TOKENS, NOT_FOR_FIDELITY, OPTIONS, RunRequest, TargetOptions
+from freshbench.options.table import FIDELITY_TOKENS, RunRequest, TargetOptions
 from freshbench.results.derive import derive, stored
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
@@ -17,12 +17,10 @@ from freshbench.targets.weights import file_bytes
 from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Credentials, Fidelity, Plan, Target
 from protocol.probabilities import TOP_TOKENS
-from protocol.questions import Question, Selection
-from suites.catalogue.discovery import FIDELITY_PROMPTS, is_scorecard
+from protocol.questions import Question
 from suites.graders.fidelity import HeldToReference
 from suites.wording import WordingCheck
 
-_PROMPTS = 40
 # Each parting takes a request, and each request is planned from all those before it.
 _MOST_TOKENS = 256
 _GRADER = json.encode(HeldToReference()).decode()
@@ -32,41 +30,6 @@ Asking = Sequence[tuple[Target, Credentials]]
 
 def _usage(message: str) -> FreshBenchError:
     return FreshBenchError(message, code="usage")
-
-
-def _refuse_unused(request: RunRequest) -> None:
-    """A config may be shared with `run`, so what it says of result files is passed over."""
-    unset = RunRequest()
-    for name in NOT_FOR_FIDELITY:
-        if name in ("output", "include_examples", "resume") or OPTIONS[name].per_target:
-            continue
-        if getattr(request, name) != getattr(unset, name):
-            raise _usage(f"{OPTIONS[name].flag} is for runs that are scored, and fidelity is not. Leave it out.")
-
-
-def with_defaults(request: RunRequest) -> RunRequest:
-    _refuse_unused(request)
-    if is_scorecard(request.suites):
-        raise _usage("A scorecard is for scores. Name its benchmarks, or no suite at all.")
-    request = structs.replace(request, output=None)
-    if request.reference:
-        if request.suites or request.selection.without_reading() != Selection():
-            raise _usage(
-                "A stored reference brings its own questions. Leave out the suites, and what selects from them."
-            )
-        return request
-    if request.suites and request.suites != [FIDELITY_PROMPTS]:
-        return request
-    return structs.replace(request, suites=[FIDELITY_PROMPTS], limit=request.limit or _PROMPTS, seed=request.seed or 0)
-
-
-def resumed_fidelity(request: RunRequest, plan: Plan) -> RunRequest:
-    """A config that began the run is read with the same defaults, and a stream would lose probabilities."""
-    _refuse_unused(request)
-    if request.selection != Selection() and [suite.name for suite in plan.suites] == [FIDELITY_PROMPTS]:
-        request = structs.replace(request, limit=request.limit or _PROMPTS, seed=request.seed or 0)
-    targets = [structs.replace(target, stream=None) for target in request.targets]
-    return structs.replace(request, targets=targets, output=None)
 
 
 def stored_reference(request: RunRequest, settings: Settings) -> LogReader | None:

@@ -18,7 +18,7 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
     if request.dry_run and request.resume:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
     if request.fidelity and not request.resume:
-        from freshbench.running.fidelity import with_defaults
+        from freshbench.options.fidelity import with_defaults
 
         request = with_defaults(request)
     elif not request.resume and (request.reference or request.max_kl):

@@ -8,11 +8,11 @@ from msgspec import structs
 from actors.store.reader import LogReader
 from freshbench.analysis.gates import unknown_category
 from freshbench.base.settings import Settings
+from freshbench.options.fidelity import resumed_fidelity
 from freshbench.options.table import OPTIONS, RunRequest
 from freshbench.results.history import History
 from freshbench.results.summary import Summary
 from freshbench.running.costs import check_budget
-from freshbench.running.fidelity import resumed_fidelity
 from freshbench.running.launch import relaunch
 from freshbench.running.observer import RunObserver
 from freshbench.running.scorers import check_unchanged

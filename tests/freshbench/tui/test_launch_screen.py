@@ -292,3 +292,15 @@ def test_a_table_is_run_from_the_form(project, server):
             await until(pilot, "100.0%")
 
     asyncio.run(drive())
+
+
+def test_f_measures_fidelity_on_the_built_in_prompts(project, server):
+    async def drive():
+        async with launched() as pilot:
+            await fill(pilot, base_url=server.url, model="alpha, beta", limit="2")
+            await pilot.press("ctrl+d", "f")
+            await until(pilot, "completed")
+
+    asyncio.run(drive())
+    (target,) = project("show", "--json").data["targets"]
+    assert (target["target"], target["method"], target["prompts"]) == ("beta", "greedy_text", 2)
