@@ -98,3 +98,18 @@ def test_until_decided_keeps_its_slots_busy_and_stops_where_plain_questions_do()
     assert plain.play() == talking.play() == "completed"
     assert talking.store.totals.head.decided == plain.store.totals.head.decided
     assert talking.tallies == plain.tallies
+
+
+def test_a_model_that_changes_within_a_conversation_is_noted():
+    world = World(1, target(), turns=three)
+    world.play(lambda order: Response("x", finish_reason="stop", served_model="ab"[turn_of(order) == 1]))
+    assert world.store.totals.targets[0].served_models == {"a": 2, "b": 1}
+    assert [note.topic for note in world.store.records(records.Noted)] == ["model_changed"]
+
+
+def test_a_cancel_keeps_the_turn_that_lands_and_asks_no_other():
+    world = World(1, target(), turns=three)
+    world.scheduler.cancel()
+    assert (world.play(), asked(world)) == ("cancelled", [(0, 0)])
+    world.resume()
+    assert (world.play(), asked(world)) == ("completed", [(0, 0), (0, 1), (0, 2)])

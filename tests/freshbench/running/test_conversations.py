@@ -116,3 +116,20 @@ def test_shards_merge_with_a_conversation_that_a_budget_stopped(project, simulat
 def test_a_dry_run_counts_the_turns(project, simulator):
     estimate = project.run(simulator.url, suite(project, question("one"), question("two")), "--dry-run").data
     assert (estimate["questions"], estimate["requests"], simulator.requests) == (2, 8, [])
+
+
+def test_a_decided_run_is_regraded_to_the_same_finding(project):
+    def model(request):
+        return shopper(request) if request.model == "m" or not request.results else Reply("0")
+
+    questions = [question(f"q{number}") for number in range(40)]
+    with Simulator(model) as simulator:
+        first = project.run(simulator.url, suite(project, *questions), "--model", "weak", "--until-decided")
+        decided = log_of(project, first).totals().head.decided
+        assert decided.questions < 40
+        assert log_of(project, project("regrade", "latest", "--json")).totals().head.decided == decided
+
+        edited = suite(project, *(question(one["id"], tax=3, total=13) for one in questions))
+        assert project("regrade", "latest", edited, "--json").data["status"] == "partial"
+        resumed = project("resume", "--json")
+    assert (resumed.data["status"], log_of(project, resumed).totals().head.decided) == ("completed", decided)
