@@ -51,6 +51,8 @@ def rough_turn_tokens(turn: Turn) -> int:
 
 
 def rough_request_tokens(prompt: str, history: tuple[Turn, ...]) -> int:
-    if history and (counted := history[-1].response.prompt_tokens):
+    if not history:
+        return rough_prompt_tokens(prompt)
+    if counted := history[-1].response.prompt_tokens:
         return counted + rough_turn_tokens(history[-1])
     return rough_prompt_tokens(prompt) + sum(map(rough_turn_tokens, history))

@@ -37,6 +37,7 @@ from suites.wording import worded
 _MOST_UNGRADED = 1024
 # After a cancel, answers that are about to land get this long, and their graders as long again.
 _CANCEL_GRACE_S = 1.0
+_NOT_VERDICTS = records.Continued, records.Rewound
 
 
 class Scheduler:
@@ -198,7 +199,7 @@ class Scheduler:
 
     def _graded(self, report: GraderReport, order: Grade) -> None:
         case, lane = report.case, self._lane_of(report.case)
-        if isinstance(report, records.Continued | records.Rewound):
+        if isinstance(report, _NOT_VERDICTS):
             self._grading.uncommitted[case] = order
             self._log(report)
             if self._offline and isinstance(report, records.Continued):
@@ -238,6 +239,9 @@ class Scheduler:
                 case, response = record.case, record.response
                 history = self._lane_of(case).committed(case, response, self._now)
                 self._grading.waiting.append((case, Grade(case, self._question(case).grader, response, history)))
+            elif isinstance(record, records.Asked):
+                if order := self._unsent.pop(record.case, None):
+                    self._orders.append(order)
             elif isinstance(record, records.Continued):
                 graded = self._grading.uncommitted.pop(record.case)
                 turn = Turn(graded.response, record.messages).without_telemetry()
@@ -247,8 +251,6 @@ class Scheduler:
             elif isinstance(record, records.Rewound):
                 del self._grading.uncommitted[record.case]
                 self._grading.waiting.append((record.case, None))
-            elif isinstance(record, records.Asked) and (order := self._unsent.pop(record.case, None)):
-                self._orders.append(order)
 
     def _worker_joined(self, name: str) -> None:
         for case in reversed(self._workers.join(name)):

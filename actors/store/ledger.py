@@ -68,8 +68,6 @@ class Ledger:
                 self._graded(record)
             case records.Continued():
                 self._continued(record)
-            case records.Rewound():
-                self._rewound(record)
             case records.Failed():
                 self._failed(record)
             case records.RetryScheduled():
@@ -85,6 +83,8 @@ class Ledger:
                 head.progress += 1
             case records.Counted():
                 self._counted(record)
+            case records.Rewound():
+                self._rewound(record)
             case records.Paused():
                 target, until = self._target(record.target), entry.at + record.wait_s
                 target.waited_s += max(0.0, until - max(entry.at, target.paused_until))
