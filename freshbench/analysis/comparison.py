@@ -156,6 +156,8 @@ def _shared(entrants: Sequence[_Participant], by_id: bool, common: bool) -> set[
         "If prompts were edited, make both runs again with an `id` for each question, or one run with --prompt twice."
         " If only expected answers differ, regrade one run."
     )
+    if len({entrant.log.plan.selection.protocol for entrant in entrants}) > 1:
+        unpaired = "Their scores mean different things: make both with the same --protocol."
     advice = COMMON_ADVICE if shared else unpaired
     message = f"These runs asked or graded different questions: {sizes}, and they share {len(shared):,}. {advice}"
     raise FreshBenchError(message, code="different_questions")
