@@ -1,6 +1,7 @@
 """A Chat Completions server that adds two numbers, as cheaply as Python can, since it shares the cores with its client.
 
 To anything but a sum it says "billing". With --calls, it first calls the tool `look_up` so many times.
+With --replies, it streams one of those word by word, chosen by the number of the "Ticket" that the prompt names.
 It prints its base URL. GET /stats says what it has seen, and GET /reset says so and starts again.
 """
 
@@ -12,10 +13,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
+from pathlib import Path
 
 import uvloop
 
 _SUM = re.compile(rb"What is (\d+) \+ (\d+)")
+_TICKET = re.compile(rb"Ticket (\d+)")
 _STREAMED = re.compile(rb'"stream": ?true')
 _LIFETIME_S = 3600
 _NAMES = {"id": "chatcmpl-" + "0" * 32, "created": 0, "model": "mock"}
@@ -56,6 +59,10 @@ class Server:
     def __init__(self, options: argparse.Namespace) -> None:
         self._options, self._books, self._in_flight = options, Books(), 0
         self._serials = count()
+        self._replies = json.loads(options.replies.read_text()) if options.replies else []
+        self._worded = {
+            reply: b"".join(_delta(content=word) for word in re.findall(r"\s*\S+", reply)) for reply in self._replies
+        }
         self._usage = {"prompt_tokens": 12, "completion_tokens": options.tokens + 1}
         self._usage["total_tokens"] = sum(self._usage.values())
         counts = _event({**_NAMES, "object": "chat.completion.chunk", "choices": [], "usage": self._usage})
@@ -85,7 +92,9 @@ class Server:
     async def _answer(self, body: bytes, writer: asyncio.StreamWriter) -> None:
         books, options = self._books, self._options
         question, answer = (body,), "billing"
-        if found := _SUM.findall(body):
+        if self._replies and (ticket := _TICKET.search(body)):
+            question, answer = (ticket[1],), self._replies[int(ticket[1]) % len(self._replies)]
+        elif found := _SUM.findall(body):
             left, right = map(int, question := found[-1])
             answer = str(left + right + bool(options.wrong_every and left % options.wrong_every == 0))
         if options.calls and (results := body.count(b'"tool_call_id"')) < options.calls:
@@ -109,7 +118,8 @@ class Server:
             writer.write(_THOUGHT)
             owed -= 1
             await asyncio.sleep(options.gap)
-        writer.write(_THOUGHT * owed + (_delta(content=answer) if answer else self._call()) + self._end)
+        said = self._worded.get(answer) or (_delta(content=answer) if answer else self._call())
+        writer.write(_THOUGHT * owed + said + self._end)
 
     def _call(self) -> bytes:
         return _CALL.replace(b"#" * 24, b"%024d" % next(self._serials))
@@ -130,6 +140,7 @@ async def main() -> None:
     parser.add_argument("--gap", type=float, default=0, help="seconds from each to the next")
     parser.add_argument("--wrong-every", type=int, default=0, help="err where the first addend is a multiple of this")
     parser.add_argument("--calls", type=int, default=0, help="in streamed replies, before the answer")
+    parser.add_argument("--replies", type=Path, help="a JSON list of texts")
     listener = await asyncio.start_server(Server(parser.parse_args()).connected, "127.0.0.1", 0, backlog=4096)
     print(f"http://127.0.0.1:{listener.sockets[0].getsockname()[1]}/v1", flush=True)
     await asyncio.sleep(_LIFETIME_S)
