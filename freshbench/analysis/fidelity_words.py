@@ -4,7 +4,8 @@ from freshbench.analysis.fidelity import LEAST_LISTED, Distance, FidelityResult,
 from freshbench.base.wording import percent, plural
 from freshbench.statistics.divergence import FEWEST_PROMPTS
 
-_LEAST_SHOWN = 1e-6
+# Batching alone moves a model by less than this.
+NEGLIGIBLE = 0.0001
 METHODS = {
     "held": "Held to the reference's text.",
     "until_parting": "Measured up to the first token that differs, so on fewer positions.",
@@ -18,20 +19,27 @@ MEANING = (
 
 
 def nats(value: float | None) -> str:
-    """Two figures, and no exponent."""
+    """Two figures, in four decimals at most."""
     if value is None:
         return "-"
-    if value < _LEAST_SHOWN:
-        return "0"
-    return f"{value:.{max(0, 1 - int(f'{value:.1e}'.partition('e')[2]))}f}"
+    if value < NEGLIGIBLE:
+        return f"<{NEGLIGIBLE}" if value else "0"
+    return f"{value:.{min(4, max(0, 1 - int(f'{value:.1e}'.partition('e')[2])))}f}"
 
 
 def nats_range(distance: Distance) -> str:
-    return "-".join(map(nats, distance.interval)) if distance.interval else "-"
+    if not distance.interval:
+        return "-"
+    low, high = distance.interval
+    return nats(high) if high < NEGLIGIBLE else f"{nats(low if low >= NEGLIGIBLE else 0)}-{nats(high)}"
 
 
 def megabytes(size: int | None) -> str:
     return "-" if size is None else f"{size / 1e6:,.0f} MB" if size < 1e9 else f"{size / 1e9:,.1f} GB"
+
+
+def finding_label(target: TargetFidelity) -> str:
+    return target.finding.replace("_", " ") + " (text)" * (target.method == "greedy_text" and target.prompts > 0)
 
 
 def floor_in_words(result: FidelityResult) -> str:
@@ -73,7 +81,7 @@ def finding_in_words(target: TargetFidelity, result: FidelityResult) -> str:
     if target.finding == "cannot_tell":
         return _obstacle(target, result)
     if target.finding == "same":
-        noise = ", though beyond the reference's own noise" * (target.above_floor and target.kl >= _LEAST_SHOWN)
+        noise = ", though beyond the reference's own noise" * (target.above_floor and target.kl >= NEGLIGIBLE)
         return f"Its KL is shown to be within the margin of {result.margin:g}{noise}."
     other = 1 - (target.same_top_token or 0)
     picks = f" It would pick another token about once in {1 / other:,.0f}." if 0 < other <= 0.5 else ""

@@ -22,8 +22,7 @@ def _figures(distance: Distance) -> tuple[Text, Text, str]:
 
 
 def _finding(target: TargetFidelity) -> Text:
-    by_text = " (text)" * (target.method == "greedy_text" and target.prompts > 0)
-    return plain(target.finding.replace("_", " ") + by_text, _STYLES[target.finding])
+    return plain(words.finding_label(target), _STYLES[target.finding])
 
 
 def _overview(result: FidelityResult) -> Table:
@@ -72,7 +71,7 @@ def _target(target: TargetFidelity, result: FidelityResult) -> Iterator[Renderab
         }
     )
     # A category may stand out even where the whole is the same.
-    if len(target.categories) > 1 and (target.above_floor or target.finding != "same"):
+    if len(target.categories) > 1 and (target.kl is None or target.kl >= words.NEGLIGIBLE):
         yield ""
         yield _categories(target)
 

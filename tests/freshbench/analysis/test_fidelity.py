@@ -132,10 +132,12 @@ def test_a_models_size_is_that_of_all_its_parts(tmp_path):
 
 
 def test_nats_have_two_figures():
-    assert list(map(nats, [None, 1e-9, 0.000024, 0.00996, 0.234, 12.3])) == [
+    figures = list(map(nats, [None, 0, 0.000024, 0.00034, 0.00996, 0.234, 12.3]))
+    assert figures == [
         "-",
         "0",
-        "0.000024",
+        "<0.0001",
+        "0.0003",
         "0.010",
         "0.23",
         "12",
