@@ -6,45 +6,11 @@ from pathlib import Path
 from typing import Any
 
 _DISTINCT = 7 * 143
-_WORDS = [
-    "the",
-    "customer",
-    "order",
-    "invoice",
-    "was",
-    "sent",
-    "to",
-    "a",
-    "warehouse",
-    "and",
-    "we",
-    "should",
-    "check",
-    "whether",
-    "it",
-    "arrived",
-    "before",
-    "the",
-    "refund",
-    "because",
-    "their",
-    "account",
-    "shows",
-    "payment",
-    "for",
-    "each",
-    "item",
-    "in",
-    "that",
-    "month",
-    "so",
-    "this",
-    "report",
-    "gives",
-    "details",
-    "of",
-    "delivery",
-]
+_VOCABULARY = (
+    "the customer order invoice was sent to a warehouse and we should check whether it arrived before the refund "
+    "because their account shows payment for each item in that month so this report gives details of delivery"
+)
+_WORDS = _VOCABULARY.split()
 _CITIES = ("Lima", "Oslo", "Nairobi", "Hanoi", "Quito")
 _CLASSES = ("billing", "shipping", "other")
 
