@@ -5,6 +5,7 @@ trails made the same way, so nothing but the question marks out the right one. T
 never shorter than the one trail, which is up to about 1,000 tokens at the extreme level.
 """
 
+import re
 from typing import NamedTuple
 
 from suites.benchmarks.base import Case
@@ -13,7 +14,12 @@ from suites.generators.base import Generator, Level
 from suites.generators.names import NAMES
 
 _TOKENS = {"easy": 500, "hard": 2_000, "extreme": 6_000}
-_CHARACTERS_PER_TOKEN = 4
+# A word, a mark or a line's end is a token. An invented name is several, and a digit is one or a third of one,
+# depending on the tokenizer. The weights are fitted to lie between the two kinds.
+_PIECE = re.compile(r"[A-Za-z]+|[^\w ]")
+_NAME = re.compile(r"[A-Z][a-z]{5}\b")
+_DIGIT = re.compile(r"\d")
+_TENTHS = ((_PIECE, 10), (_NAME, 16), (_DIGIT, 8))
 _LINKS = {"easy": (0, 0), "hard": (1, 2), "extreme": (3, 4)}
 # A title, relations between people, and numbers that people have.
 _SETTINGS = (
@@ -35,8 +41,13 @@ class _Trail(NamedTuple):
     answer: int
 
 
+def _tenths_of_tokens(line: str) -> int:
+    return 10 + sum(weight * len(kind.findall(line)) for kind, weight in _TENTHS)
+
+
 class Retrieval(Generator):
     name = "fresh/retrieval"
+    version = "2"
     category = "grounded_comprehension"
     summary = "Find a fact, or follow a chain of them, in a long list of near misses"
 
@@ -48,12 +59,12 @@ class Retrieval(Generator):
             opening += " Where a person has several records of the same kind, only the latest year's holds."
         closing = f"{question}\n\nEnd your reply with a line of the form `Answer: <number>`."
         tokens = _TOKENS[level] if self.context_tokens is None else self.context_tokens
-        room = tokens * _CHARACTERS_PER_TOKEN - sum(len(text) + 1 for text in (opening, closing, *records))
+        room = tokens * 10 - sum(map(_tenths_of_tokens, (opening, closing, *records)))
         while room > 0:
             for record in register.trail().records:
                 if room > 0:
                     records.append(record)
-                    room -= len(record) + 1
+                    room -= _tenths_of_tokens(record)
         prompt = "\n\n".join((opening, "\n".join(dice.shuffled(records)), closing))
         return Case(prompt, answer, grader={"type": "numeric", "extract": True})
 

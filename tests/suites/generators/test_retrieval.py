@@ -40,12 +40,19 @@ def solve(prompt):
     return int(found)
 
 
+def is_about(prompt, tokens):
+    """Roughly as tokenizers go: a name in two or three pieces, and digits in threes or one at a time."""
+    fewest = len(re.findall(r"[A-Z][a-z]{2}|[A-Za-z]+|\d{1,3}|[^ ]", prompt))
+    most = len(re.findall(r"[A-Z][a-z]?|(?<=[A-Z][a-z])[a-z]{2}|[a-z]+|[^ ]", prompt))
+    return 0.7 * tokens < fewest < tokens < most < 1.25 * tokens
+
+
 @pytest.mark.parametrize(("level", "tokens"), [("easy", 500), ("hard", 2_000), ("extreme", 6_000)])
 def test_following_the_records_gives_the_answer_and_guessing_does_not(level, tokens):
     cases = drawn(Retrieval(), level, 200 if level == "easy" else 50)
     for case in cases:
         assert solve(case.prompt) == case.expected, case.prompt
-        assert len(case.prompt) / 4 == pytest.approx(tokens, abs=30)
+        assert is_about(case.prompt, tokens)
     # An easy list holds about 35 numbers.
     assert best_guess_rate(cases) <= 0.08
 
@@ -55,7 +62,7 @@ def test_a_chosen_length_is_met(level):
 
     generator = Retrieval(context_tokens=50_000)
     (case,) = drawn(generator, level, 1)
-    assert len(case.prompt) / 4 == pytest.approx(50_000, abs=30)
+    assert is_about(case.prompt, 50_000)
     assert solve(case.prompt) == case.expected
 
 
