@@ -168,7 +168,7 @@ class Downloader:
         return content.getvalue()
 
     async def _receive(self, pin: Pin | HubFile, title: str, draft: IO[bytes]) -> None:
-        from actors.connection import NETWORK_ERRORS, locate, why_unreachable
+        from actors.connection import DOWNLOAD_SILENCE_S, NetworkError, UnreachableError, locate
 
         url = pin.url
         if url.startswith(f"{HUGGING_FACE}/") and (mirror := self._settings.get("HF_ENDPOINT")):
@@ -184,7 +184,7 @@ class Downloader:
                     raise Unavailable(refusal + self._cure(pin, response.status_code))
                 told = response.headers.get("content-length", "")
                 size = (pin.size_bytes if isinstance(pin, Pin) else 0) or (int(told) if told.isdecimal() else 0)
-                async for piece in response.pieces():
+                async for piece in response.pieces(DOWNLOAD_SILENCE_S):
                     try:
                         done += draft.write(piece)
                     except OSError as error:
@@ -193,10 +193,10 @@ class Downloader:
                     self._check_cancelled()
                     if pinned is not None and done > pinned:
                         break
-        except NETWORK_ERRORS as error:
+        except (NetworkError, TimeoutError) as error:
             # What did arrive is judged by its pin, which names a short file as such.
             if not done or pinned is None:
-                cause, _ = why_unreachable(error) or (type(error).__name__, "")
+                cause = error.cause if isinstance(error, UnreachableError) else type(error).__name__
                 raise Unavailable(f"{self._source(pin)} could not be fetched ({cause})") from None
         except ValueError:
             # These messages quote the address, which may hold a password.

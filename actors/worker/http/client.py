@@ -2,12 +2,13 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Any
 
 from msgspec import structs
 from yarl import URL
 
-from actors.connection import Connection, Incoming, locate
+from actors.connection import Connection, locate
 from actors.providers import PROVIDERS
 from actors.providers.base import Api, UnsendableError
 from actors.providers.choice import ApiChoice
@@ -175,17 +176,16 @@ class Client(Asker):
 
     async def _exchange(self, api: Api, order: Ask, reader: ReplyReader) -> Response | Failure:
         body = api.body(order)
-        timer = RequestTimer(self._pace, reader)
         incoming, broken, complaint = None, None, b""
         timeout = asyncio.timeout(None)
+        timer = RequestTimer(self._pace, reader, timeout)
         self._underway[timer] = order, reader.reply
         try:
             async with timeout:
-                timer.watch(timeout)
+                timer.watch()
                 incoming = await self._connection.post(self._urls[api], body)
-                if incoming.is_success:
-                    await _read_reply(incoming, reader, timer, timeout)
-                else:
+                await incoming.follow(partial(timer.feed, incoming))
+                if not incoming.is_success:
                     async with asyncio.timeout(ERROR_BODY_TIMEOUT_S):
                         complaint = await incoming.read(_MAX_ERROR_BYTES)
         except TooLongError:
@@ -194,7 +194,7 @@ class Client(Asker):
             if timeout.expired():
                 broken = Failure("transient", timer.cause)
             else:
-                began = order.stream and incoming is not None
+                began = order.stream and incoming is not None and incoming.status_code
                 broken = self._connection.diagnose(error, self._diagnoser, "interrupted" if began else None)
         finally:
             del self._underway[timer]
@@ -202,7 +202,7 @@ class Client(Asker):
             if incoming is not None:
                 incoming.close()
 
-        if incoming is None:
+        if incoming is None or not incoming.status_code:
             assert broken is not None
             return broken
         if not incoming.is_success:
@@ -279,16 +279,3 @@ def _next_page(first: URL, page: Any) -> URL | None:
             raise ValueError("another host")
         return first.update_query(following.query)
     return None
-
-
-async def _read_reply(incoming: Incoming, reader: ReplyReader, timer: RequestTimer, timeout: asyncio.Timeout) -> None:
-    plain_json = "json" in incoming.headers.get("content-type", "")
-    stage = (False, False)
-    async for data in incoming.pieces():
-        reader.feed(data, timer.elapsed())
-        # Blank space and comments only keep the connection alive.
-        if plain_json and not reader.settled and data.lstrip()[:1] not in (b"", b":"):
-            timer.note_progress()
-        if stage != (stage := (reader.reply.ending is not None, reader.settled)):
-            timer.note_progress()
-            timer.watch(timeout)

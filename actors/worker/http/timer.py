@@ -4,6 +4,7 @@ import asyncio
 import math
 import time
 
+from actors.connection import Incoming
 from actors.worker.http.reader import ReplyReader
 from protocol.plan import Pace
 
@@ -16,10 +17,12 @@ _CLOSING_GRACE_S = 0.25
 class RequestTimer:
     """Expires `timeout` when a limit is passed. The timer is not moved by progress: it looks again when it fires."""
 
-    def __init__(self, pace: Pace, reader: ReplyReader) -> None:
+    def __init__(self, pace: Pace, reader: ReplyReader, timeout: asyncio.Timeout) -> None:
         self.cause = "timed out"
         self._pace = pace
         self._reader = reader
+        self._timeout = timeout
+        self._stage = (False, False)
         self._started = time.perf_counter()
         self._progress_at = 0.0
         self._alarm: asyncio.TimerHandle | None = None
@@ -27,11 +30,22 @@ class RequestTimer:
     def elapsed(self) -> float:
         return time.perf_counter() - self._started
 
-    def note_progress(self) -> None:
-        """For progress that is not a token, which the reply records by itself."""
-        self._progress_at = self.elapsed()
+    def feed(self, incoming: Incoming, data: bytes) -> None:
+        """Hands the reader a piece that has just arrived, and notes any progress that is not a token."""
+        reader, now = self._reader, time.perf_counter() - self._started
+        if data:
+            reader.feed(data, now)
+        if incoming.complete:
+            return
+        # Blank space and comments only keep the connection alive.
+        plain_json = "json" in incoming.headers.get("content-type", "")
+        if plain_json and not reader.settled and data.lstrip()[:1] not in (b"", b":"):
+            self._progress_at = now
+        if self._stage != (stage := (reader.reply.ending is not None, reader.settled)):
+            self._stage, self._progress_at = stage, now
+            self.watch()
 
-    def watch(self, timeout: asyncio.Timeout) -> None:
+    def watch(self) -> None:
         """Begin, or look again because the reply is nearer its end."""
         self.stop()
         reply, pace = self._reader.reply, self._pace
@@ -44,10 +58,10 @@ class RequestTimer:
         ends_at = pace.timeout_s or math.inf
         loop = asyncio.get_running_loop()
         if (left := min(stalls_at, ends_at) - self.elapsed()) > 0:
-            self._alarm = loop.call_later(left, self.watch, timeout)
-        elif not timeout.expired():
+            self._alarm = loop.call_later(left, self.watch)
+        elif not self._timeout.expired():
             self.cause = f"timed out after {ends_at:g} s" if ends_at <= stalls_at else f"stalled for {silence:g} s"
-            timeout.reschedule(loop.time())
+            self._timeout.reschedule(loop.time())
 
     def stop(self) -> None:
         if self._alarm:

@@ -44,6 +44,7 @@ class Tokenizer:
             async with asyncio.timeout(TIMEOUT_S):
                 incoming = await self._connection.post(url, msgspec.json.encode(request))
                 with closing(incoming):
+                    await incoming.begin()
                     document = parse(await incoming.read(MAX_REPLY_SIZE)) if incoming.is_success else None
         except Exception:
             # Whatever went wrong, the estimate stands.
