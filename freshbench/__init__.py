@@ -24,6 +24,7 @@ __all__ = [
     "open_run",
     "resume",
     "run",
+    "speed",
 ]
 
 _HOMES = {
@@ -52,7 +53,7 @@ def _claim_packages() -> None:
 
 
 if TYPE_CHECKING:
-    from freshbench.api import Run, compare, fidelity, grade, open_run, resume, run
+    from freshbench.api import Run, compare, fidelity, grade, open_run, resume, run, speed
     from protocol.errors import FreshBenchError
     from protocol.questions import Average
     from suites.benchmarks.base import Benchmark, Case

@@ -15,12 +15,21 @@ from msgspec import json, structs
 
 from actors.store.reader import LogReader
 from freshbench.analysis import comparison
+from freshbench.analysis import speed as speeds
 from freshbench.analysis.fidelity import FidelityResult, measure
 from freshbench.analysis.gates import accuracy_gate, fidelity_gate, regression_gate, run_error
 from freshbench.base.settings import Settings
 from freshbench.base.wording import percent, printable
-from freshbench.options.request import fidelity_request, grade_request, read_keywords, run_request
-from freshbench.options.table import FIDELITY_OPTIONS, GRADE_OPTIONS, MAX_DROP, RESUME_OPTIONS, RUN_OPTIONS, RunRequest
+from freshbench.options.request import fidelity_request, grade_request, read_keywords, run_request, speed_request
+from freshbench.options.table import (
+    FIDELITY_OPTIONS,
+    GRADE_OPTIONS,
+    MAX_DROP,
+    RESUME_OPTIONS,
+    RUN_OPTIONS,
+    SPEED_OPTIONS,
+    RunRequest,
+)
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.phrases import counts, progress_line
@@ -84,8 +93,14 @@ class Run:
     def fidelity(self, *, include_private: bool = False) -> FidelityResult:
         """The fields of `fidelity --json`."""
         if not self._log.plan.fidelity:
-            raise FreshBenchError(f"Run {self.id} has scores, and measured no fidelity.", code="usage")
+            raise FreshBenchError(f"Run {self.id} measured no fidelity.", code="usage")
         return measure(self._log, include_private=include_private)
+
+    def speed(self) -> speeds.SpeedResult:
+        """The fields of `speed --json`."""
+        if not self._log.plan.speed:
+            raise FreshBenchError(f"Run {self.id} is no speed run. `targets` has its timings.", code="usage")
+        return speeds.measure(self._log)
 
     def cancel(self) -> None:
         """Stops the run, which keeps its answers and can be resumed."""
@@ -104,10 +119,10 @@ class Run:
         from freshbench.views.sharing import without_places
         from freshbench.views.summary import summary_view
 
-        if self._log.plan.fidelity:
-            from freshbench.views.fidelity import fidelity_view
+        if self._log.plan.measures:
+            from freshbench.views.findings import findings
 
-            return as_html(fidelity_view(summarise(self._log), measure(self._log)))
+            return as_html(findings(self._log, summarise(self._log)).view())
         return as_html(summary_view(without_places(with_pairs(self._log, summarise(self._log)))))
 
 
@@ -214,6 +229,24 @@ def fidelity(
 
 
 @_own_errors()
+def speed(
+    model: str | Sequence[str] | None = None, *, progress: bool = False, **flags: Any
+) -> speeds.SpeedResult | Any:
+    """Does what `freshbench speed` does, and gives the fields of its `--json`. Levels are lists: `concurrency=[1, 4]`.
+
+    With `dry_run` it gives the estimate, and with `detach` the run.
+    """
+    given, notes = read_keywords("speed", SPEED_OPTIONS, {"model": model, **flags}), _Notes(progress)
+    request = prepare(speed_request((), given), notes)
+    if request.dry_run:
+        from freshbench.running.dry_run import dry_run
+
+        return dry_run(request)
+    made = _carry_out(request, notes)
+    return made if request.detach else made.speed()
+
+
+@_own_errors()
 def grade(suites: Name | Data, answers: Name | Data, *, progress: bool = False, **flags: Any) -> Run:
     """Does what `freshbench grade` does. `answers` may be the very object that `suites` is."""
     with as_names(suites, "data") as names, as_names(names if answers is suites else answers, "answers") as tables:
@@ -244,15 +277,18 @@ def open_run(name: Name = "latest") -> Run:
 @_own_errors()
 def compare(
     *runs: Run | Name, common: bool = False, fail_on_regression: bool = False, max_drop: float | None = None
-) -> Comparison:
+) -> Comparison | Any:
     """Pairs runs, or the targets of one, question by question. A difference is the later minus the earlier.
 
-    With `fail_on_regression` or `max_drop`, a gate that fails is raised.
+    With `fail_on_regression` or `max_drop`, a gate that fails is raised. Speed runs are paired level by level.
     """
     if not runs:
         raise FreshBenchError("Give the runs to compare.", code="usage")
     max_drop = read_keywords("compare", [MAX_DROP], {"max_drop": max_drop}).get("max_drop")
-    result = comparison.compare([_log_of(each) for each in runs], common=common, max_drop=max_drop)
-    if (fail_on_regression or max_drop is not None) and (error := regression_gate(result)):
+    logs, gated = [_log_of(each) for each in runs], fail_on_regression or max_drop is not None
+    if any(log.plan.speed for log in logs):
+        return speeds.compare_speed(logs, gated=gated)
+    result = comparison.compare(logs, common=common, max_drop=max_drop)
+    if gated and (error := regression_gate(result)):
         raise error
     return Comparison(**structs.asdict(result))

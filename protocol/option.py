@@ -51,7 +51,7 @@ class Option(NamedTuple):
 
     @property
     def repeats(self) -> bool:
-        return self.multiplies or self.kind in ("texts", "headers", "shares")
+        return self.multiplies or self.kind in ("texts", "headers", "shares", "counts")
 
     @property
     def limits(self) -> str:

@@ -10,6 +10,7 @@ from protocol.option import Option
 from protocol.order import Order, interleaved
 from protocol.questions import Selection, SuiteInfo
 from protocol.scorecard import Scorecard
+from protocol.sweep import Sweep
 
 # The provider of a target that is a program and not an endpoint, and the scheme of its base URL.
 AGENT = "agent"
@@ -211,6 +212,8 @@ class Target(Struct, frozen=True):
     variant: str = ""
     # The server is asked for the probabilities of so many tokens at each position.
     top_tokens: int | None = None
+    # The server is asked to write up to the token limit.
+    full_replies: bool = False
 
     @property
     def urls(self) -> tuple[str, ...]:
@@ -343,6 +346,12 @@ class Plan(Struct, frozen=True):
     # Its suites are then asked in rotation, so that wherever it stops they have had equal shares.
     scorecard: Scorecard | None = None
     fidelity: Fidelity | None = None
+    speed: Sweep | None = None
+
+    @property
+    def measures(self) -> Literal["fidelity", "speed"] | None:
+        """What a run is for, if not for scores."""
+        return "fidelity" if self.fidelity else "speed" if self.speed else None
 
     @property
     def outside_answers(self) -> bool:

@@ -191,6 +191,9 @@ Record = (
     | Saved
 )
 
+# After one of these, a speed run's level warms up again.
+BREAKS_LOAD = Opened | Paused | Restarted
+
 
 class Entry(Struct, frozen=True, gc=False):
     # Unix seconds, by the clock of the process that wrote the entry.

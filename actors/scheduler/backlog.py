@@ -46,6 +46,8 @@ class Backlog:
         # Fresh cases that may not be asked yet.
         self.withheld = range(0)
         self._reopened = deque(reopened)
+        # Likewise, reopened ones.
+        self.later: list[int] = []
         self._ready: deque[Job] = deque()
         self._waiting: list[tuple[float, int, Job]] = []
         # Asked once nothing else is left, so that they cannot hold up the rest.
@@ -93,6 +95,13 @@ class Backlog:
         fresh = range(self._fresh.start, self.withheld.stop if self.withheld else self._fresh.stop, step)
         allowed = len(range(fresh.start, min(horizon, fresh.stop), step))
         self._fresh, self.withheld = fresh[:allowed], fresh[allowed:]
+
+    def admit_before(self, horizon: int) -> None:
+        """As `allow`, for reopened cases too."""
+        self.allow(horizon)
+        reopened = [*self._reopened, *self.later]
+        self._reopened = deque(case for case in reopened if case < horizon)
+        self.later = [case for case in reopened if case >= horizon]
 
     def end_at(self, horizon: int) -> None:
         """Forgets every case from `horizon` on."""

@@ -32,7 +32,9 @@ class ServerQueue:
     def released(self, target: int) -> None:
         self._releasing.discard(target)
 
-    def orders(self, is_finished: Callable[[Lane], bool]) -> Iterator[tuple[str, Order]]:
+    def orders(
+        self, is_finished: Callable[[Lane], bool], is_due: Callable[[Lane], bool] | None = None
+    ) -> Iterator[tuple[str, Order]]:
         if not self._keeper:
             return
         for lane in [lane for lane in self._up if is_finished(lane)]:
@@ -40,6 +42,8 @@ class ServerQueue:
             self._releasing.add(lane.number)
             yield self._keeper, Release(lane.number)
         while self._waiting and len(self._up) + len(self._releasing) < self._at_once:
+            if is_due and self._waiting[0].asking and not is_due(self._waiting[0]):
+                return
             if (lane := self._waiting.popleft()).asking:
                 self._up.append(lane)
                 yield self._keeper, Serve(lane.number)

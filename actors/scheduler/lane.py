@@ -79,7 +79,8 @@ class Lane:
 
     @property
     def has_more(self) -> bool:
-        return bool(self.backlog or self.backlog.deferred or self.backlog.withheld or self.between_turns)
+        backlog = self.backlog
+        return bool(backlog or backlog.deferred or backlog.withheld or backlog.later or self.between_turns)
 
     def remember(self, case: int, response: Response) -> None:
         """Takes in an answer that an earlier scheduler stored."""

@@ -24,6 +24,7 @@ from actors.scheduler.limit import limits_of
 from actors.scheduler.reference import ReferenceFirst
 from actors.scheduler.reopening import Reopening, Source
 from actors.scheduler.spending import Spending
+from actors.scheduler.sweep import Sweeper
 from actors.scheduler.token_counting import ReasoningCounter
 from actors.store.totals import CaseIndex, Totals
 from protocol import records
@@ -56,6 +57,7 @@ class Scheduler:
         self._orders: list[tuple[str, Order]] = []
 
         self._stopper: Stopper | None = None
+        self._sweeper: Sweeper | None = None
         self._store: str | None = None
         self.committed = totals.head.sequence
         self._batch: list[records.Entry] = []
@@ -97,6 +99,7 @@ class Scheduler:
         self._counting = ReasoningCounter(self._lanes, source.estimated, self._workers)
         self._hosting = ServerQueue(self._lanes, plan.servers_at_once)
         self._reference = ReferenceFirst(self._lanes, self._grading) if plan.fidelity else None
+        self._sweeper = Sweeper(plan, self._lanes, random) if plan.speed else None
 
     @property
     def done(self) -> bool:
@@ -108,6 +111,8 @@ class Scheduler:
     def wake_at(self) -> float | None:
         """When `step` next has something to do even if no report comes."""
         times = [lane.wake_at(self._now) for lane in self._lanes]
+        if self._sweeper:
+            times.append(self._sweeper.wake_at())
         if self._cancelled_at is not None:
             times = [self._cancelled_at + _CANCEL_GRACE_S, self._cancelled_at + 2 * _CANCEL_GRACE_S]
         return min((time for time in times if time is not None and time > self._now), default=None)
@@ -131,11 +136,15 @@ class Scheduler:
                 self._follow(self._stopper)
             if self._reference:
                 self._reference.follow()
+            if self._sweeper:
+                self._sweeper.follow()
             self._orders += self._grading.orders()
             if self._cancelled_at is None:
                 self._ask()
                 self._orders += self._counting.orders()
-                self._orders += self._hosting.orders(self._counting.is_done)
+                self._orders += self._hosting.orders(
+                    self._counting.is_done, self._sweeper.is_current if self._sweeper else None
+                )
             self._finish()
         if self._batch and self._store and not self._outstanding:
             self._outstanding, self._batch = Append(self.committed, self._batch), []
@@ -148,6 +157,8 @@ class Scheduler:
             if self._stopper.decided and record.case >= self._stopper.grading_horizon:
                 return
             self._stopper.settle(record.case, record.score.passed if isinstance(record, records.Graded) else None)
+        if self._sweeper:
+            self._sweeper.note(record, self._now)
         self._batch.append(records.Entry(self._wall, record))
 
     def _lane_of(self, case: int) -> Lane:
@@ -213,7 +224,7 @@ class Scheduler:
             if self._stopper and case >= self._stopper.grading_horizon:
                 self._grading.withheld[case] = order
                 return
-        if self._reference or not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
+        if self._plan.measures or not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
             self._conclude(report)
 
     def _conclude(self, verdict: records.Graded | records.Unresolved) -> None:
@@ -302,6 +313,8 @@ class Scheduler:
     def _ask_one(self, lane: Lane) -> bool:
         if self._reference and self._reference.holds_back(lane):
             return False
+        if self._sweeper and self._sweeper.holds_back(lane, self._now):
+            return False
         if (spent := self._spending.spent(lane.number)) and (lane.backlog or lane.backlog.deferred):
             lane.recovery.stop("budget", *spent)
         if not self._spending.allows(lane.number):
@@ -323,6 +336,8 @@ class Scheduler:
         number, repetition, target = self._plan.place(job.case)
         question = self._source.question(number)
         prompt = worded(question, lane.target.wording).prompt
+        if self._sweeper:
+            prompt = self._sweeper.prompt(lane, job.case, prompt)
         if question.converses and job.history is None:
             job.history = self._source.replies(job.case).history if job.case in self._begun and not job.witness else ()
         lane.start(job, prompt, self._now)

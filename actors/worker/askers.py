@@ -50,6 +50,10 @@ def asker_for(briefing: Briefing, number: int, replica: int) -> Asker:
         from actors.worker.agents.asker import Agent
 
         return Agent(target, credentials)
+    if target.full_replies:
+        from actors.worker.http.full_replies import FullReplies
+
+        return FullReplies(target, credentials)
     from actors.worker.http.client import Client
 
     return Client(target, credentials)

@@ -322,8 +322,9 @@ def _entrants(logs: Sequence[LogReader], matching: Matching) -> list[_Participan
 
 
 def compare(logs: Sequence[LogReader], *, common: bool = False, max_drop: float | None = None) -> Comparison:
-    if run_id := next((log.plan.run_id for log in logs if log.plan.fidelity), None):
-        message = f"Run {run_id} measures fidelity and has no scores to compare. See `freshbench show {run_id}`."
+    if plan := next((log.plan for log in logs if log.plan.measures), None):
+        message = f"Run {plan.run_id} measures {plan.measures} and has no scores to compare."
+        message += f" See `freshbench show {plan.run_id}`."
         raise FreshBenchError(message, code="usage")
     by_id, matching = any(map(lacks_hashes, logs)), match(logs)
     entrants, edits = _entrants(logs, matching), edits_between(logs, matching.reworded)

@@ -117,7 +117,7 @@ def boards(summaries: Iterable[Summary]) -> list[Board]:
     ranked: dict[BoardKey, list[_Candidate]] = defaultdict(list)
     for summary in sorted(summaries, key=lambda summary: summary.started_at, reverse=True):
         for entry in _entries(summary):
-            if entry.figures.resolved and not summary.fidelity:
+            if entry.figures.resolved and not (summary.fidelity or summary.speed):
                 ranked[entry.key].append(entry)
     return [
         Board(

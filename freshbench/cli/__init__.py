@@ -25,6 +25,7 @@ _COMMANDS = {
         "scenario": ("synthetic", "See how a run meets a rate limit, a bad key or Ctrl-C"),
         "run": ("run", "Benchmark a model"),
         "fidelity": ("run", "Check whether a quantisation or host is still the same model"),
+        "speed": ("run", "Measure a server under load"),
         "grade": ("derive", "Grade replies that were made elsewhere"),
         "memorisation": ("memorisation", "Check whether a model has memorised GSM8K"),
         "resume": ("run", "Finish a run that was stopped or is PARTIAL"),

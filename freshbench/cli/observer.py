@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
 
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from rich.console import RenderableType
 
     from freshbench.analysis.fidelity import FidelityResult
+    from freshbench.views.findings import Findings
 
 
 def _pace(target: Target) -> str:
@@ -105,7 +106,8 @@ class TerminalObserver(RunObserver):
             self._output.note(note)
         copied = bool(plan.fidelity and plan.fidelity.reference_run)
         for target in () if opened.offline else plan.targets[copied:]:
-            self._output.note(f"{target.name} at {', '.join(target.urls)}: {_pace(target)}")
+            pace = f"{plural(len(plan.speed.levels), 'level')} of load" if plan.speed else _pace(target)
+            self._output.note(f"{target.name} at {', '.join(target.urls)}: {pace}")
         self._output.note("")
 
     def ended(self, summary: Summary, socket_folder: str) -> None:
@@ -115,23 +117,21 @@ class TerminalObserver(RunObserver):
 
     def data(self, summary: Summary) -> dict[str, Any]:
         """What scripts are told of the ended run."""
-        return structs.asdict(self._fidelity if summary.fidelity else summary)
+        return structs.asdict(self._findings.data if summary.fidelity or summary.speed else summary)
 
     @cached_property
-    def _fidelity(self) -> "FidelityResult":
-        from freshbench.analysis.fidelity import measure
+    def _findings(self) -> "Findings":
+        from freshbench.views.findings import findings
 
         log = self._log
         shown = log.plan.include_private or self._output.own_terminal
-        return measure(log, summarise(log, ended=True), include_private=shown)
+        return findings(log, summarise(log, ended=True), include_private=shown)
 
     def view(self, summary: Summary) -> "RenderableType":
         from freshbench.views.summary import summary_view
 
-        if summary.fidelity:
-            from freshbench.views.fidelity import fidelity_view
-
-            return fidelity_view(summary, self._fidelity)
+        if summary.fidelity or summary.speed:
+            return self._findings.view()
         if self._output.mode == "markdown":
             from freshbench.views.sharing import without_places
 
@@ -145,7 +145,8 @@ class TerminalObserver(RunObserver):
         gate = None if error else accuracy_gate(summary, self._gate)
         view, gated = (lambda: self.view(summary)) if worth_showing else None, self._gate not in (None, MinAccuracy())
         if summary.fidelity and not error and summary.status != "cancelled":
-            gate, gated = fidelity_gate(self._fidelity), self._fidelity.max_kl is not None
+            result = cast("FidelityResult", self._findings.data)
+            gate, gated = fidelity_gate(result), result.max_kl is not None
         self._output.report(self.data(summary), view, error or gate, gated=gated)
         if summary.status == "cancelled":
             return EXIT_CANCELLED

@@ -11,8 +11,8 @@ from typing import Annotated, Any
 
 from msgspec import defstruct, structs
 
-from freshbench.options.table import OPTIONS, VARYING, RunRequest, TargetOptions
-from freshbench.options.values import at_home, read_alternatives, read_value
+from freshbench.options.table import LEVELS, OPTIONS, VARYING, RunRequest, TargetOptions
+from freshbench.options.values import at_home, lists_counts, read_alternatives, read_value
 from freshbench.options.variants import MAX_TARGETS, anchored
 from protocol.errors import FreshBenchError
 from protocol.option import Option
@@ -111,8 +111,21 @@ def _sound_fields(record: Record, node: Mapping, problems: list[Problem]) -> dic
     return {name: fields[key] for name, key in first.items()}
 
 
+def _take_levels(root: Mapping, problems: list[Problem]) -> dict[str, Any]:
+    """Takes out the lists that a speed run has where any other has one value."""
+    levels = {}
+    for key in [key for key in LEVELS if lists_counts(root.get(key))]:
+        try:
+            levels[LEVELS[key].name] = read_value(LEVELS[key], root[key])
+        except Invalid as invalid:
+            problems += within(root, key, tuple(invalid.problems))
+        del root[key]
+    return levels
+
+
 def _request(root: Mapping, folder: Path, problems: list[Problem]) -> RunRequest:
     found: list[Problem] = []
+    levels = _take_levels(root, problems)
     given = {key: value for key, value in _sound_fields(_TOP, root, found).items() if value is not None}
     problems += [each if each.path else each._replace(advice=f"the config {each.advice}") for each in found]
     given.pop("targets", None)
@@ -124,7 +137,7 @@ def _request(root: Mapping, folder: Path, problems: list[Problem]) -> RunRequest
         targets = _targets(root["targets"], shared, found)
         problems += within(root, "targets", tuple(found))
     defaults, *targets = (_with_alternatives(_with_paths(target, folder), folder) for target in (defaults, *targets))
-    return RunRequest(suites=suites, targets=targets, defaults=defaults, **given)
+    return RunRequest(suites=suites, targets=targets, defaults=defaults, **given, **levels)
 
 
 def _with_paths(target: TargetOptions, folder: Path) -> TargetOptions:

@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import structs
 
-from freshbench.options.table import ANSWERS_OPTIONS, OPTIONS, VARYING, AnswersFile, RunRequest, TargetOptions
+from freshbench.options.table import ANSWERS_OPTIONS, LEVELS, OPTIONS, VARYING, AnswersFile, RunRequest, TargetOptions
 from protocol.errors import FreshBenchError
 from protocol.option import Option
 from protocol.questions import READING, Selection
@@ -30,7 +30,9 @@ def run_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
             named.setdefault(target.name or target.model, []).append(target)
         unnamed = targets[0] if list(named) == [None] else request.defaults
         targets = [each for model in models for each in named.get(model) or [structs.replace(unnamed, model=model)]]
-    for name in [name for name in given if OPTIONS[name].per_target]:
+    for name in LEVELS.keys() & given.keys():
+        given.setdefault(LEVELS[name].name, ())
+    for name in [name for name in given if name in OPTIONS and OPTIONS[name].per_target]:
         value = given.pop(name)
         targets = [_with(target, name, value) for target in targets]
     if any(target.alternatives for target in targets):
@@ -42,6 +44,10 @@ def run_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
 
 def fidelity_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
     return structs.replace(run_request(suites, given), fidelity=True)
+
+
+def speed_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
+    return structs.replace(run_request(suites, given), speed=True)
 
 
 def grade_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:

@@ -20,6 +20,8 @@ SECTIONS = ("Target", "Questions", "Pace", "Sampling", "Run")
 
 # How much of each reply fidelity measures, unless --max-tokens is given.
 FIDELITY_TOKENS = 16
+# The defaults of a speed run.
+SPEED_CONCURRENCY, SPEED_CONTEXT, SPEED_TOKENS = (1, 4, 16), 1000, 128
 
 _S = TypeVar("_S", bound=Struct)
 _target = partial(Option, section="Target", own=True)
@@ -180,6 +182,9 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     # The file among `suites` that stands for rows in memory.
     in_memory: str | None = None
     answers: AnswersFile | None = None
+    # For a speed run, where --concurrency and --context-tokens take lists.
+    concurrency_levels: tuple[int, ...] = ()
+    context_levels: tuple[int, ...] = ()
 
     config: Annotated[
         str | None,
@@ -211,7 +216,8 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         int | None, _questions("Worked examples before each question of a benchmark.", "0, or the paper's")
     ] = None
     context_tokens: Annotated[
-        int | None, _questions("Length of the context in fresh/retrieval.", least=1, most=MAX_CONTEXT_TOKENS)
+        int | None,
+        _questions("Length of the context in fresh/retrieval.", label="Context", least=1, most=MAX_CONTEXT_TOKENS),
     ] = None
     protocol: Annotated[Literal["chat", "paper"], _questions("How a benchmark is asked.", "chat", label="Protocol")] = (
         "chat"
@@ -270,6 +276,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         ),
     ] = None
     fidelity: Annotated[bool, _run("Do what `freshbench fidelity` does, and score nothing.", flags=None)] = False
+    speed: Annotated[bool, _run("Do what `freshbench speed` does.", flags=None)] = False
     reference: Annotated[
         str | None, _run("For fidelity: a stored run whose reference is used again.", "the first target", "RUN")
     ] = None
@@ -345,6 +352,36 @@ FIDELITY_OPTIONS = [
     for option in _FLAGGED
     if option.name not in NOT_FOR_FIDELITY
 ]
+_levels = partial(Option, metavar="N,N...", kind="counts")
+CONCURRENCY_LEVELS = _levels(
+    "Requests at once, at each level.",
+    ",".join(map(str, SPEED_CONCURRENCY)),
+    flags="--concurrency",
+    least=1,
+    most=10_000,
+    name="concurrency_levels",
+)
+CONTEXT_LEVELS = _levels(
+    "Tokens in a prompt, by the server's count.",
+    str(SPEED_CONTEXT),
+    flags="--context-tokens",
+    least=50,
+    most=MAX_CONTEXT_TOKENS,
+    name="context_levels",
+)
+# By the option that takes a single value.
+LEVELS = {"concurrency": CONCURRENCY_LEVELS, "context_tokens": CONTEXT_LEVELS}
+FOR_SPEED = (
+    *("model", "base_urls", "provider", "api_key", "price", "config", "limit", "seed", "requests_per_minute"),
+    *("tokens_per_minute", "retries", "retry_backoff", "patience", "timeout", "stall_timeout", "max_cost"),
+    *("max_total_tokens", *SamplingOptions.__struct_fields__, "extra_body", "headers", "dry_run", "detach"),
+)
+_IN_SPEED: dict[str, dict[str, Any]] = {
+    "limit": {"help": "Requests to time at each level.", "default": "4 a stream, at least 20"},
+    "seed": {"help": "Chooses the questions.", "default": "random"},
+    "max_tokens": {"help": "The length of each reply.", "default": str(SPEED_TOKENS)},
+}
+SPEED_OPTIONS = [*LEVELS.values(), *(OPTIONS[name]._replace(**_IN_SPEED.get(name, {})) for name in FOR_SPEED)]
 _NEW_RUNS_ONLY = ("include_examples", "shard", "include_private", "resume", "dry_run")
 RESUME_OPTIONS = [option for option in RUN_OPTIONS if option.name not in _NEW_RUNS_ONLY]
 

@@ -123,6 +123,17 @@ def _number(option: Option, value: Any) -> Any:
     return number
 
 
+def lists_counts(value: Any) -> bool:
+    return isinstance(value, list) or (isinstance(value, str) and "," in value)
+
+
+def _counts(option: Option, value: Any) -> tuple[int, ...]:
+    words = [word for item in _items(value) for word in _as_text(item).split(",")]
+    if not words:
+        raise refusal("is empty. Give it a value, or leave it out.")
+    return tuple(_number(option._replace(kind="count"), word) for word in words)
+
+
 def _count_or_auto(option: Option, value: Any) -> Any:
     try:
         return "auto" if _as_text(value).lower() == "auto" else _number(option._replace(kind="count"), value)
@@ -221,6 +232,7 @@ _READERS: dict[str, Callable[[Option, Any], Any]] = {
     "choice": lambda option, value: read_choice(option.choices, value),
     "switch": lambda _, value: value if isinstance(value, bool) else reader(bool)(value),
     "count": _number,
+    "counts": _counts,
     "number": _number,
     "dollars": _number,
     "count or auto": _count_or_auto,

@@ -11,7 +11,7 @@ from markupsafe import Markup
 
 from actors.store.reader import LogReader
 from freshbench import __version__
-from freshbench.analysis import fidelity_words
+from freshbench.analysis import fidelity_words, speed, speed_words
 from freshbench.analysis.fidelity import measure
 from freshbench.base import wording
 from freshbench.report.charts import axis_for, scatter
@@ -19,6 +19,7 @@ from freshbench.report.contests import ReportedRun, contests, rewordings, sharea
 from freshbench.report.fidelity import tradeoff
 from freshbench.report.flips import flips, never_passed
 from freshbench.report.pictures import Gallery
+from freshbench.report.speed import chart, curves
 from freshbench.results.phrases import conversation_tokens
 from freshbench.results.summary import summarise
 from freshbench.results.transcript import WENT_WRONG
@@ -53,6 +54,7 @@ def _environment() -> Environment:
     environment.globals.update(
         axis_for=axis_for, scatter=scatter, went_wrong=WENT_WRONG, tradeoff=tradeoff, words=fidelity_words
     )
+    environment.globals.update(speed_chart=chart, speed_curves=curves, speed_words=speed_words)
     return environment
 
 
@@ -67,6 +69,7 @@ def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
         fidelities=[
             measure(run.log, run.summary, include_private=include_private) for run in runs if run.summary.fidelity
         ],
+        speeds=[speed.measure(run.log, run.summary) for run in runs if run.summary.speed],
         shared=list(shared_suites(runs, found)),
         rewordings=list(rewordings(found)),
         flips=partial(flips, include_private=include_private, gallery=gallery),

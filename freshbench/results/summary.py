@@ -127,6 +127,8 @@ class Summary(Struct, frozen=True):
     scorecard: Scorecard | None = None
     # It measures how far its targets are from the first. It has no score: a pass says only that a reply came.
     fidelity: bool = False
+    # It measures its targets under load, and its accuracy is only a check on that.
+    speed: bool = False
 
     @property
     def resolved(self) -> int:
@@ -170,7 +172,7 @@ def labels_of(
     canonical = all(suite.canonical for suite in plan.suites) and not plan.outside_answers
     incomplete = incomplete or bool(plan.scorecard and plan.scorecard.gaps)
     labels = {"SYNTHETIC": plan.synthetic, "PARTIAL": partial, INCOMPLETE: incomplete, MIXED: mixed}
-    labels[NON_CANONICAL] = not canonical and not plan.fidelity
+    labels[NON_CANONICAL] = not canonical and not plan.measures
     labels[AGENT_ASSISTED] = assisted and not all(suite.tasks for suite in plan.suites)
     return [label for label, applies in labels.items() if applies]
 
@@ -351,5 +353,6 @@ def summary_of(log: LogReader, totals: Totals, *, live: bool, quick: bool = Fals
         outside_answers=log.plan.outside_answers,
         scorecard=log.plan.scorecard,
         fidelity=log.plan.fidelity is not None,
+        speed=log.plan.speed is not None,
         decided_after=decided.questions if (decided := totals.head.decided) and not decided.unresolved else None,
     )

@@ -90,6 +90,8 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
     estimates = []
     for target in targets:
         prompt_tokens = tokens.by_wording[target.wording] * repetitions
+        if plan.speed:
+            prompt_tokens = sum(level.questions * level.context_tokens for level in plan.speed.levels)
         reply_tokens = 1 if plan.selection.protocol == "paper" else target.sampling.max_tokens or ASSUMED_REPLY_TOKENS
         completion_tokens = tokens.requests * repetitions * reply_tokens
         price = target.price

@@ -43,11 +43,13 @@ def catalogues(base_url: str, refresh: bool) -> object:
 
 def comparison(names: list[str], common: bool) -> object:
     from freshbench.analysis.comparison import compare
+    from freshbench.analysis.speed import compare_speed
     from freshbench.results.history import History
     from freshbench.results.lookup import find_run
 
     history = History(Settings())
-    return compare([find_run(history, name) for name in names], common=common)
+    logs = [find_run(history, name) for name in names]
+    return compare_speed(logs) if any(log.plan.speed for log in logs) else compare(logs, common=common)
 
 
 def result_files() -> object:

@@ -3,6 +3,7 @@
 from msgspec import structs
 
 from freshbench.base.settings import Settings
+from freshbench.options.speed import for_speed, refuse_levels
 from freshbench.options.table import RunRequest
 from freshbench.results.history import History
 from freshbench.running.observer import RunObserver
@@ -17,6 +18,10 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
 
     if request.dry_run and request.resume:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
+    if request.speed and not request.resume:
+        return for_speed(request)
+    if not request.resume:
+        refuse_levels(request)
     if request.fidelity and not request.resume:
         from freshbench.options.fidelity import with_defaults
 

@@ -119,13 +119,13 @@ def _refusal(message: str) -> FreshBenchError:
     return FreshBenchError(message, code="regrade_refused")
 
 
-def _refuse_fidelity(log: LogReader) -> None:
-    if log.plan.fidelity:
-        raise _refusal(f"Run {log.plan.run_id} measures fidelity, and has no verdicts. `freshbench show` works it out.")
+def _needs_scores(log: LogReader) -> None:
+    if kind := log.plan.measures:
+        raise _refusal(f"Run {log.plan.run_id} measures {kind}, and has no scores. `freshbench show` works it out.")
 
 
 def _needs_questions(log: LogReader) -> None:
-    _refuse_fidelity(log)
+    _needs_scores(log)
     if path := log.plan.imported_from:
         raise _refusal(f"{path} holds answers but no questions. Give its suite: `freshbench regrade {path} SUITE`.")
 
@@ -145,7 +145,7 @@ def regrade(
     reading: Selection | None = None,
 ) -> Summary:
     """Each file stands in for the run's suite of the same name or questions. Its other suites stay as they were."""
-    _refuse_fidelity(log)
+    _needs_scores(log)
     if log.plan.scorecard and is_scorecard(paths):
         paths = list(map(Path, log.plan.scorecard.benchmarks))
     _refuse_tasks(task_suites_among(paths))

@@ -9,6 +9,7 @@ from actors.store.reader import LogReader
 from freshbench.analysis.gates import unknown_category
 from freshbench.base.settings import Settings
 from freshbench.options.fidelity import resumed_fidelity
+from freshbench.options.speed import refuse_levels, resumed_speed
 from freshbench.options.table import OPTIONS, RunRequest
 from freshbench.results.history import History
 from freshbench.results.summary import Summary
@@ -37,6 +38,9 @@ def resume_run(
     plan = log.plan
     if plan.fidelity:
         request = resumed_fidelity(request, plan)
+    if plan.speed:
+        request = resumed_speed(request, plan)
+    refuse_levels(request)
     _check_resumable_merge(log)
     check_unchanged(log, plan.suites, History(settings), "resume_refused")
     _check_resumable(plan)

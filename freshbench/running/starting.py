@@ -19,6 +19,7 @@ from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
 from freshbench.running.resuming import resume_run
 from freshbench.running.shards.dealing import Dealer, moved
+from freshbench.running.speed import loaded, planned_sweep
 from freshbench.targets import paper
 from freshbench.targets.conversations import ConversationCheck
 from freshbench.targets.resolving import consented, new_targets
@@ -76,7 +77,7 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
             copy_reference(reference, draft.writer, plan)
 
     # A result file holds scores.
-    results = None if request.fidelity else history.folder
+    results = None if request.fidelity or request.speed else history.folder
     return launch(history.new_run(), write, observer, results=results, output=request.output, asking=asking)
 
 
@@ -108,6 +109,8 @@ def checked_targets(
         _check_until_decided([target for target, _ in asking], request.servers_at_once)
     check_budget(request.budget, [target for target, _ in asking])
     check_harness(request.suites, [target.harness for target, _ in asking])
+    if request.speed:
+        return loaded(asking, request)
     return probed(asking, request.targets, reference) if request.fidelity else asking
 
 
@@ -123,6 +126,8 @@ def planned(
     """Reads the suites, and gives each question to `keep`."""
     if reference:
         return planned_after(reference, request, targets, keep)
+    if request.speed:
+        return planned_sweep(request, targets, keep)
     check_wording = WordingCheck(target.wording for target in targets)
     check_conversation = ConversationCheck(targets, request.targets)
     seen_images = False

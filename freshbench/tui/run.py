@@ -36,7 +36,7 @@ class RunScreen(Screen[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("i", "switch", "Cases", tooltip="Switch between Live and the cases"),
-        Binding("f", "fidelity", "Fidelity", tooltip="How far each target is from the reference"),
+        Binding("f", "findings", "Findings", tooltip="What a fidelity or speed run has found"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel this run"),
         Binding("s", "resume", "Resume", tooltip="Resume this run"),
         Binding("escape", "back", "Back"),
@@ -81,13 +81,13 @@ class RunScreen(Screen[None]):
             self._cases.refresh_cases()
         if changed:
             self.refresh_bindings()
-            if moment.summary.fidelity and not moment.running and self._live.display:
-                self.action_fidelity()
+            if self._log.plan.measures and not moment.running and self._live.display:
+                self.action_findings()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         status = self.moment.summary.status if self.moment else None
-        if action == "fidelity":
-            return self._log.plan.fidelity is not None
+        if action == "findings":
+            return self._log.plan.measures is not None
         if action == "cancel":
             return status == "running"
         if action == "resume":
@@ -117,10 +117,10 @@ class RunScreen(Screen[None]):
             self._live.show(self.moment)
         (self.query_one("#targets") if live else cases).focus()
 
-    def action_fidelity(self) -> None:
-        from freshbench.tui.history.pages import FidelityScreen
+    def action_findings(self) -> None:
+        from freshbench.tui.history.pages import FindingsScreen
 
-        self.app.push_screen(FidelityScreen(self._log))
+        self.app.push_screen(FindingsScreen(self._log))
 
     async def action_back(self) -> None:
         await (self.app.action_back() if self._live.display else self.action_switch())

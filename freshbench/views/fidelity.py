@@ -8,10 +8,11 @@ from rich.text import Text
 
 from freshbench.analysis import fidelity_words as words
 from freshbench.analysis.fidelity import Distance, FidelityResult, Parting, TargetFidelity
-from freshbench.base.wording import dollars, percent, plural, rate
+from freshbench.base.wording import percent, plural, rate
 from freshbench.results.summary import Summary
-from freshbench.views.summary import next_step, run_title
+from freshbench.views.summary import run_title
 from freshbench.views.terminal import facts, plain, table
+from freshbench.views.troubles import troubles
 
 _STYLES = {"same": "green", "differs": "red", "cannot_tell": "yellow"}
 
@@ -76,16 +77,6 @@ def _target(target: TargetFidelity, result: FidelityResult) -> Iterator[Renderab
         yield _categories(target)
 
 
-def _troubles(summary: Summary) -> Iterator[Text]:
-    for target in summary.targets:
-        if unresolved := target.overall.unresolved:
-            cause = target.stopped.advice if target.stopped else target.last_failure or ""
-            yield plain(f"{target.target}: {unresolved:,} of {target.overall.cases:,} unresolved. {cause}", "yellow")
-    if any(costs := [target.usage.known_cost_usd for target in summary.targets]):
-        whole = all(target.usage.cost_usd is not None for target in summary.targets)
-        yield plain(f"Cost: {'' if whole else 'at least '}{dollars(sum(filter(None, costs)))}")
-
-
 @group()
 def fidelity_view(summary: Summary, result: FidelityResult) -> Iterator[RenderableType]:
     yield run_title(summary)
@@ -105,6 +96,4 @@ def fidelity_view(summary: Summary, result: FidelityResult) -> Iterator[Renderab
         yield plain(f"The smallest that is the same: {best.target}.", "bold")
     if not result.targets:
         yield plain(f"Hold others against it with: freshbench fidelity --reference {result.run_id} -m MODEL")
-    yield from _troubles(summary)
-    if summary.resumable:
-        yield next_step(summary)
+    yield from troubles(summary)

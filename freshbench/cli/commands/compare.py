@@ -32,8 +32,15 @@ def compare(
     A difference is the later one named minus the earlier.
     """
     history = History(Settings())
-    result = comparison.compare([find_run(history, name) for name in names], common=common, max_drop=max_drop)
-    gated = fail_on_regression or max_drop is not None
+    logs, gated = [find_run(history, name) for name in names], fail_on_regression or max_drop is not None
+    if any(log.plan.speed for log in logs):
+        from freshbench.analysis.speed import compare_speed
+        from freshbench.views.speed import speed_comparison_view
+
+        changes = compare_speed(logs, gated=gated)
+        output.report(changes, lambda: speed_comparison_view(changes))
+        return 0
+    result = comparison.compare(logs, common=common, max_drop=max_drop)
     gate = regression_gate(result) if gated else None
     output.report(result, lambda: comparison_view(result), gate, gated=gated)
     return 0 if not gate else EXIT_GATE if gate.code == "gate_failed" else EXIT_ERROR

@@ -22,6 +22,7 @@ from freshbench.results.slicing import slices_of
 from freshbench.results.summary import Summary, summarise, summarise_as_opened
 from freshbench.results.verdicts import flipping, with_pairs
 from freshbench.views.cases import case_view, cases_view, failures_view
+from freshbench.views.findings import findings
 from freshbench.views.pairs import flips_view
 from freshbench.views.sharing import shared_failures_view, without_places
 from freshbench.views.summary import runs_view, summary_view
@@ -32,12 +33,8 @@ from protocol.plan import MinAccuracy
 _FAILURES_SHOWN = 20
 
 
-def report_fidelity(output: Output, log: LogReader, summary: Summary, *, include_private: bool = False) -> None:
-    from freshbench.analysis.fidelity import measure
-    from freshbench.views.fidelity import fidelity_view
-
-    result = measure(log, summary, include_private=include_private or output.own_terminal)
-    output.report(result, lambda: fidelity_view(summary, result))
+def report_findings(output: Output, log: LogReader, summary: Summary, *, include_private: bool = False) -> None:
+    output.report(*findings(log, summary, include_private=include_private or output.own_terminal))
 
 
 @command()
@@ -74,11 +71,11 @@ def show(
     log = find_run(History(Settings()), name)
     if fault := unknown_category(min_accuracy, (log.plan.shard or log.plan).suites):
         raise fault
-    if log.plan.fidelity:
+    if kind := log.plan.measures:
         if column is not None or min_accuracy is not None:
-            message = f"Run {log.plan.run_id} measures fidelity and has no scores. Leave out --by and --min-accuracy."
+            message = f"Run {log.plan.run_id} measures {kind} and has no scores. Leave out --by and --min-accuracy."
             raise FreshBenchError(message, code="usage")
-        report_fidelity(output, log, summarise(log), include_private=include_private)
+        report_findings(output, log, summarise(log), include_private=include_private)
         return 0
     summary = with_pairs(log, summarise(log))
     if column is not None:

@@ -1,4 +1,4 @@
-"""`run`, `fidelity`, `resume` and `cancel`."""
+"""`run`, `fidelity`, `speed`, `resume` and `cancel`."""
 
 from typing import Any
 
@@ -11,8 +11,8 @@ from freshbench.base.wording import CONSENT_ADVICE
 from freshbench.cli.flags import command, flags, suites_argument
 from freshbench.cli.observer import TerminalObserver
 from freshbench.cli.output import Output, markdown_option
-from freshbench.options.request import fidelity_request, run_request
-from freshbench.options.table import FIDELITY_OPTIONS, RESUME_OPTIONS, RUN_OPTIONS, RunRequest
+from freshbench.options.request import fidelity_request, run_request, speed_request
+from freshbench.options.table import FIDELITY_OPTIONS, RESUME_OPTIONS, RUN_OPTIONS, SPEED_OPTIONS, RunRequest
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import summarise
@@ -93,6 +93,17 @@ def fidelity(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
     With no SUITE, 40 built-in prompts are used. A run of one model can be the --reference of later ones.
     """
     return _carry_out(output, fidelity_request(suites, given))
+
+
+@command(events=True)
+@markdown_option
+@flags(*SPEED_OPTIONS)
+def speed(output: Output, /, **given: Any) -> int:
+    """Measure a server at each concurrency and context length: first-token time, tokens a second and accuracy.
+
+    The levels, and several models, are measured one after another.
+    """
+    return _carry_out(output, speed_request((), given))
 
 
 @command(events=True)

@@ -34,11 +34,11 @@ def open_tui(output: Output, log: LogReader | None = None) -> int:
     app = FreshBenchApp(log)
     app.run()
     if log and (summary := summarise(log)).status != "running":
-        from freshbench.cli.commands.read import report_fidelity
+        from freshbench.cli.commands.read import report_findings
         from freshbench.views.summary import summary_view
 
-        if summary.fidelity:
-            report_fidelity(output, log, summary)
+        if log.plan.measures:
+            report_findings(output, log, summary)
         else:
             output.report(summary, lambda: summary_view(summary))
     for watched in app.watched.values():

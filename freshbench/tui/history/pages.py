@@ -1,4 +1,4 @@
-"""Screens that show one of the command line's views: a comparison, fidelity, and the summary of a result file."""
+"""Screens that show one of the command line's views: a comparison, findings, and the summary of a result file."""
 
 import asyncio
 import os
@@ -13,14 +13,15 @@ from textual.binding import Binding, BindingType
 
 from actors.store.reader import LogReader
 from freshbench.analysis.comparison import Comparison
-from freshbench.analysis.fidelity import measure
+from freshbench.analysis.speed import SpeedComparison
 from freshbench.base.wording import COMMON_ADVICE, plural
 from freshbench.results.summary import Summary, summarise
 from freshbench.tui.errands import errand
 from freshbench.tui.history.runs import name_of
 from freshbench.tui.pager import PagerScreen
 from freshbench.views.comparison import comparison_view
-from freshbench.views.fidelity import fidelity_view
+from freshbench.views.findings import findings
+from freshbench.views.speed import speed_comparison_view
 from freshbench.views.terminal import labels, plain
 from protocol.errors import FreshBenchError
 
@@ -39,14 +40,13 @@ class PageScreen(PagerScreen):
         self.pager.show(lambda _: view)
 
 
-class FidelityScreen(PageScreen):
+class FindingsScreen(PageScreen):
     def __init__(self, log: LogReader) -> None:
-        super().__init__("Fidelity", [], "")
+        super().__init__(str(log.plan.measures).capitalize(), [], "")
 
         @cache
         def view() -> RenderableType:
-            summary = summarise(log)
-            return fidelity_view(summary, measure(log, summary, include_private=not os.environ.get("CI")))
+            return findings(log, summarise(log), include_private=not os.environ.get("CI")).view()
 
         self.pager.show(lambda _: view())
 
@@ -57,7 +57,7 @@ class ComparisonScreen(PageScreen):
     def __init__(self, runs: Sequence[Summary]) -> None:
         super().__init__(f"Comparison of {plural(sum(len(run.targets) for run in runs), 'target')}", runs, "")
         self._names = [name_of(run) for run in runs]
-        self._offered = False
+        self._offered, self._of_speed = False, any(run.speed for run in runs)
 
     def on_mount(self) -> None:
         self.run_worker(self._compare())
@@ -77,5 +77,8 @@ class ComparisonScreen(PageScreen):
             self._offered = COMMON_ADVICE in str(error)
             self._show(plain(str(error).replace(COMMON_ADVICE, "\n\nPress enter to compare just those.")))
         else:
-            self._show(comparison_view(await asyncio.to_thread(msgspec.convert, data, Comparison)))
+            if self._of_speed:
+                self._show(speed_comparison_view(msgspec.convert(data, SpeedComparison, str_keys=True)))
+            else:
+                self._show(comparison_view(await asyncio.to_thread(msgspec.convert, data, Comparison)))
         self.refresh_bindings()

@@ -8,9 +8,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from actors.providers import PROVIDERS
-from freshbench.options.request import fidelity_request, run_request
-from freshbench.options.table import OPTIONS, SECTIONS, VARYING, RunRequest
-from freshbench.options.values import at_home, read_given
+from freshbench.options.request import fidelity_request, run_request, speed_request
+from freshbench.options.table import LEVELS, OPTIONS, SECTIONS, VARYING, RunRequest
+from freshbench.options.values import at_home, lists_counts, read_given
 from freshbench.targets.harnesses.options import AGENT_VERSIONS
 from protocol.errors import FreshBenchError
 from protocol.option import Option
@@ -33,6 +33,12 @@ FIELDS |= {
     for flag, option in FIELDS.items()
     if option.name in VARYING
 }
+_REQUESTS = {"run": run_request, "fidelity": fidelity_request, "speed": speed_request}
+
+
+def _option(flag: str, value: str) -> Option:
+    """A list in Concurrency or Context is the levels of a speed run."""
+    return LEVELS.get(FIELDS[flag].name, FIELDS[flag]) if lists_counts(value) else FIELDS[flag]
 
 
 def problem(flag: str, value: str) -> str | None:
@@ -53,7 +59,7 @@ def problem(flag: str, value: str) -> str | None:
     if flag == "model" and "://" in value:
         return "an address belongs in Endpoint."
     try:
-        read_given(FIELDS[flag], _words(flag, value) if FIELDS[flag].name in VARYING else value)
+        read_given(_option(flag, value), _words(flag, value) if FIELDS[flag].name in VARYING else value)
     except ValueError as error:
         return str(error)
     return None
@@ -101,11 +107,12 @@ def _with_file(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:
     return [*suites, at_home(values["file"])] if values.get("file") else list(suites)
 
 
-def form_request(suites: Sequence[str], values: Mapping[str, str], *, fidelity: bool = False) -> RunRequest:
+def form_request(suites: Sequence[str], values: Mapping[str, str], *, command: str = "run") -> RunRequest:
     given: dict[str, Any] = {}
     for flag, words in _given(values):
-        given[FIELDS[flag].name] = read_given(FIELDS[flag], words if FIELDS[flag].repeats else words[0])
-    return (fidelity_request if fidelity else run_request)(_with_file(suites, values), given)
+        option = _option(flag, values[flag])
+        given[option.name] = read_given(option, words if option.repeats else words[0])
+    return _REQUESTS[command](_with_file(suites, values), given)
 
 
 def run_arguments(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:

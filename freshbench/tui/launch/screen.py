@@ -48,7 +48,8 @@ class LaunchScreen(Screen[None]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("r,ctrl+r", "run", "Run", tooltip="Run the ticked suites"),
         Binding("a", "run_all", "Run all", show=False, tooltip="Run all suites and benchmarks"),
-        Binding("f", "run(True)", "Fidelity", show=False, tooltip="Fidelity of the models to the first"),
+        Binding("f", "run('fidelity')", "Fidelity", show=False, tooltip="Fidelity of the models to the first"),
+        Binding("v", "run('speed')", "Speed", show=False, tooltip="Speed of the server under load"),
         Binding("m", "models(False)", "Models", tooltip="Choose models from the catalogue"),
         Binding("u", "models(True)", "Refresh", show=False, tooltip="Refresh the catalogue of models"),
         Binding("d", "download", "Download", tooltip="Download the ticked benchmarks, or the one at the cursor"),
@@ -213,21 +214,21 @@ class LaunchScreen(Screen[None]):
         return False
 
     @work
-    async def action_run(self, fidelity: bool = False) -> None:
+    async def action_run(self, command: str = "run") -> None:
         if self._starting or self._refuse_invalid(*FIELDS):
             return
-        if not (self._suites.chosen or self._by_config or self._by_file or fidelity):
+        if not (self._suites.chosen or self._by_config or self._by_file or command != "run"):
             self.notify("Tick a suite with space, or name a file or a bench-config.", severity="warning")
             return
         tasks = [offer.name for offer in self._suites.chosen if offer.tasks]
-        if tasks and not (self._form.values["harness"] or self._by_config):
+        if tasks and command != "speed" and not (self._form.values["harness"] or self._by_config):
             self._form.field("harness").focus()
             self.notify(printable(f"{tasks[0]} needs a harness."), severity="error", markup=False)
             return
-        request = partial(form_request, self._ticked, self._form.values, fidelity=fidelity)
+        request = partial(form_request, self._ticked, self._form.values, command=command)
         self._starting, shell = True, self.query_one("#shell")
         try:
-            missing = await self._missing()
+            missing = [] if command == "speed" else await self._missing()
             if not missing or await self._download(missing):
                 shell.border_subtitle = "Starting…"
                 await self.app.start_run(request)

@@ -304,3 +304,15 @@ def test_f_measures_fidelity_on_the_built_in_prompts(project, server):
     asyncio.run(drive())
     (target,) = project("show", "--json").data["targets"]
     assert (target["target"], target["method"], target["prompts"]) == ("beta", "greedy_text", 2)
+
+
+def test_v_measures_speed_at_the_levels_that_the_form_lists(project, server):
+    async def drive():
+        async with launched() as pilot:
+            await fill(pilot, base_url=server.url, model="alpha", limit="2", concurrency="1,2", context_tokens="200")
+            await pilot.press("v")
+            await until(pilot, "200 tokens in, 128 out")
+
+    asyncio.run(drive())
+    levels = project("show", "--json").data["levels"]
+    assert [(level["concurrency"], level["requests"]) for level in levels] == [(1, 2), (2, 2)]

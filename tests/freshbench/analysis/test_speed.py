@@ -1,0 +1,132 @@
+"""The figures of a speed run, from the real scheduler and a server whose every time is known."""
+
+import heapq
+from random import Random
+
+import pytest
+from msgspec import structs
+from rich.console import Console
+
+from actors.scheduler.machine import Scheduler
+from actors.store.totals import Head, TargetTotals, Totals
+from freshbench.analysis.speed import Saturation, SpeedResult, level_speed, saturated_at
+from freshbench.analysis.speed_words import notes
+from freshbench.results.stretches import read_levels
+from freshbench.views.speed import _levels, _plot
+from protocol import records
+from protocol.answers import Failure, Judgement, Response
+from protocol.messages import Append, Ask, Committed, Grade, Hello
+from protocol.plan import Pace, Plan, Target
+from protocol.sweep import Level, Sweep
+from suites.catalogue.speed_prompts import write_questions
+
+FIRST_S, WRITING_S, TOKENS = 0.2, 0.8, 41
+
+
+class Questions(list):
+    question = list.__getitem__
+
+    def estimated(self, target):
+        return iter(())
+
+
+def sweep(streams, requests, *, slots=1000, commit_s=0.0, down=(0, 0), fails=lambda _: False, lag_ms=0.5):
+    """A request takes a second, once it has one of the server's slots."""
+    levels, questions = Sweep(tuple(Level(count, 500, requests) for count in streams)), Questions()
+    target = Target("m", "m", "http://127.0.0.1:1/v1", pace=Pace(max(streams)))
+    plan = Plan((write_questions(levels, 1, questions.append),), (target,), speed=levels)
+    scheduler = Scheduler(plan, Totals(Head(), [TargetTotals()], {}), [], questions, Random(0), 0.0, 0.0)
+    events = [(0.0, place, role, Hello(role, role)) for place, role in enumerate(("store", "worker", "grader"))]
+    free, log, serial, now = [0.0] * slots, [], 3, 0.0
+    while not scheduler.done:
+        now = min(filter(lambda at: at is not None, [events[0][0] if events else None, scheduler.wake_at()]))
+        reports = [heapq.heappop(events)[2:]] if events and events[0][0] == now else []
+        for name, order in scheduler.step(now, now, reports):
+            at, serial = now, serial + 1
+            if isinstance(order, Append):
+                log += order.entries
+                at, report = now + commit_s, Committed(order.sequence + len(order.entries))
+            elif isinstance(order, Grade):
+                report = records.Graded(order.case, Judgement(True, 1.0))
+            elif isinstance(order, Ask):
+                at = max(now, free[0]) + FIRST_S + WRITING_S
+                if now < down[1] and at > down[0]:
+                    at, report = max(now, down[0]), records.Failed(order.case, Failure("unreachable", "no connection"))
+                elif fails(serial):
+                    at, report = now + 0.001, records.Failed(order.case, Failure("transient", "HTTP 500"))
+                else:
+                    heapq.heapreplace(free, at)
+                    reply = Response(
+                        "1234",
+                        finish_reason="length",
+                        streamed=True,
+                        prompt_tokens=len(order.prompt) // 3,
+                        completion_tokens=TOKENS,
+                        latency_ms=(at - now) * 1000,
+                        time_to_first_token_ms=(at - now - WRITING_S) * 1000,
+                        max_inter_token_stall_ms=20,
+                        client_lag_ms=lag_ms,
+                    )
+                    report = records.Answered(order.case, reply)
+            heapq.heappush(events, (at, serial, name, report))
+    found = read_levels(plan, log)
+    return [level_speed("m", level, found[0, place]) for place, level in enumerate(levels.levels)]
+
+
+def words(curve):
+    result = SpeedResult("r", "completed", [], curve, [Saturation("m", 500, None)], {"m": TOKENS})
+    return " ".join(notes(result, result.saturation[0]))
+
+
+@pytest.mark.parametrize("requests", [1, 5, 40])
+def test_neither_ramp_nor_drain_biases_a_level_however_short(requests):
+    curve = sweep([1, 4, 16, 32], requests, slots=4)
+    for level in curve:
+        assert (level.requests, level.client_bound, level.accuracy) == (requests, False, 1.0)
+        assert level.load == pytest.approx(level.concurrency, rel=0.01)
+        assert level.total_tokens_per_second == pytest.approx(TOKENS * min(4, level.concurrency), rel=0.03)
+        assert level.tokens_per_second == pytest.approx(50)
+        assert level.first_token_ms.p50 == pytest.approx(1000 * (max(1, level.concurrency / 4) - WRITING_S), rel=0.03)
+        assert level.prompt_tokens == pytest.approx(500, rel=0.05)
+    assert saturated_at(curve) == 4
+    assert saturated_at(curve[:2]) is None
+    assert words(curve) == ""
+
+
+def test_an_outage_is_no_part_of_the_figures():
+    (level,) = sweep([8], 120, down=(7.3, 30))
+    assert 80 < level.requests < 120
+    assert level.load == pytest.approx(8, rel=0.01)
+    assert level.total_tokens_per_second == pytest.approx(8 * TOKENS, rel=0.01)
+    assert not level.client_bound
+    assert "no connection" in words([level])
+
+
+def test_stray_failures_are_counted_and_their_retries_stretch_nothing():
+    (level,) = sweep([8], 120, fails=lambda serial: serial % 23 == 0)
+    assert level.failures["HTTP 500"] > 2
+    assert level.total_tokens_per_second == pytest.approx(8 * TOKENS, rel=0.02)
+
+
+@pytest.mark.parametrize("fault", [{"commit_s": 0.3}, {"lag_ms": 40}])
+def test_a_level_that_the_client_limited_says_so_and_shows_no_saturation(fault):
+    curve = sweep([4, 16], 40, **fault)
+    assert all(level.client_bound for level in curve)
+    assert curve[1].total_tokens_per_second == pytest.approx(curve[1].load * TOKENS, rel=0.05)
+    assert "FreshBench was the limit, not the server" in words(curve)
+    assert saturated_at([structs.replace(level, total_tokens_per_second=100) for level in curve]) is None
+
+
+def test_a_fall_in_accuracy_is_named():
+    light, heavy = sweep([1, 4], 40)
+    halved = {depth: (graded // 2, graded) for depth, (_, graded) in heavy.by_depth.items()}
+    assert "Accuracy falls under load" in words([light, structs.replace(heavy, by_depth=halved, accuracy=0.5)])
+
+
+def test_large_figures_fit_80_columns():
+    (level,) = sweep([1], 1)
+    first = structs.replace(level.first_token_ms, p50=99_999, p95=99_999, p99=123_456)
+    large = {"total_tokens_per_second": 99_999, "prompt_tokens_per_second": 123_456, "tokens_per_second": 1234}
+    level = structs.replace(level, concurrency=1024, load=1024, requests=4096, first_token_ms=first, **large)
+    for view in (_levels([level]), _plot([level])):
+        assert Console(width=200).measure(view).maximum <= 80
