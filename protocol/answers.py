@@ -6,6 +6,14 @@ from typing import Annotated, Any, Literal, NamedTuple, TypeVar, cast
 from msgspec import Struct, defstruct
 
 _AnyStruct = TypeVar("_AnyStruct", bound=Struct)
+# The first token comes with the reading of the prompt, and the last may only say that the reply is over.
+FEWEST_TIMED_TOKENS = 3
+# Beyond any model: a count was divided by a clock's smallest step.
+ABSURD_TOKENS_PER_SECOND = 100_000
+
+
+def is_true_rate(tokens_per_second: float, tokens: int | None) -> bool:
+    return tokens_per_second < ABSURD_TOKENS_PER_SECOND and (tokens is None or tokens >= FEWEST_TIMED_TOKENS)
 
 
 class Tokens(NamedTuple):
@@ -70,8 +78,10 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     time_to_first_token_ms: float | None = None
     max_inter_token_stall_ms: float | None = None
     latency_ms: float | None = None
-    # How far behind our own event loop ran meanwhile, which the times above include.
+    # At most so much of the time to the first token, or else to the whole reply, was spent waiting on ourselves.
     client_lag_ms: float | None = None
+    # By the Unix clock.
+    ended_at: float | None = None
 
     streamed: bool = False
     stream_chunk_count: int | None = None

@@ -6,6 +6,7 @@ It does no I/O and reads no clock. Sums that reach a score are integers, so the 
 from hashlib import blake2b
 
 from actors.store.flow import Flow
+from actors.store.timing import add_flight, add_times
 from actors.store.totals import (
     BILLION,
     MOST_NAMES,
@@ -25,8 +26,6 @@ from protocol.plan import Plan
 from protocol.records import Entry
 from protocol.tokens import rough_prompt_tokens, rough_turn_tokens, written_tokens
 from suites.wording import as_asked
-
-_LEAST_LAG_MS = 0.1
 
 
 def _count(counts: dict[str, int], name: str | None, times: int = 1) -> None:
@@ -151,6 +150,7 @@ class Ledger:
         self._add_answer(record.case, index, response, 1)
         took_s = (response.latency_ms or 0) / 1000
         target.flow.add_tokens(self._totals.head.elapsed_s, response.completion_tokens or 0, took_s)
+        add_flight(self._totals.targets, record.case % len(self._plan.targets), response)
 
     def _add_answer(self, case: int, index: CaseIndex, response: Response, times: int) -> None:
         """With -1 times, it takes the case's latest answer out of the totals."""
@@ -173,12 +173,7 @@ class Ledger:
             target.unpriced_completion_tokens += times * written
         _count(target.replicas, response.replica, times)
         _count(target.served_models, response.served_model, times)
-        target.first_token_ms.add(response.time_to_first_token_ms, times)
-        target.latency_ms.add(response.latency_ms, times)
-        target.tokens_per_second.add(response.tokens_per_second, times)
-        if response.client_lag_ms is not None:
-            # No lag at all must count towards the median too.
-            target.client_lag_ms.add(max(response.client_lag_ms, _LEAST_LAG_MS), times)
+        add_times(target, response, self._plan.position(case) % self._plan.repetitions > 0, times)
 
     def _guess_read(self, case: int, index: CaseIndex) -> int:
         question = self._lookups.question(self._plan.place(case).question)

@@ -8,9 +8,10 @@ from typing import Literal, NamedTuple, Protocol
 
 from msgspec import Struct, field, structs
 
+from actors.store.busy import Busy
 from actors.store.flow import Flow
 from protocol import records
-from protocol.answers import Response, Turn, with_token_counts
+from protocol.answers import Response, Turn, is_true_rate, with_token_counts
 from protocol.plan import Budget, Plan, Target
 from protocol.questions import Question
 from protocol.records import Entry
@@ -109,8 +110,19 @@ class Spread(Struct, omit_defaults=True):
             if not self.buckets[bucket]:
                 del self.buckets[bucket]
 
+    @property
+    def count(self) -> int:
+        return sum(self.buckets.values())
+
+    def without(self, part: "Spread") -> "Spread":
+        left = ((bucket, count - part.buckets.get(bucket, 0)) for bucket, count in self.buckets.items())
+        return Spread({bucket: count for bucket, count in left if count > 0})
+
+    def below(self, limit: float) -> "Spread":
+        return Spread({bucket: count for bucket, count in self.buckets.items() if math.exp(bucket / 100) < limit})
+
     def quantile(self, share: float = 0.5) -> float | None:
-        remaining = share * sum(self.buckets.values())
+        remaining = share * self.count
         for bucket, count in sorted(self.buckets.items()):
             remaining -= count
             if remaining <= 0:
@@ -161,6 +173,7 @@ class TargetTotals(Struct, omit_defaults=True):
     metered: int = 0
     estimated: int = 0
     prompt_tokens: int = 0
+    cached_prompt_tokens: int = 0
     completion_tokens: int = 0
     reasoning_tokens: int = 0
     # The answers whose cost is known, and the known cost of every try in billionths of a dollar.
@@ -188,6 +201,15 @@ class TargetTotals(Struct, omit_defaults=True):
     latency_ms: Spread = field(default_factory=Spread)
     tokens_per_second: Spread = field(default_factory=Spread)
     client_lag_ms: Spread = field(default_factory=Spread)
+    # The parts of `first_token_ms` and `latency_ms` that a cache may have shortened.
+    cached_first_token_ms: Spread = field(default_factory=Spread)
+    repeated_latency_ms: Spread = field(default_factory=Spread)
+    # Uncached prompt tokens a second: by the server's clock, and for other replies over the time to the first token.
+    prompt_rate: Spread = field(default_factory=Spread)
+    least_prompt_rate: Spread = field(default_factory=Spread)
+    busy: Busy = field(default_factory=Busy)
+    # The targets that had a request in flight while this one had. One of the two lists the other.
+    beside: list[int] = []
     flow: Flow = field(default_factory=Flow)
 
     paused_until: float = 0.0
@@ -279,6 +301,8 @@ def stored_response(lookups: Lookups, index: CaseIndex | TurnIndex) -> Response 
     record = lookups.entry(index.answer).record
     assert isinstance(record, records.Answered)
     response, reasoning = record.response, index.counted_reasoning_tokens
+    if response.tokens_per_second and not is_true_rate(response.tokens_per_second, response.completion_tokens):
+        response = structs.replace(response, tokens_per_second=None, throughput_source=None)
     if reasoning is None:
         return response
     visible = None if response.completion_tokens is None else response.completion_tokens - reasoning

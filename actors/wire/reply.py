@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 from actors.wire.as_sent import AsSent, packed
 from actors.wire.sse import TooLongError
 from actors.wire.values import well_formed
-from protocol.answers import Response, ToolCall
+from protocol.answers import Response, ToolCall, is_true_rate
 from protocol.probabilities import Position, pack
 from protocol.tokens import CHARACTERS_PER_TOKEN
 from suites.replies.separation import separate
@@ -287,10 +287,11 @@ def _reasoning_share(
 
 
 def _throughput(usage: ServerFigures, latency_s: float) -> tuple[float | None, Literal["server", "end_to_end"] | None]:
-    if usage.tokens_per_second:
+    tokens = usage.completion_tokens
+    if usage.tokens_per_second and is_true_rate(usage.tokens_per_second, tokens):
         return usage.tokens_per_second, "server"
-    if usage.completion_tokens and latency_s > 0:
-        return usage.completion_tokens / latency_s, "end_to_end"
+    if tokens and latency_s > 0 and is_true_rate(tokens / latency_s, tokens):
+        return tokens / latency_s, "end_to_end"
     return None, None
 
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import resource
+import time
 from pathlib import Path
 
 import uvloop
@@ -63,13 +64,15 @@ class _Worker:
         elif isinstance(shown := await self._with_images(order), Failure):
             report = Failed(order.case, shown)
         else:
-            before_post.set(self._recorder.for_order(order))
-            mark = self._lag.begin()
+            wait = self._lag.begin(self._recorder.for_order(order))
+            before_post.set(wait.before_post)
             outcome = await asker.ask(shown)
-            lag_ms = self._lag.end(mark)
             if isinstance(outcome, Response):
-                report = Answered(order.case, structs.replace(outcome, client_lag_ms=lag_ms), len(order.history or ()))
+                lag_ms = self._lag.end(wait, outcome.time_to_first_token_ms, outcome.latency_ms)
+                outcome = structs.replace(outcome, client_lag_ms=lag_ms, ended_at=time.time())
+                report = Answered(order.case, outcome, len(order.history or ()))
             else:
+                self._lag.end(wait, None, None)
                 report = Failed(order.case, outcome)
         if not self._outbox:
             self._tasks.create_task(self._flush())

@@ -11,7 +11,7 @@ from msgspec import Struct, structs
 from actors.store.reader import LogReader
 from freshbench.analysis.matching import Matching, match
 from freshbench.base.wording import COMMON_ADVICE, plural
-from freshbench.results.phrases import missing_areas, mixed_models
+from freshbench.results.phrases import missing_areas, mixed_models, timing_caveats
 from freshbench.results.result_file import lacks_hashes, questions_that_count
 from freshbench.results.scores.figures import Usage
 from freshbench.results.scores.served_models import MIXED
@@ -288,6 +288,8 @@ def _notes(entrants: Sequence[_Participant]) -> Iterator[str]:
         own = entrant.own
         if MIXED in own.labels:
             yield f"{entrant.name} is {MIXED}, as more than one model answered. {mixed_models(own)}."
+        if caveats := timing_caveats(own.usage):
+            yield f"Timings of {entrant.name}: {caveats}."
         if areas := missing_areas(own):
             yield " ".join([f"The scorecard of {entrant.name} is INCOMPLETE.", *areas])
         if missing := own.overall.cases - own.overall.resolved:

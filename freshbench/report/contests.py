@@ -15,9 +15,10 @@ from actors.store.reader import LogReader
 from actors.store.totals import TargetTotals
 from freshbench.analysis.comparison import conditions, distinct_names, edits_between, pairs_across_edit, ranked_pairs
 from freshbench.analysis.leaderboard import Board, Standing, boards
-from freshbench.results.phrases import missing_areas, served_score
+from freshbench.results.phrases import missing_areas, served_score, timing_caveats
 from freshbench.results.scores.areas import INCOMPLETE
 from freshbench.results.scores.figures import Figures
+from freshbench.results.scores.timings import first_latencies
 from freshbench.results.summary import Summary, TargetSummary, reasoning_note
 from freshbench.statistics.pairing import TargetPair
 from protocol.errors import FreshBenchError
@@ -85,9 +86,14 @@ class Entrant:
         return self.standing.usage.tokens_per_second
 
     @property
+    def timing_caveats(self) -> str:
+        usage = self.standing.usage
+        return timing_caveats(structs.replace(usage, server_shared_with=[*map(shareable, usage.server_shared_with)]))
+
+    @property
     def latencies_s(self) -> list[float]:
         """The 5th, 25th, 50th, 75th, 95th and 99th percentiles, or nothing where no answer was timed."""
-        quantiles = map(self.totals.latency_ms.quantile, (0.05, 0.25, 0.5, 0.75, 0.95, 0.99))
+        quantiles = map(first_latencies(self.totals).quantile, (0.05, 0.25, 0.5, 0.75, 0.95, 0.99))
         return [milliseconds / 1000 for milliseconds in quantiles if milliseconds]
 
 

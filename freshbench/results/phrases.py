@@ -2,11 +2,14 @@
 
 from collections.abc import Iterable
 
-from freshbench.base.wording import milliseconds, percent, plural
+from freshbench.base.wording import first_few, milliseconds, percent, plural, rate
 from freshbench.results.scores.areas import INCOMPLETE
-from freshbench.results.scores.figures import Conversations, Figures
+from freshbench.results.scores.figures import Conversations, Figures, Usage
 from freshbench.results.scores.served_models import ServedScore
 from freshbench.results.summary import SuiteScore, Summary, TargetSummary
+
+_TELLING_CACHED_SHARE = 0.1
+INFLATED = "* slowed by a shared server or by FreshBench itself"
 
 
 def status_in_words(summary: Summary) -> str:
@@ -31,6 +34,39 @@ def mean_conversation(means: Conversations) -> str:
     tokens, time = conversation_tokens(means), means.latency_ms
     parts = f"{means.turns:,.1f} turns", tokens and f"{tokens} tokens", milliseconds(time) if time else ""
     return f"{', '.join(filter(None, parts))} (mean of {plural(means.cases, 'conversation')})"
+
+
+def first_token(usage: Usage) -> str:
+    return milliseconds(usage.time_to_first_token_ms) + " cached" * usage.first_token_cached
+
+
+def prompt_rate(usage: Usage) -> str:
+    return "≥" * usage.prompt_rate_is_floor + rate(usage.prompt_tokens_per_second)
+
+
+def stream_rate(usage: Usage) -> str:
+    """For a table, with `INFLATED` below it."""
+    return rate(usage.tokens_per_second) + "*" * bool(usage.tokens_per_second and usage.timings_inflated)
+
+
+def cache_effect(usage: Usage) -> str:
+    """Empty where a cache made little difference."""
+    parts = []
+    if usage.cached_prompt_share >= _TELLING_CACHED_SHARE:
+        parts.append(f"{percent(usage.cached_prompt_share)} of prompt tokens were cached")
+    if usage.first_token_cached:
+        parts.append("the first-token time is a cache's")
+    elif usage.cached_replies:
+        prompts = plural(usage.cached_replies, "cached or repeated prompt")
+        parts.append(f"first token {milliseconds(usage.cached_time_to_first_token_ms)} for {prompts}, kept apart")
+    return "; ".join(parts)
+
+
+def timing_caveats(usage: Usage) -> str:
+    """All that sets a target's timings apart from another's, for wherever the two are compared."""
+    shared = usage.server_shared_with and f"its server was also answering {first_few(usage.server_shared_with, 3)}"
+    bound = usage.client_bound and "FreshBench itself ran behind, which inflates them"
+    return "; ".join(part for part in (cache_effect(usage), shared, bound) if part and isinstance(part, str))
 
 
 def served_score(score: ServedScore) -> str:

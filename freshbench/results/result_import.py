@@ -39,7 +39,7 @@ from protocol.scorecard import Scorecard
 
 _PLAIN_DETAIL = re.compile(r"text differed|no accepted answer matched|response was not (a number|valid JSON)")
 # The notes of 0.2.0 that follow from the figures, and so are made anew.
-_COMPUTED_NOTES = ("At temperature 0", "Questions from one template", "Timings are inflated")
+_COMPUTED_NOTES = ("At temperature 0", "Questions from one template", "Timings are ")
 _Count = Annotated[int, Meta(ge=1, le=10**7)]
 _Seconds = Annotated[float, Meta(ge=0, le=10**9)]
 

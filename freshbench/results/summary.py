@@ -9,6 +9,7 @@ from msgspec import Struct, structs
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from actors.store.totals import MOST_NAMES, Head, Tally, TargetTotals, Totals, cases_of_each_target
+from freshbench.base.wording import first_few
 from freshbench.results.missing_shards import ShardGaps, gaps_of
 from freshbench.results.scores.areas import INCOMPLETE, AreaStanding, is_incomplete, standings_of
 from freshbench.results.scores.classes import Classes, classes_of
@@ -36,11 +37,6 @@ Status = RunOutcome | Literal["running", "interrupted"]
 NON_CANONICAL = "non-canonical"
 AGENT_ASSISTED = "agent-assisted"
 _FEW_UNITS = 20
-# Our own lag is material from this share of the time to first token. Less than the floor is a timer's own error, and
-# the first few answers share the worker's start-up.
-_MATERIAL_LAG_SHARE = 0.1
-_LAG_FLOOR_MS = 1.0
-_FEW_ANSWERS = 50
 _NO_SCORE: dict[str, Any] = dict.fromkeys(("accuracy", "interval", "bounds", "partial_score"))
 
 
@@ -210,15 +206,17 @@ def _notes(plan: Plan, target: Target, overall: Figures, temperature_dropped: bo
         yield f"Questions from one template count as one, which leaves {overall.units}: the interval is rough."
 
 
-def _lag_notes(totals: TargetTotals) -> Iterator[str]:
-    lag_ms = totals.client_lag_ms.quantile()
-    if lag_ms is None or lag_ms < _LAG_FLOOR_MS or totals.answers < _FEW_ANSWERS:
-        return
-    reported_ms = totals.first_token_ms.quantile() or totals.latency_ms.quantile()
-    if reported_ms and lag_ms >= _MATERIAL_LAG_SHARE * reported_ms:
+def _timing_notes(usage: Usage) -> Iterator[str]:
+    if usage.client_bound:
         yield (
-            f"Timings are inflated: FreshBench itself ran about {lag_ms:,.0f} ms behind the endpoint. "
+            f"Timings are inflated: FreshBench itself ran about {usage.client_lag_ms:,.0f} ms behind the endpoint "
+            f"(p95 {usage.client_lag_p95_ms:,.0f} ms). "
             "Scores are unaffected. For true timings, lower --concurrency or free some CPU."
+        )
+    if usage.server_shared_with:
+        yield (
+            f"Timings are those of a shared server, which was also answering {first_few(usage.server_shared_with, 3)}. "
+            "For this target's own, run it alone."
         )
 
 
@@ -280,6 +278,7 @@ def _target(
     path, mixed = log.result_file(target), is_mixed(own)
     areas = standings_of(plan.scorecard, suites, by_suite, own.notes) if plan.scorecard else []
     incomplete = is_incomplete(areas, running=running)
+    usage = usage_of(plan, totals.targets, number)
     summary = TargetSummary(
         target=target.name,
         model=target.model,
@@ -288,7 +287,7 @@ def _target(
         areas=areas,
         overall=overall,
         eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
-        usage=usage_of(own),
+        usage=usage,
         conversations={
             suites[place].name: means
             for place, sums in sorted(own.conversations.items())
@@ -302,7 +301,7 @@ def _target(
         notes=[
             *(note.message for note in own.notes if mixed or note.topic != "model_changed"),
             *_notes(plan, target, overall, temperature_dropped),
-            *_lag_notes(own),
+            *_timing_notes(usage),
         ],
         stopped=own.stopped,
         last_failure=own.last_failure or None,

@@ -106,6 +106,7 @@ def question_view(row: Row) -> Iterator[RenderableType]:
 def _telemetry(response: dict[str, Any]) -> dict[str, str]:
     rough = ["reasoning_tokens"] * (response["token_split_source"] == "estimated")
     tokens = {name: f"{'~' * (name in rough)}{{:,}} {word}" for name, word in SHOWN_COUNTS.items()}
+    tokens["prompt_tokens"] += f" ({cached:,} cached)" if (cached := response["cached_prompt_tokens"]) else ""
     tokens["tokens_per_second"] = "{:,.1f} a second"
     times = {
         "time_to_first_token_ms": "first token",

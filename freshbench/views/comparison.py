@@ -8,14 +8,19 @@ from rich.text import Text
 
 from freshbench.analysis.comparison import Comparison, Flips, Mean, Side
 from freshbench.base.wording import dollars, first_few, milliseconds, percent, plural, rate
+from freshbench.results.phrases import first_token, prompt_rate
 from freshbench.results.scores.figures import Conversations, Usage
 from freshbench.views.pairs import evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
 
 _SPEEDS: dict[str, Callable[[Usage], str]] = {
-    "First token": lambda usage: milliseconds(usage.time_to_first_token_ms),
+    "First token": first_token,
+    "  p95": lambda usage: milliseconds(usage.time_to_first_token_p95_ms),
+    "  cached prompts": lambda usage: milliseconds(usage.cached_time_to_first_token_ms),
     "Whole answer": lambda usage: milliseconds(usage.latency_ms),
     "Tokens a second": lambda usage: rate(usage.tokens_per_second),
+    "  in all": lambda usage: rate(usage.total_tokens_per_second),
+    "  of prompt": prompt_rate,
     "Cost": lambda usage: dollars(usage.cost_usd),
     "Tokens generated": lambda usage: "-" if usage.completion_tokens is None else f"{usage.completion_tokens:,}",
 }
@@ -47,7 +52,9 @@ def _figures(sides: Sequence[Side]) -> Table:
     means = [side.usage.conversations for side in sides]
     for name, tell in _SPEEDS.items():
         label = "Whole turn" if any(means) and name == "Whole answer" else name
-        figures.add_row(label, *(tell(side.usage) for side in sides))
+        cells = [tell(side.usage) for side in sides]
+        if not name.startswith(" ") or set(cells) != {"-"}:
+            figures.add_row(label, *cells)
     if any(means):
         figures.add_row("Mean conversation")
         for name, tell_mean in _CONVERSATIONS.items():

@@ -7,7 +7,17 @@ from rich.table import Table
 from rich.text import Text
 
 from freshbench.base.wording import dollars, duration, milliseconds, percent, percent_range, plural, rate
-from freshbench.results.phrases import low_score_lines, mean_conversation, mixed_models, status_in_words
+from freshbench.results.phrases import (
+    INFLATED,
+    cache_effect,
+    first_token,
+    low_score_lines,
+    mean_conversation,
+    mixed_models,
+    prompt_rate,
+    status_in_words,
+    stream_rate,
+)
 from freshbench.results.scores.figures import Figures, RepeatFigures, Usage
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
@@ -59,13 +69,22 @@ def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
 
 
 def _speed(usage: Usage) -> str:
-    parts = [
-        usage.time_to_first_token_ms and f"first token {milliseconds(usage.time_to_first_token_ms)}",
-        usage.tokens_per_second and f"{rate(usage.tokens_per_second)} tokens/s",
-        usage.latency_ms and f"whole answer {milliseconds(usage.latency_ms)}",
+    whole = "whole turn" if usage.conversations else "whole answer"
+    times = [
+        f"{name} {median} (p95 {milliseconds(p95)})"
+        for name, median, p95 in (
+            ("first token", first_token(usage), usage.time_to_first_token_p95_ms),
+            (whole, milliseconds(usage.latency_ms), usage.latency_p95_ms),
+        )
+        if p95
     ]
-    known = [part for part in parts if isinstance(part, str)]
-    return f"{', '.join(known)} (medians{' of one turn' if usage.conversations else ''})" if known else ""
+    rates = {
+        "a stream": rate(usage.tokens_per_second),
+        "in all": rate(usage.total_tokens_per_second),
+        "prompt": prompt_rate(usage),
+    }
+    known = ", ".join(f"{figure} {name}" for name, figure in rates.items() if figure != "-")
+    return "\n".join(filter(None, (", ".join(times), known and f"tokens/s: {known}")))
 
 
 def _conversations(target: TargetSummary, *, named: bool) -> str:
@@ -145,6 +164,7 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
         "Repeats": _repeats(target.repeats),
         "Each case": _conversations(target, named=len(scores) > 1),
         "Speed": _speed(target.usage),
+        "Cache": cache_effect(target.usage),
         "Tokens": _tokens(target.usage),
         "Cost": _cost(target.usage),
         "Replicas": ", ".join(f"{count:,} from {url}" for url, count in target.replicas.items()),
@@ -165,8 +185,8 @@ def _standings(targets: Sequence[TargetSummary]) -> Table:
             plain(target.target, "bold cyan"),
             plain(percent(figures.accuracy), "bold"),
             plain(percent_range(figures.interval), "dim"),
-            milliseconds(usage.time_to_first_token_ms),
-            rate(usage.tokens_per_second),
+            first_token(usage) + "*" * bool(usage.time_to_first_token_ms and usage.timings_inflated),
+            stream_rate(usage),
             dollars(usage.cost_usd),
             labels([label for label in target.labels if label in ("PARTIAL", MIXED, AGENT_ASSISTED)]),
         )
@@ -201,6 +221,8 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield slices_view(summary.by)
     if len(summary.targets) > 1 and summary.resolved:
         yield from () if card else ("", _standings(summary.targets))
+        if not card and any(target.usage.timings_inflated for target in summary.targets):
+            yield plain(INFLATED, "dim")
         yield pairs_view(summary)
     if summary.restarts:
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())

@@ -1,14 +1,16 @@
 """Scores, repeats and usage, worked out from committed totals. A figure that is not known is None."""
 
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from actors.store.totals import BILLION, ConversationTotals, Tally, TargetTotals
+from freshbench.results.scores.timings import server_shared_with, timings_of
 from freshbench.statistics.intervals import pass_at, score_interval
 from protocol.answers import TOKEN_COUNTS, with_token_counts
+from protocol.plan import Plan
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -89,6 +91,7 @@ class Usage(Struct, frozen=True):
     reasoning_tokens: int | None
     output_tokens: int | None
     token_split_estimated: bool
+    # Of the prompts that were not cached, unless all were.
     time_to_first_token_ms: float | None
     latency_ms: float | None
     tokens_per_second: float | None
@@ -99,6 +102,28 @@ class Usage(Struct, frozen=True):
     failed_try_tokens: int
     failed_try_cost_usd: float
     conversations: Conversations | None = None
+    time_to_first_token_p95_ms: float | None = None
+    latency_p95_ms: float | None = None
+    # Every prompt was cached, so the time to first token is that of a cache.
+    first_token_cached: bool = False
+    # The streamed replies to cached prompts, and the share of all prompt tokens that the server said were cached.
+    cached_replies: int = 0
+    cached_time_to_first_token_ms: float | None = None
+    cached_prompt_share: float = 0.0
+    # All requests together, over the time that any was in flight.
+    total_tokens_per_second: float | None = None
+    # Of uncached tokens. It is a floor where the server gave no time of its own, and that to the first token stood in.
+    prompt_tokens_per_second: float | None = None
+    prompt_rate_is_floor: bool = False
+    client_lag_ms: float | None = None
+    client_lag_p95_ms: float | None = None
+    client_bound: bool = False
+    # The targets that its server was answering at the same time.
+    server_shared_with: list[str] = []
+
+    @property
+    def timings_inflated(self) -> bool:
+        return self.client_bound or bool(self.server_shared_with)
 
 
 def figures_of(tallies: Iterable[Tally], cases: int, running: bool) -> dict[str, Any]:
@@ -159,15 +184,13 @@ def conversations_of(parts: Collection[ConversationTotals]) -> Conversations | N
     return Conversations(cases, mean("turns"), *used)
 
 
-def usage_of(totals: TargetTotals) -> Usage:
+def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
+    totals = every[number]
     failed = totals.failed_tries
     priced = totals.priced or failed.priced
 
     def counted(tokens: int) -> int | None:
         return tokens if totals.metered or failed.prompt_tokens else None
-
-    def rounded(value: float | None) -> float | None:
-        return None if value is None else round(value, 1)
 
     counts: dict[str, Any] = {name: counted(getattr(totals, name)) for name in TOKEN_COUNTS}
     return Usage(
@@ -178,9 +201,8 @@ def usage_of(totals: TargetTotals) -> Usage:
         **counts,
         output_tokens=counted(max(0, totals.completion_tokens - failed.completion_tokens - totals.reasoning_tokens)),
         token_split_estimated=totals.estimated > 0,
-        time_to_first_token_ms=rounded(totals.first_token_ms.quantile()),
-        latency_ms=rounded(totals.latency_ms.quantile()),
-        tokens_per_second=rounded(totals.tokens_per_second.quantile()),
+        **timings_of(totals, one_clock=not plan.merged or plan.merged.count == 1),
+        server_shared_with=server_shared_with(plan, every, number),
         cost_usd=totals.cost / BILLION if priced and totals.priced == totals.answers and not failed.unpriced else None,
         known_cost_usd=totals.cost / BILLION if priced else None,
         failed_try_tokens=failed.prompt_tokens + failed.completion_tokens,

@@ -5,13 +5,14 @@ from collections.abc import Hashable, Sequence
 from rich.text import Text
 
 from freshbench.analysis.leaderboard import Board, Standing
-from freshbench.base.wording import dollars, percent, percent_range, plural, rate
+from freshbench.base.wording import dollars, percent, percent_range, plural
+from freshbench.results.phrases import stream_rate
 from freshbench.tui.history.runs import name_of
 from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
 from freshbench.views.terminal import labels, plain
 
 _WIDE = 120
-LEGEND = "━●━ score and 95% interval   ┄○┄ unfinished: its bounds, ranked by the lower"
+LEGEND = "━●━ score and 95% interval   ┄○┄ unfinished: its bounds, ranked by the lower   * slowed"
 
 
 def board_title(board: Board) -> Text:
@@ -77,7 +78,7 @@ class StandingTable(ListTable[Standing]):
             plain(percent_range(standing.span), "dim"),
             _bar(standing, columns[5].width),
             labels(standing.labels),
-            rate(usage.tokens_per_second),
+            stream_rate(usage),
             "-" if usage.cost_usd is None else dollars(usage.cost_usd),
             plain("file" if standing.imported_from else standing.run_id, "dim"),
         ]

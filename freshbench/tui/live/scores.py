@@ -68,11 +68,12 @@ def _standing(target: TargetSummary) -> list[Line]:
 def _spending(usage: Usage) -> list[Line]:
     about = say("~" if usage.token_split_estimated else "", "muted")
     first_token, cost = usage.time_to_first_token_ms, usage.known_cost_usd
+    mark = " cached" * usage.first_token_cached + " slowed" * usage.timings_inflated
     at_least = "≥" if usage.cost_usd is None else ""
     return [
         about + count(usage.reasoning_tokens),
         about + count(usage.output_tokens),
-        say(duration(first_token / 1000)) if first_token else count(None),
+        say(duration(first_token / 1000)) + say(mark, "warning") if first_token else count(None),
         count(None) if cost is None else say(at_least + dollars(cost).replace("under ", "<")),
         count(round(usage.tokens_per_second) if usage.tokens_per_second else None),
     ]

@@ -116,6 +116,11 @@ def test_a_result_file_of_the_release_says_what_it_lacks(project):
 def test_a_store_of_the_release_is_regraded_with_its_usage_and_notes(project):
     project.write("results/runs/cdbcd1ea/data.mdb", lzma.decompress((FIXTURES / "data.mdb.xz").read_bytes()))
     old, new = (project(command, "cdbcd1ea", "--json").data["targets"] for command in ("show", "regrade"))
+    # It gains a prompt speed, and its repetitions are timed apart.
+    assert all(one["usage"]["prompt_tokens_per_second"] and one["usage"]["cached_replies"] for one in new)
+    for one in (*old, *new):
+        gained = ("_ms", "cached_replies", "prompt_tokens_per_second", "prompt_rate_is_floor")
+        one["usage"] = {name: value for name, value in one["usage"].items() if not name.endswith(gained)}
     assert [(one["usage"], one["notes"]) for one in new] == [(one["usage"], one["notes"]) for one in old]
 
 

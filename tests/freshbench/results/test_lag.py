@@ -15,7 +15,8 @@ from protocol.records import Answered, Entry, Opened
         ([40.0] * 60, 200.0, True),
         ([5.0] * 60, 200.0, False),
         ([0.5] * 60, 1.0, False),
-        ([0.0] * 40 + [90.0] * 20, 200.0, False),
+        ([0.0] * 58 + [90.0] * 2, 200.0, False),
+        ([0.0] * 40 + [40.0] * 20, 100.0, True),
         ([40.0] * 3, 200.0, False),
         ([None] * 60, 200.0, False),
     ],
@@ -31,5 +32,5 @@ def test_the_summary_says_when_our_own_lag_is_a_material_share(project, tmp_path
         records = [Opened(targets, resumed=False), *(Answered(*answer) for answer in enumerate(responses))]
         writer.append(0, [Entry(1.0, record) for record in records])
     notes = project("show", folder, "--json").data["targets"][0]["notes"]
-    assert ["about 40 ms behind" in note for note in notes] == [True] * noted
+    assert ["(p95 40 ms)" in note for note in notes] == [True] * noted
     assert ("Timings are inflated" in project("show", folder).out) == noted

@@ -15,7 +15,7 @@ from freshbench.simulator import Raw, Reply, Simulator
 from protocol.errors import FreshBenchError
 from tests.harness import addends, adder, wait_for
 
-TIMES = ("time_to_first_token_ms", "latency_ms", "tokens_per_second")
+TIMES = ("_ms", "_per_second", "client_bound", "server_shared_with")
 
 
 def array(task, first, last, step, count, job=7):
@@ -25,7 +25,8 @@ def array(task, first, last, step, count, job=7):
 
 def conclusions(ended):
     usage = [
-        {name: value for name, value in each["usage"].items() if name not in TIMES} for each in ended.data["targets"]
+        {name: value for name, value in each["usage"].items() if not name.endswith(TIMES)}
+        for each in ended.data["targets"]
     ]
     return ended.code, ended.data["labels"], ended.data["scores"], usage, ended.data["pairs"]
 
