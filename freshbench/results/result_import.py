@@ -145,6 +145,7 @@ def _response(fields: dict[str, Any]) -> Response:
     known = {
         **{name: value for name, value in fields.items() if value is not None},
         "tool_calls": calls,
+        "probabilities": None,
         "truncated": fields.get("truncated", fields.get("finish_reason") == "length"),
         "token_split_source": source if source in (None, "tokenizer", "estimated") else "server",
     }
