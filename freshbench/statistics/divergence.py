@@ -48,7 +48,7 @@ def divergence(reference_top: Mapping[bytes, float], target_top: Mapping[bytes, 
             break
         nats += _term(chance, ceiling)
         rest, target_rest = max(0.0, rest - chance), target_rest - ceiling
-    if target_rest < _ROUNDING:
+    if target_rest < min(rest, _ROUNDING):
         # The list was rounded, or cut and scaled to sum to 1. What it leaves out is unknown, not impossible.
         target_rest = min(rest, ceiling)
     return Divergence(nats + _term(rest, target_rest), min(1.0, sum(reference.values())))
