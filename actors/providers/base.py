@@ -10,6 +10,7 @@ from typing import Any, ClassVar
 
 from actors.providers.history import Message, restore_text
 from actors.wire.as_sent import AsSent
+from actors.wire.fusing import TokenShape
 from actors.wire.reply import ReplyBuilder
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
@@ -27,6 +28,8 @@ class Api:
     path: ClassVar[str]
     # A stream is one JSON document a line, instead of server-sent events.
     json_lines: ClassVar[bool] = False
+    # Where there is one, tokens that arrive together are read as one.
+    token_shape: ClassVar[TokenShape | None] = None
     # A server of this kind may have /tokenize.
     tokenizes: ClassVar[bool] = True
     # The query for the first page of the list of models.

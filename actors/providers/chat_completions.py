@@ -1,8 +1,8 @@
 """The Chat Completions API, with the ways in which compatible servers depart from it."""
 
 import json
+import os
 import re
-import uuid
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from actors.providers.base import Api, content_parts, has_member
 from actors.providers.families import ignores_sampling, wants_signatures
 from actors.providers.history import Message
 from actors.wire.as_sent import AsSent, extend
+from actors.wire.fusing import TokenShape
 from actors.wire.positions import read_positions
 from actors.wire.reply import ReplyBuilder, ReplyEnding, ServerFigures
 from actors.wire.values import count, field, items, label, measure, parse
@@ -80,6 +81,15 @@ class _Chunk(Struct, gc=False):
 _decode = msgspec.json.Decoder(_Chunk).decode
 
 
+def _only_adds(data: bytes, text: str) -> bool:
+    chunk = _decode(data)
+    if chunk.usage or chunk.timings or chunk.error or not chunk.choices:
+        return False
+    choice = chunk.choices[0]
+    deltas = _Message(content=text), _Message(reasoning_content=text), _Message(reasoning=text)
+    return choice.delta in deltas and choice == _Choice(choice.delta)
+
+
 class OpenAiStyle(Api):
     """What Chat Completions and Responses share: the same servers and gateways speak both."""
 
@@ -127,6 +137,8 @@ class OpenAiStyle(Api):
 
 class ChatCompletions(OpenAiStyle):
     path = "/chat/completions"
+    # `content`, `reasoning_content` or `reasoning`. A pattern that opens with fixed text is found sooner.
+    token_shape = TokenShape(re.compile(rb'":(?<=content":|asoning":) ?"((?:[^"\\]++|\\.)++)"'), _only_adds)
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -211,18 +223,18 @@ class ChatCompletions(OpenAiStyle):
         if self._owners & _LLAMA_CPP:
             fields["cache_prompt"] = bool(prefill)
         elif self._owners & {"vllm", "sglang"}:
-            fields["cache_salt"] = uuid.uuid4().hex
+            fields["cache_salt"] = os.urandom(16).hex()
             if prefill:
                 fields |= {"continue_final_message": True, "add_generation_prompt": False}
         return fields
 
     def read(self, data: bytes, reply: ReplyBuilder, now: float) -> None:
+        if data.strip() == b"[DONE]":
+            reply.closed = True
+            return
         try:
             chunk = _decode(data)
         except (ValueError, RecursionError):
-            if data.strip() == b"[DONE]":
-                reply.closed = True
-                return
             document = parse(data)
             if isinstance(document, list) and document and field(document[0], "error"):
                 document = document[0]

@@ -58,8 +58,9 @@ class EventSplitter:
 
     def stop_after(self, count: int) -> None:
         """Forgets all that followed the first `count` events of the last piece, as if it had not yet come."""
-        sizes = (size for events, size in self._unframed_at.items() if events >= count)
-        del self._unframed[next(sizes, len(self._unframed)) :]
+        for events, size in self._unframed_at.items():
+            if events >= count:
+                del self._unframed[size:]
         self._partial_line.clear()
         self._data.clear()
 
@@ -67,17 +68,18 @@ class EventSplitter:
         """What nearly every read is: whole events of one `data: ` line each, which need no walk through their lines."""
         if self._partial_line or self._data or self._name or len(data) > self._limit:
             return None
-        if not (data.startswith(b"data: ") and data.endswith(b"\n\n")) or b"\r" in data:
+        lines = data.split(b"\n")
+        if b"\r" in data or lines.pop() or any(lines[1::2]):
             return None
-        values = data[6:-2].split(b"\n\ndata: ")
-        if data.count(b"\n") != 2 * len(values):
+        events = [(b"", line[6:]) for line in lines[::2] if line[:6] == b"data: "]
+        if not events or 2 * len(events) != len(lines):
             return None
         self._after_cr = self._first_line = False
-        return [(b"", value) for value in values]
+        return events
 
     def close(self) -> list[Event]:
         """What is left at the end of the body. Servers forget the last blank line, so an open event counts."""
-        events = self.feed(b"\r\n\n")
+        events = self.feed(b"\r\n\n") if self._partial_line or self._data else []
         if self._unframed:
             events.append((UNFRAMED, bytes(self._unframed[:-1])))
         return events

@@ -3,13 +3,22 @@
 import json
 from typing import Any
 
+import msgspec
+
 _MAX_TOKENS = 10**9
 _MAX_MEASURE = 1e12
 _MAX_LABEL = 500
 
+_decode = msgspec.json.Decoder().decode
+
 
 def parse(data: bytes) -> Any:
     """JSON as servers write it: with NaN, lone surrogates, raw control characters or broken UTF-8."""
+    try:
+        # Several times as fast, for the JSON that is sound.
+        return _decode(data)
+    except (ValueError, RecursionError):
+        pass
     try:
         return json.loads(data.decode(errors="replace"), strict=False, parse_int=_integer)
     except RecursionError:

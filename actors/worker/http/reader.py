@@ -10,6 +10,7 @@ from typing import Any
 
 from actors.providers import Api
 from actors.wire.failures import Diagnoser, broken_output, error_document
+from actors.wire.fusing import FEWEST_FUSED, fuse
 from actors.wire.reply import MAX_REPLY_SIZE, ReplyBuilder
 from actors.wire.sse import UNFRAMED, Event, EventSplitter
 from protocol.answers import Failure, Response, StreamFault
@@ -55,7 +56,11 @@ class ReplyReader:
             self.reply.drop_loading_banner()
 
     def _read(self, events: list[Event], now: float) -> None:
-        for count, (name, data) in enumerate(events, 1):
+        count = fuse_from = 0
+        total, shape = len(events), self._api.token_shape
+        while count < total:
+            name, data = events[count]
+            count += 1
             if name == UNFRAMED:
                 self._unframed = data
             elif self.settled:
@@ -73,6 +78,13 @@ class ReplyReader:
             if self.settled:
                 # Whether more came in the same read is chance, and must not decide the outcome.
                 self._splitter.stop_after(count)
+            elif shape and total - count >= FEWEST_FUSED and count >= fuse_from:
+                alike, fused = fuse(events, count, shape)
+                fuse_from = count + alike
+                if fused:
+                    self._api.read(fused, self.reply, now)
+                    self.reply.chunk_count += alike - 1
+                    count += alike
 
     def _read_lines(self, data: bytes, now: float) -> None:
         """Some servers leave out the blank line between events, which makes them one."""

@@ -1,0 +1,53 @@
+"""Tokens that arrive together give what they would have given one by one."""
+
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from actors.providers.chat_completions import ChatCompletions
+from actors.wire.failures import Diagnoser
+from actors.wire.fusing import fuse
+from actors.worker.http.reader import ReplyReader
+from protocol.messages import Ask
+from protocol.plan import Credentials, Target
+
+TARGET = Target("t", "m", "http://127.0.0.1:1/v1")
+TOKEN = b'{"id":"c","choices":[{"delta":{"content":"@"},"finish_reason":null}]}'
+SHAPES = [
+    TOKEN,
+    TOKEN.replace(b"content", b"reasoning_content"),
+    TOKEN.replace(b'"content":', b'"content": "", "reasoning": '),
+    TOKEN.replace(b"null", b'"length"'),
+    TOKEN.replace(b'"@"', b'"@","reasoning":"hm"'),
+    TOKEN.replace(b'"@"', b'"@","content":"a"'),
+    TOKEN.replace(b'"@"', b'"@","tool_calls":[{"index":0,"function":{"name":"f","arguments":"1"}}]'),
+    TOKEN.replace(b"null", b'null,"logprobs":{"content":[{"token":"a","logprob":-1}]}'),
+    b'{"content":"@","choices":[{"delta":{"content":"a"}}]}',
+    b'{"choices":[{"delta":{"reasoning_content":"loading model @"}}]}',
+    b'{"choices":[{"message":{"content":"@"}}]}',
+    b"[DONE]",
+]
+TEXTS = [b"a", b" b", b"", "é".encode(), rb"\n", rb"\"", rb"\\"] * 8
+TEXTS += [rb"\ud83d", rb"\ude00", b"\\", b'","', b'","refusal":"no', b"\xc3", b"\xa9", b"\t", rb"\u00", b"41"]
+RUNS = st.lists(st.tuples(st.sampled_from(SHAPES), st.lists(st.sampled_from(TEXTS), max_size=8)), max_size=4)
+
+
+def outcome(pieces, history):
+    order = Ask(0, 0, '{"messages":[]}', True, history=history)
+    reader = ReplyReader(ChatCompletions(TARGET), Diagnoser(TARGET, Credentials()), order)
+    for piece in pieces:
+        reader.feed(piece, 1.0)
+    reader.close()
+    return reader.outcome({}, 0)
+
+
+@settings(max_examples=500)
+@given(RUNS, st.sampled_from([None, ()]))
+def test_fusing_changes_no_outcome(runs, history):
+    events = [shape.replace(b"@", text) for shape, texts in runs for text in texts]
+    pieces = [b"data: %b\n\n" % event for event in (*events, b"{}", b"{}", b"{}", b"[DONE]")]
+    assert outcome([b"".join(pieces)], history) == outcome(pieces, history)
+
+
+def test_a_run_of_tokens_becomes_one_event():
+    events = [(b"", TOKEN.replace(b"@", text)) for text in (b"a", b"b", rb"\n", b"c")] + [(b"", b"[DONE]")]
+    assert fuse(events, 1, ChatCompletions.token_shape) == (3, TOKEN.replace(b"@", rb"b\nc"))
