@@ -11,12 +11,13 @@ from msgspec import Struct
 
 from actors.providers.base import Api, content_parts, has_member
 from actors.providers.families import ignores_sampling, wants_signatures
+from actors.providers.figures import read_timings, read_usage
 from actors.providers.history import Message
 from actors.wire.as_sent import AsSent, extend
 from actors.wire.fusing import TokenShape
 from actors.wire.positions import read_positions
-from actors.wire.reply import ReplyBuilder, ReplyEnding, ServerFigures
-from actors.wire.values import count, field, items, label, measure, parse
+from actors.wire.reply import ReplyBuilder, ReplyEnding
+from actors.wire.values import count, field, items, label, parse
 from protocol.answers import Failure
 from protocol.messages import Ask
 from protocol.plan import Target
@@ -240,9 +241,9 @@ class ChatCompletions(OpenAiStyle):
                 document = document[0]
             chunk = msgspec.convert(document, _Chunk)
         if chunk.timings:
-            _read_timings(chunk.timings, reply.usage)
+            read_timings(chunk.timings, reply.usage)
         if chunk.usage:
-            _read_usage(chunk.usage, reply.usage)
+            read_usage(chunk.usage, reply.usage)
         if chunk.error or chunk.object == "error":
             reply.error = {"error": chunk.error} if chunk.error else parse(data)
             return
@@ -356,52 +357,3 @@ def read_call(index: int | None, call_id: str | None, function: Any, reply: Repl
     if not isinstance(arguments, str):
         arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
     reply.add_call(index, call_id, name if isinstance(name, str) else "", arguments, now)
-
-
-def _read_usage(figures: Any, usage: ServerFigures) -> None:
-    prompt, completion = count(field(figures, "prompt_tokens")), count(field(figures, "completion_tokens"))
-    total = count(field(figures, "total_tokens"))
-    reasoning = count(field(figures, "completion_tokens_details", "reasoning_tokens"))
-    reasoning = reasoning or count(field(figures, "reasoning_tokens"))
-    cached = count(field(figures, "prompt_tokens_details", "cached_tokens"))
-    written = count(field(figures, "prompt_tokens_details", "cache_write_tokens"))
-    # Gateways pass on Anthropic's names, and DeepSeek has its own.
-    for name in ("cache_read_input_tokens", "prompt_cache_hit_tokens"):
-        cached = _known(cached, count(field(figures, name)))
-    written = _known(written, count(field(figures, "cache_creation_input_tokens")))
-    usage.cache_write_tokens = _known(written, usage.cache_write_tokens)
-    # Gemini counts reasoning in the total alone.
-    if total and prompt and completion is not None and total > prompt + completion:
-        reasoning = reasoning or total - prompt - completion
-        completion = total - prompt
-    usage.prompt_tokens = _known(prompt, usage.prompt_tokens)
-    usage.cached_prompt_tokens = _known(cached, usage.cached_prompt_tokens)
-    usage.completion_tokens = _known(completion, usage.completion_tokens)
-    usage.reasoning_tokens = _known(reasoning, usage.reasoning_tokens)
-    if (cost := measure(field(figures, "cost"))) is not None:
-        # With the user's own upstream key, OpenRouter's figure is only its fee.
-        upstream = field(figures, "is_byok") and measure(field(figures, "cost_details", "upstream_inference_cost"))
-        usage.cost_usd = cost + (upstream or 0)
-
-
-def _read_timings(timings: Any, usage: ServerFigures) -> None:
-    """llama.cpp's figures. Its `prompt_n` leaves out the cached tokens."""
-    evaluated, cached = count(field(timings, "prompt_n")), count(field(timings, "cache_n"))
-    generated = count(field(timings, "predicted_n"))
-    if usage.prompt_tokens is None and evaluated is not None:
-        usage.prompt_tokens = evaluated + (cached or 0)
-    usage.cached_prompt_tokens = _known(cached, usage.cached_prompt_tokens)
-    if generated is not None:
-        usage.completion_tokens = max(generated, usage.completion_tokens or 0)
-    usage.prompt_latency_ms = prompt_ms = measure(field(timings, "prompt_ms"))
-    usage.generation_latency_ms = generation_ms = measure(field(timings, "predicted_ms"))
-    usage.prompt_tokens_per_second = measure(field(timings, "prompt_per_second")) or rate(evaluated, prompt_ms)
-    usage.tokens_per_second = measure(field(timings, "predicted_per_second")) or rate(generated, generation_ms)
-
-
-def _known(value: int | None, earlier: int | None) -> int | None:
-    return earlier if value is None else value
-
-
-def rate(tokens: int | None, milliseconds: float | None) -> float | None:
-    return measure(tokens * 1000 / milliseconds) if tokens and milliseconds else None

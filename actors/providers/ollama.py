@@ -13,8 +13,9 @@ from actors.providers.base import (
     inline_data,
     with_version,
 )
-from actors.providers.chat_completions import ENDINGS, rate, read_call
+from actors.providers.chat_completions import ENDINGS, read_call
 from actors.providers.families import always_reasons
+from actors.providers.figures import rate
 from actors.providers.history import Message
 from actors.wire.as_sent import AsSent
 from actors.wire.positions import read_positions

@@ -9,7 +9,7 @@ from msgspec import json
 from actors.wire.sse import Event
 
 # Fewer events are read sooner than they are fused.
-FEWEST_FUSED = 4
+FEWEST_FUSED = 5
 _TRIAL = "a text that stands in for a token"
 
 _decode_texts = json.Decoder(list[str]).decode

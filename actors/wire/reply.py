@@ -216,15 +216,11 @@ class ReplyBuilder:
     def response(self, latency_s: float, streamed: bool, mask: Callable[[str], str], prompt: str) -> Response:
         inline, content, calls_as_text, opened_by_template = separate(mask(well_formed("".join(self._text))), prompt)
         apart = mask(well_formed("".join(self._reasoning)))
-        reasoning = "\n".join(part for part in (apart, inline) if part.strip())
-        calls = tuple(
-            ToolCall(mask(well_formed("".join(call.name))), mask(well_formed("".join(call.arguments))).strip() or "{}")
-            for call in self._calls
-        )
-        calls += calls_as_text
+        reasoning = "\n".join(filter(str.strip, (apart, inline)))
+        calls = (*(_finished(call, mask) for call in self._calls), *calls_as_text) if self._calls else calls_as_text
         usage = self.usage
         total = usage.completion_tokens
-        visible_size = len(content) + sum(len(call.name) + len(call.arguments) for call in calls)
+        visible_size = len(content) + (sum(len(call.name) + len(call.arguments) for call in calls) if calls else 0)
         reasoning_tokens, split_source = _reasoning_share(usage, len(reasoning), visible_size)
         rate, rate_source = _throughput(usage, latency_s)
         figures: dict[str, Any] = structs.asdict(usage)
@@ -263,6 +259,10 @@ class ReplyBuilder:
         return structs.replace(response, as_sent=packed(sent, response, mask))
 
 
+def _finished(call: _Call, mask: Callable[[str], str]) -> ToolCall:
+    return ToolCall(mask(well_formed("".join(call.name))), mask(well_formed("".join(call.arguments))).strip() or "{}")
+
+
 def _tail(parts: list[str], size: int) -> str:
     text = ""
     for part in reversed(parts):
@@ -296,4 +296,4 @@ def _throughput(usage: ServerFigures, latency_s: float) -> tuple[float | None, L
 
 
 def _milliseconds(seconds: float | None) -> float | None:
-    return None if seconds is None else round(seconds * 1000, 3)
+    return None if seconds is None else round(seconds * 1_000_000) / 1000

@@ -1,6 +1,7 @@
 """Splits a body into server-sent events: the same ones however the bytes arrive, in linear time and capped memory."""
 
 from codecs import BOM_UTF8
+from io import BytesIO
 
 # The name of the last event if there were lines of no known field: a plain JSON body, a page, or a bare error.
 UNFRAMED = b":unframed"
@@ -33,6 +34,16 @@ class EventSplitter:
         if plain := self._plain_events(data):
             return plain
         events: list[Event] = []
+        # A long read begins and ends in mid-event, and is plain in between.
+        begin, end = data.find(b"\n\n") + 2, data.rfind(b"\n\n") + 2
+        if begin < end:
+            self._walk(data[:begin], events)
+            events += (plain := self._plain_events(data[begin:end])) or ()
+            data = data[end if plain else begin :]
+        self._walk(data, events)
+        return events
+
+    def _walk(self, data: bytes, events: list[Event]) -> None:
         for line in self._lines(data):
             if not line:
                 if self._data:
@@ -54,7 +65,6 @@ class EventSplitter:
             elif field.strip() not in (b"", b"id", b"retry"):
                 self._unframed_at.setdefault(len(events), len(self._unframed))
                 self._hold(self._unframed, line)
-        return events
 
     def stop_after(self, count: int) -> None:
         """Forgets all that followed the first `count` events of the last piece, as if it had not yet come."""
@@ -68,11 +78,16 @@ class EventSplitter:
         """What nearly every read is: whole events of one `data: ` line each, which need no walk through their lines."""
         if self._partial_line or self._data or self._name or len(data) > self._limit:
             return None
-        lines = data.split(b"\n")
-        if b"\r" in data or lines.pop() or any(lines[1::2]):
+        if b"\r" in data:
             return None
-        events = [(b"", line[6:]) for line in lines[::2] if line[:6] == b"data: "]
-        if not events or 2 * len(events) != len(lines):
+        events = []
+        # It finds the ends of lines several times as fast as `split`.
+        lines = BytesIO(data)
+        for line in lines:
+            if line[:6] != b"data: " or next(lines, None) != b"\n":
+                return None
+            events.append((b"", line[6:-1]))
+        if not events:
             return None
         self._after_cr = self._first_line = False
         return events

@@ -8,6 +8,8 @@ import msgspec
 _MAX_TOKENS = 10**9
 _MAX_MEASURE = 1e12
 _MAX_LABEL = 500
+# By exact type, which leaves out booleans.
+_NUMBERS = (int, float)
 
 _decode = msgspec.json.Decoder().decode
 
@@ -53,8 +55,8 @@ def label(value: Any) -> str | None:
 
 
 def count(value: Any) -> int | None:
-    return int(value) if type(value) in (int, float) and 0 <= value <= _MAX_TOKENS else None
+    return int(value) if type(value) in _NUMBERS and 0 <= value <= _MAX_TOKENS else None
 
 
 def measure(value: Any) -> float | None:
-    return float(value) if type(value) in (int, float) and 0 <= value <= _MAX_MEASURE else None
+    return float(value) if type(value) in _NUMBERS and 0 <= value <= _MAX_MEASURE else None

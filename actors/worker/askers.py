@@ -1,6 +1,6 @@
 """What a worker needs of anything that answers questions, and which kind a target is.
 
-Each kind is imported when its first target is asked, so a run loads only those that it uses.
+The rarer kinds are imported when their first target is asked.
 """
 
 from msgspec import structs

@@ -51,7 +51,7 @@ class LagMeter:
         return now - self._due if self._due and now > self._due else 0.0
 
     def _arm(self) -> None:
-        # Bytes take two turns of the loop as well: one to be received, and one to wake the task that reads them.
+        # Timers run before the loop reads its sockets, so the probe waits for the bytes that are there already.
         self._due = time.perf_counter() + _PROBE_EVERY_S
         self._loop.call_later(_PROBE_EVERY_S, self._loop.call_soon, self._probe)
 

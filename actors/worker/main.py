@@ -1,6 +1,7 @@
 """An endpoint worker's process: one task for each order, and one report for each task. It decides nothing."""
 
 import asyncio
+import gc
 import resource
 import time
 from pathlib import Path
@@ -8,8 +9,11 @@ from pathlib import Path
 import uvloop
 from msgspec import structs
 
+# Nearly every run needs it, and here it loads while the suites are being read.
+import actors.worker.http.client  # noqa: F401
 from actors.child import Lifeline
 from actors.connection import before_post
+from actors.providers import PROVIDERS
 from actors.store.images import DamagedImageError, ImageStore
 from actors.worker.askers import Asker, asker_for
 from actors.worker.exposure import ExposureRecorder
@@ -20,6 +24,7 @@ from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
 
 _PROGRESS_EVERY_S = 0.2
+_COLLECT_AFTER = 20_000
 
 
 class _Worker:
@@ -61,7 +66,7 @@ class _Worker:
         report: Report
         if isinstance(order, Count):
             report = Counted(order.case, await asker.count_reasoning(order.response), order.turn)
-        elif isinstance(shown := await self._with_images(order), Failure):
+        elif isinstance(shown := await self._with_images(order) if has_images(order.prompt) else order, Failure):
             report = Failed(order.case, shown)
         else:
             wait = self._lag.begin(self._recorder.for_order(order))
@@ -79,10 +84,6 @@ class _Worker:
         self._outbox.append(report)
 
     async def _with_images(self, order: Ask) -> Ask | Failure:
-        if not has_images(order.prompt):
-            return order
-        from actors.providers import PROVIDERS
-
         # Gemini and Ollama take no GIF, and llama.cpp no WebP.
         provider = PROVIDERS.get(self._briefing.targets[order.target].provider)
         as_png = ("gif",) if provider and provider.hosted else ("gif", "webp")
@@ -108,4 +109,6 @@ def main(lifeline: Lifeline) -> None:
     # Each stream is an open file. macOS refuses an unlimited number, whatever its hard limit says.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240 if hard == resource.RLIM_INFINITY else hard), hard))
+    # Requests leave no cycles, and by default the collector would walk those in flight every few answers.
+    gc.set_threshold(_COLLECT_AFTER)
     uvloop.run(_serve(lifeline))

@@ -23,7 +23,8 @@ _EMPTY_REASONING_TOKENS = 8
 
 _RUN = re.compile(r"(.)\1{3,}+")
 _WORD = re.compile(r"[^\W_]\S{0,31}")
-_UNSPACED = re.compile("[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]")
+# Slow to compile, and seldom needed.
+_UNSPACED = "[\u0e00-\u0eff\u3040-\u30ff\u3400-\u9fff]"
 
 _REASONED = "The model reasoned although --reasoning-effort was none, so that setting did not hold."
 _NOT_FORCED = "The server did not enforce a question's tool_choice, so the model was free not to follow it."
@@ -45,7 +46,7 @@ def prompt_fate(
     if len(text) < counted * _CHARACTERS_PER_TOKEN:
         return "read"
     # The fewest that any tokenizer makes: one a word, or one for four characters of a script without spaces.
-    spaced, unspaced = _UNSPACED.subn("", text)
+    spaced, unspaced = re.subn(_UNSPACED, "", text)
     if counted >= 0.8 * (sum(1 for _ in _WORD.finditer(spaced)) + unspaced / 4):
         return "read"
     # A full context is no smaller than a prompt that it held before.

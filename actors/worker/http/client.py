@@ -104,7 +104,7 @@ class Client(Asker):
         refusals: list[Failure] = []
         while True:
             api = self._choice.api(order)
-            outcome = await self.ask_once(order)
+            outcome = await self._request(api, order)
             if isinstance(outcome, Response) or outcome in refusals or len(refusals) == _MOST_ADAPTATIONS:
                 return outcome
             if not self._choice.adapt(api, outcome, order):

@@ -56,7 +56,7 @@ class ReplyReader:
             self.reply.drop_loading_banner()
 
     def _read(self, events: list[Event], now: float) -> None:
-        count = fuse_from = 0
+        count = fuse_from = misses = 0
         total, shape = len(events), self._api.token_shape
         while count < total:
             name, data = events[count]
@@ -80,7 +80,9 @@ class ReplyReader:
                 self._splitter.stop_after(count)
             elif shape and total - count >= FEWEST_FUSED and count >= fuse_from:
                 alike, fused = fuse(events, count, shape)
-                fuse_from = count + alike
+                # Some servers make every chunk different, so each miss puts off the next try for longer.
+                misses = 0 if fused else misses + 1
+                fuse_from = count + alike + misses**2
                 if fused:
                     self._api.read(fused, self.reply, now)
                     self.reply.chunk_count += alike - 1

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from actors.providers.chat_completions import ChatCompletions
 from actors.wire.failures import Diagnoser
-from actors.wire.fusing import fuse
+from actors.wire.fusing import FEWEST_FUSED, fuse
 from actors.worker.http.reader import ReplyReader
 from protocol.messages import Ask
 from protocol.plan import Credentials, Target
@@ -44,7 +44,7 @@ def outcome(pieces, history):
 @given(RUNS, st.sampled_from([None, ()]))
 def test_fusing_changes_no_outcome(runs, history):
     events = [shape.replace(b"@", text) for shape, texts in runs for text in texts]
-    pieces = [b"data: %b\n\n" % event for event in (*events, b"{}", b"{}", b"{}", b"[DONE]")]
+    pieces = [b"data: %b\n\n" % event for event in (*events, *[b"{}"] * FEWEST_FUSED, b"[DONE]")]
     assert outcome([b"".join(pieces)], history) == outcome(pieces, history)
 
 

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 from actors.wire.sse import UNFRAMED, EventSplitter, TooLongError
 
 PIECES = [b"data:", b"data: x", b"event: e", b"error: y", b":", b"id: 1", b"\r", b"\n", b"\r\n", b"{", b"\xef\xbb\xbf"]
+PIECES += [b"data: x\n\n", b"\n\n"]
 
 
 def split(pieces, limit=1000):
