@@ -24,14 +24,18 @@ class Crew:
     def free_member(self, *, alone: bool = False, first: bool = False) -> str | None:
         """With `first`, only the first worker will do."""
         names = self._held.keys() & {_FIRST_WORKER} if first else self._held
-        members = [name for name in names if name not in self._alone and (alone or name != self._draining)]
-        if not members:
+        name, least = None, 0
+        for member in names:
+            if member not in self._alone and (alone or member != self._draining):
+                load = len(self._held[member])
+                if name is None or load < least:
+                    name, least = member, load
+        if name is None:
             return None
-        name = min(members, key=lambda member: len(self._held[member]))
-        if alone and self._held[name]:
+        if alone and least:
             self._draining, self._drain_wanted = self._draining or name, True
             return None
-        return None if len(self._held[name]) == self._capacity else name
+        return None if least == self._capacity else name
 
     def hand(self, name: str, case: int, *, alone: bool = False) -> None:
         self._held[name].add(case)

@@ -18,6 +18,7 @@ class GradingQueue:
     def __init__(self, stored: Callable[[int], Grade], *, runs_code: bool) -> None:
         self._stored = stored
         self._graders = Crew(_CASES_PER_GRADER_OF_CODE if runs_code else _CASES_PER_GRADER)
+        self._full_batch = 1 if runs_code else _CASES_PER_GRADER
         # An order of None is read from the log when a grader is free for it.
         self.waiting: deque[tuple[int, Grade | None]] = deque()
         # Under `--until-decided`, those that the test has not reached.
@@ -30,6 +31,10 @@ class GradingQueue:
     @property
     def busy(self) -> bool:
         return bool(self.waiting or self._held or self.uncommitted)
+
+    @property
+    def has_room_to_gather(self) -> bool:
+        return len(self.waiting) < self._full_batch
 
     def has(self, case: int) -> bool:
         if case in self.withheld or case in self._held or case in self.uncommitted:

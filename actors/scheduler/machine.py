@@ -21,6 +21,7 @@ from actors.scheduler.grading import GraderReport, GradingQueue
 from actors.scheduler.hosting import ServerQueue
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import limits_of
+from actors.scheduler.outbox import Outbox
 from actors.scheduler.reference import ReferenceFirst
 from actors.scheduler.reopening import Reopening, Source
 from actors.scheduler.spending import Spending
@@ -29,7 +30,7 @@ from actors.scheduler.token_counting import ReasoningCounter
 from actors.store.totals import CaseIndex, Totals
 from protocol import records
 from protocol.answers import Turn
-from protocol.messages import Append, Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
+from protocol.messages import Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
 from protocol.plan import Plan
 from protocol.questions import Question
 from suites.wording import worded
@@ -51,17 +52,24 @@ class Scheduler:
         random: Random,
         now: float,
         wall: float,
+        linger_s: float = 0.0,
     ) -> None:
-        """`now` is monotonic and decides every wait; `wall` only dates the entries."""
+        """`now` is monotonic and decides every wait; `wall` only dates the entries.
+
+        Work that holds up no request waits up to `linger_s` for more, since a commit or a wake-up costs many cases.
+        """
+        self._linger_s, self._grade_at = linger_s, now
+        # Under a pace, the next scheduler must know of each request.
+        paces = (target.pace for target in plan.targets)
+        paced = any(one.requests_per_minute or one.tokens_per_minute or one.delay_s or not one.rerun for one in paces)
+        self._may_linger = {records.Graded} if paced else {records.Graded, records.Asked}
         self._plan, self._source, self._now, self._wall = plan, source, now, wall
         self._orders: list[tuple[str, Order]] = []
 
         self._stopper: Stopper | None = None
         self._sweeper: Sweeper | None = None
         self._store: str | None = None
-        self.committed = totals.head.sequence
-        self._batch: list[records.Entry] = []
-        self._outstanding: Append | None = None
+        self._outbox = Outbox(totals.head.sequence)
 
         self._workers = Crew()
         self._grading = GradingQueue(self._stored_order, runs_code=bool(plan.sandbox))
@@ -103,7 +111,11 @@ class Scheduler:
 
     @property
     def done(self) -> bool:
-        return self._finished and not self._batch and not self._outstanding
+        return self._finished and not self._outbox
+
+    @property
+    def committed(self) -> int:
+        return self._outbox.committed
 
     def gauges(self) -> tuple[Gauge, ...]:
         return tuple(lane.gauge(self._now) for lane in self._lanes)
@@ -115,6 +127,7 @@ class Scheduler:
             times.append(self._sweeper.wake_at())
         if self._cancelled_at is not None:
             times = [self._cancelled_at + _CANCEL_GRACE_S, self._cancelled_at + 2 * _CANCEL_GRACE_S]
+        times += self._outbox.wake_at, self._grade_at if self._grading.waiting else None
         return min((time for time in times if time is not None and time > self._now), default=None)
 
     def cancel(self) -> None:
@@ -138,7 +151,9 @@ class Scheduler:
                 self._reference.follow()
             if self._sweeper:
                 self._sweeper.follow()
-            self._orders += self._grading.orders()
+            if self._grading.waiting and not self._grading_can_wait():
+                self._grade_at = now + self._linger_s
+                self._orders += self._grading.orders()
             if self._cancelled_at is None:
                 self._ask()
                 self._orders += self._counting.orders()
@@ -146,11 +161,16 @@ class Scheduler:
                     self._counting.is_done, self._sweeper.is_current if self._sweeper else None
                 )
             self._finish()
-        if self._batch and self._store and not self._outstanding:
-            self._outstanding, self._batch = Append(self.committed, self._batch), []
-            self._orders.append((self._store, self._outstanding))
+        if self._store and (batch := self._outbox.next_batch(now)):
+            self._orders.append((self._store, batch))
         orders, self._orders = self._orders, []
         return orders
+
+    def _grading_can_wait(self) -> bool:
+        if self._now >= self._grade_at or not self._grading.has_room_to_gather or self._stopper or self._reference:
+            return False
+        more_may_come = self._jobs or any(lane.uncommitted for lane in self._lanes)
+        return bool(more_may_come) and not any(lane.between_turns for lane in self._lanes)
 
     def _log(self, record: records.Record) -> None:
         if self._stopper and isinstance(record, records.Graded | records.Unresolved):
@@ -159,7 +179,8 @@ class Scheduler:
             self._stopper.settle(record.case, record.score.passed if isinstance(record, records.Graded) else None)
         if self._sweeper:
             self._sweeper.note(record, self._now)
-        self._batch.append(records.Entry(self._wall, record))
+        due = self._now + self._linger_s if type(record) in self._may_linger else self._now
+        self._outbox.add(records.Entry(self._wall, record), due)
 
     def _lane_of(self, case: int) -> Lane:
         return self._lanes[case % len(self._lanes)]
@@ -170,8 +191,8 @@ class Scheduler:
                 self._commit(report.sequence)
             case Hello(role="store"):
                 self._store = name
-                if self._outstanding:
-                    self._orders.append((name, self._outstanding))
+                if batch := self._outbox.outstanding:
+                    self._orders.append((name, batch))
             case _ if self._finished:
                 pass
             case Hello(role="worker"):
@@ -241,11 +262,7 @@ class Scheduler:
                     self._conclude(verdict)
 
     def _commit(self, sequence: int) -> None:
-        batch = self._outstanding
-        if batch is None or sequence != batch.sequence + len(batch.entries):
-            return
-        self.committed, self._outstanding = sequence, None
-        for entry in batch.entries:
+        for entry in self._outbox.confirm(sequence):
             if isinstance(record := entry.record, records.Answered):
                 case, response = record.case, record.response
                 history = self._lane_of(case).committed(case, response, self._now)

@@ -15,6 +15,7 @@ from protocol.questions import Question
 from protocol.sockets import Hub
 
 _TICK_S = 0.1
+_LINGER_S = 0.02
 # A worker that has not renewed its glimpses for this long has nothing slow in hand, or is dead.
 _GLIMPSE_LIFE_S = 0.6
 
@@ -68,7 +69,8 @@ def main(lifeline: Lifeline) -> None:
     hub = Hub(briefing.socket_folder)
     log = LogReader(Path(briefing.run_folder))
     now = next_tick = time.monotonic()
-    scheduler = Scheduler(log.plan, log.totals(), log.open_cases(), _StoredRun(log), Random(), now, time.time())
+    stored = log.plan, log.totals(), log.open_cases(), _StoredRun(log)
+    scheduler = Scheduler(*stored, Random(), now, time.time(), _LINGER_S)
     if briefing.generation:
         scheduler.restarted(briefing.name)
     news = _LiveNews()

@@ -137,8 +137,9 @@ class Storm(RuleBasedStateMachine):
         budget=st.just(Budget()) | BUDGETS,
         poisoned=st.just(set()) | st.sets(st.integers(0, 15), min_size=3),
         turns=TURNS,
+        linger_s=st.sampled_from([0.0, 0.02]),
     )
-    def begin(self, questions, paces, repeats, until_decided, budget, poisoned, turns):
+    def begin(self, questions, paces, repeats, until_decided, budget, poisoned, turns, linger_s):
         self.poisoned = poisoned
         targets = [target(f"t{number}", **pace) for number, pace in enumerate(paces)]
         plan = {"repetitions": repeats, "passes": passes, "turns": lambda question: turns[question % len(turns)]}
@@ -146,7 +147,7 @@ class Storm(RuleBasedStateMachine):
             plan |= {"order_seed": 0, "servers_at_once": 2, "passes": second_is_better}
         self.calm = World(questions, *(target(one.name) for one in targets), **plan)
         assert self.calm.play() == "completed"
-        self.world = Watched(questions, *targets, budget=budget, **plan)
+        self.world = Watched(questions, *targets, budget=budget, linger_s=linger_s, **plan)
         self.last_report = None
         self.clock_jumped = False
 

@@ -84,9 +84,9 @@ class Store:
 
 
 class World:
-    def __init__(self, questions, *targets, passes=passes, turns=lambda question: 0, **plan):
+    def __init__(self, questions, *targets, passes=passes, turns=lambda question: 0, linger_s=0.0, **plan):
         """`turns` gives the length of a question's conversation, or 0 for a plain one."""
-        self.passes, self.turns = passes, turns
+        self.passes, self.turns, self.linger_s = passes, turns, linger_s
         suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
         self.plan = Plan((suite,), targets, **plan)
         self.store = Store(self.plan, turns)
@@ -114,7 +114,8 @@ class World:
         """The scheduler dies, and every other actor and undelivered message with it."""
         store = self.store
         open_cases = [(case, deepcopy(index)) for case, index in sorted(store.cases.items()) if not index.resolved]
-        self.scheduler = Scheduler(self.plan, deepcopy(store.totals), open_cases, store, Random(0), self.now, self.wall)
+        stored = self.plan, deepcopy(store.totals), open_cases, store
+        self.scheduler = Scheduler(*stored, Random(0), self.now, self.wall, self.linger_s)
         self.held = {name: [] for name in NAMES}
         self.generations = Counter()
         self.tell(*((name, Hello(role, name)) for name, role in NAMES.items()))
