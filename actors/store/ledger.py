@@ -27,6 +27,8 @@ from protocol.records import Entry
 from protocol.tokens import rough_prompt_tokens, rough_turn_tokens, written_tokens
 from suites.wording import as_asked
 
+_ROUTINE = frozenset((records.Asked, records.Skipped, records.Answered, records.Continued, records.Graded))
+
 
 def _count(counts: dict[str, int], name: str | None, times: int = 1) -> None:
     if name and (name in counts or len(counts) < MOST_NAMES):
@@ -40,6 +42,7 @@ class Ledger:
 
     def __init__(self, plan: Plan, groups: Groups, totals: Totals, lookups: Lookups) -> None:
         self._plan, self._groups, self._totals, self._lookups = plan, groups, totals, lookups
+        self._cases_per_target = plan.cases_per_target
         self.cases: dict[int, CaseIndex] = {}
         self.targets: set[int] = set()
         self.tallies: set[int] = set()
@@ -49,6 +52,8 @@ class Ledger:
 
     def apply(self, entry: Entry) -> None:
         head, record = self._totals.head, entry.record
+        if type(record) not in _ROUTINE:
+            head.news_end = head.sequence + 1
         if not isinstance(record, records.Opened):
             head.elapsed_s += max(0.0, entry.at - head.last_at)
         match record:
@@ -316,7 +321,11 @@ class Ledger:
     def _case(self, case: int) -> CaseIndex:
         index = self.cases.get(case)
         if index is None:
-            index = self.cases[case] = self._lookups.index(case) or self._first_mention(case)
+            position, number = divmod(case, len(self._plan.targets))
+            target = self._totals.targets[number]
+            # The totals know which cases are fresh, and to be sure that the store lacks one takes three look-ups.
+            fresh = target.taken_from_front <= position < self._cases_per_target - target.taken_from_back
+            index = self.cases[case] = (None if fresh else self._lookups.index(case)) or self._first_mention(case)
         return index
 
     def _first_mention(self, case: int) -> CaseIndex:
@@ -326,7 +335,7 @@ class Ledger:
             target.taken_from_front += 1
         else:
             target.taken_from_back += 1
-            assert position == self._plan.cases_per_target - target.taken_from_back, "fresh cases come from either end"
+            assert position == self._cases_per_target - target.taken_from_back, "fresh cases come from either end"
         asked = self._lookups.question(question)
         cluster = blake2b(asked.cluster.encode(), digest_size=8).digest() if asked.cluster else None
         tally = self._groups.tally(number, self._groups.suite_of(question), asked.category)

@@ -248,6 +248,8 @@ class Head(Struct, omit_defaults=True):
     # Leaves out the time between an end and the next `resume`.
     elapsed_s: float = 0.0
     restarts: dict[str, int] = {}
+    # From this entry on, cases were only asked, answered and graded. Zero where the run's writer does not tell.
+    news_end: int = 0
 
 
 class Totals(Struct):

@@ -15,6 +15,7 @@ from msgspec import structs
 from actors.store.environment import MAP_ROOM, naming_damage, open_whole, too_large
 from actors.store.layout import FORMAT, PROBABILITIES, TABLES, Snapshot, key, row, store_error
 from actors.store.ledger import Ledger
+from actors.store.recent import Recent
 from actors.store.totals import Groups, Totals
 from protocol.plan import Plan
 from protocol.questions import Question
@@ -161,7 +162,7 @@ class LogWriter:
             for name in _FOLDED:
                 transaction.drop(self._tables[name], delete=False)
             self._put_plan(transaction, plan)
-            self._state = plan, Groups(plan), self._snapshot(transaction).totals(plan)
+            self._state = plan, Groups(plan), self._snapshot(transaction).totals(plan), Recent()
             entries = (
                 Entry(entry.at, record)
                 for entry in old.entries(0)
@@ -175,11 +176,11 @@ class LogWriter:
                 self._fold(transaction, batch)
 
     @cached_property
-    def _state(self) -> tuple[Plan, Groups, Totals]:
+    def _state(self) -> tuple[Plan, Groups, Totals, Recent]:
         with self._explained(), self._environment.begin() as transaction:
             snapshot = self._snapshot(transaction)
             plan = snapshot.plan()
-            return plan, Groups(plan), snapshot.totals(plan)
+            return plan, Groups(plan), snapshot.totals(plan), Recent()
 
     @property
     def sequence(self) -> int:
@@ -207,19 +208,23 @@ class LogWriter:
         self._commit(write)
 
     def _fold(self, transaction: "lmdb.Transaction[bytes]", entries: Sequence[Entry]) -> None:
-        plan, groups, totals = self._state
+        plan, groups, totals, recent = self._state
         put, tables = transaction.put, self._tables
         rows = [row(key(number), entry) for number, entry in enumerate(entries, totals.head.sequence)]
         transaction.cursor(db=tables["log"]).putmulti(rows, append=True)
-        ledger = Ledger(plan, groups, totals, self._snapshot(transaction))
+        recent.stored = self._snapshot(transaction)
+        recent.keep_answers(totals.head.sequence, entries, rows)
+        ledger = Ledger(plan, groups, totals, recent)
         for entry in entries:
             ledger.apply(entry)
         for case, index in ledger.cases.items():
-            put(*row(key(case), index), db=tables["cases"])
+            name, value = row(key(case), index)
+            put(name, value, db=tables["cases"])
             if index.resolved:
-                transaction.delete(key(case), db=tables["open"])
-            else:
-                put(*row(key(case), None), db=tables["open"])
+                transaction.delete(name, db=tables["open"])
+            elif case not in recent.open_cases:
+                put(*row(name, None), db=tables["open"])
+        recent.keep_cases(ledger.cases)
         for name, unit in ledger.units.items():
             put(*row(name, unit), db=tables["units"])
         for number in ledger.targets:

@@ -3,6 +3,7 @@
 import sys
 import time
 from collections.abc import Hashable, Iterable
+from itertools import islice
 from pathlib import Path
 
 from actors.child import Lifeline
@@ -60,10 +61,11 @@ def narrate(log: LogReader, position: int, wakings: Iterable[object]) -> None:
         if now < looked + _LOOK_EVERY_S:
             continue
         looked, news = now, {}
-        for sequence, entry in log.entries(position):
-            position = sequence + 1
+        head = log.totals().head
+        for _, entry in islice(log.entries(position), max(0, (head.news_end or head.sequence) - position)):
             if item := _news(log, entry.record):
                 news[item[0]] = item[1]
+        position = head.sequence
         for line in news.values():
             print(printable(line), file=sys.stderr, flush=True)
         if now > reported + _PROGRESS_EVERY_S:
