@@ -3,7 +3,8 @@
 from typing import Any, NamedTuple
 
 from protocol.questions import Question
-from suites.parsing.nodes import DerivedId, Invalid, MetadataText, Plain, Problem
+from suites.graders import GRADERS
+from suites.parsing.nodes import JSON_NULL, DerivedId, Invalid, MetadataText, Plain, Problem
 from suites.schema.fields import is_null, to_json
 from suites.schema.grader_options import read_grader, read_spelling, with_answer
 from suites.schema.likely_mistakes import cannot_fail
@@ -14,6 +15,7 @@ Read = tuple[Question, dict[str, Any]]
 
 _SHARED = ("category", "tags", "cluster", "system", "grader")
 _KEYS = frozenset((*_SHARED, "id", "prompt", "expected", "metadata"))
+_ANSWERED_BY_EXPECTED = frozenset(kind for kind in GRADERS if GRADERS[kind].__struct_fields__[:1] == ("expected",))
 _MOST_KEPT = 256
 _LONGEST_KEPT = 200
 
@@ -31,6 +33,29 @@ class _Model(NamedTuple):
     shared: list[Any]
 
 
+class _Options(tuple[tuple[str, type, str], ...]):
+    """A grader without its answer. Each value has its type, since 1 and "1" are equal as nodes."""
+
+
+_BY_VALUE = str, _Options
+
+
+def _answer_apart(node: dict[str, Any]) -> dict[str, Any]:
+    """With the `expected` of a grader that has only plain options beside that grader, which means the same."""
+    grader = node.get("grader")
+    if type(grader) is not dict or "expected" in node or "expected" not in grader:
+        return node
+    if type(kind := grader.get("type")) is not str or kind not in _ANSWERED_BY_EXPECTED:
+        return node
+    options = []
+    for name, value in grader.items():
+        if not isinstance(value, str) or value is JSON_NULL:
+            return node
+        if name != "expected":
+            options.append((name, type(value), value))
+    return node | {"grader": _Options(options), "expected": grader["expected"]}
+
+
 class AlikeQuestions:
     """Gives what `read_question` gives, and leaves it all that is new, unusual or faulty. One serves a suite."""
 
@@ -41,16 +66,19 @@ class AlikeQuestions:
     def read(self, node: Any, problems: list[Problem]) -> Read | None:
         key = None
         if type(node) is dict and not self._strict and type(node.get("prompt")) is str and _KEYS.issuperset(node):
-            key = tuple([each if type(each) is str else id(each) for each in map(node.get, _SHARED)])
-            if (model := self._models.get(key)) and (alike := self._like(model, node)):
+            split = _answer_apart(node)
+            key = tuple([each if type(each) in _BY_VALUE else id(each) for each in map(split.get, _SHARED)])
+            if (model := self._models.get(key)) and (alike := self._like(model, split)):
                 return alike
         read = read_question(node, self._defaults, problems, strict=self._strict, resumed=self._resumed)
         if key and read and not problems and len(self._models) < _MOST_KEPT and key not in self._models:
-            written = node.get("grader")
-            # Unless its answer stood beside its grader, another question's would be a second one.
-            if not is_null(written) and "expected" in node:
+            written = split.get("grader")
+            # Unless its answer stands beside its grader, another question's would be a second one.
+            if not is_null(written) and "expected" in split:
+                if type(written) is _Options:
+                    written = {name: value for name, _, value in written}
                 grader = {} if written is None else read_spelling(written)
-                shared = list(map(node.get, _SHARED))
+                shared = list(map(split.get, _SHARED))
                 self._models[key] = _Model(*read, read[1]["messages"][:-1], grader, {}, shared)
         return read
 

@@ -3,6 +3,7 @@
 import json
 import shlex
 import tracemalloc
+from itertools import product
 
 import pytest
 
@@ -10,7 +11,8 @@ from protocol.errors import FreshBenchError
 from protocol.questions import Selection
 from suites.catalogue.discovery import suites_below
 from suites.catalogue.sources import read_suites
-from suites.parsing.nodes import MetadataText, Plain
+from suites.graders import GRADERS
+from suites.parsing.nodes import JSON_NULL, MetadataText, Plain
 from suites.schema.alike import AlikeQuestions
 from suites.schema.fields import to_json
 from suites.schema.questions import read_question
@@ -172,6 +174,34 @@ def test_the_short_way_for_alike_rows_gives_what_the_long_way_does(grader, syste
     for number, answer in enumerate(answers):
         node = {"prompt": f'Say "{number}"', "expected": answer} | ({"grader": grader} if grader else {})
         node |= [{}, {"id": f"A{number}"}, {"metadata": MetadataText('{"a":1}')}][number % 3]
+        short, long = [], []
+        made = reader.read(node, short), read_question(node, defaults, long, strict=False)
+        assert (to_json(made[0]), short) == (to_json(made[1]), long)
+
+
+@pytest.mark.parametrize("kind", sorted(GRADERS))
+def test_the_short_way_takes_an_answer_inside_its_grader_as_the_long_way_does(kind):
+    defaults = {"system": None, "category": None, "grader": {"case_sensitive": "no"}}
+    reader = AlikeQuestions(defaults, strict=False, resumed=False)
+    answers = [
+        "1",
+        "2",
+        Plain("2"),
+        "2.50",
+        "$3",
+        "(",
+        "",
+        " ",
+        "x",
+        "B",
+        Plain("null"),
+        JSON_NULL,
+        Plain("true"),
+        ["a"],
+    ]
+    options = [{}, {"tolerance": Plain("010")}, {"tolerance": "010"}, {"tolerance": "-1"}, {"strip": JSON_NULL}]
+    for answer, more, beside in product(answers, options, [{}, {"expected": "1"}]):
+        node = {"prompt": "Say it", "grader": {"type": kind, "expected": answer, **more}, **beside}
         short, long = [], []
         made = reader.read(node, short), read_question(node, defaults, long, strict=False)
         assert (to_json(made[0]), short) == (to_json(made[1]), long)
