@@ -23,6 +23,7 @@ from msgspec import json
 from actors.child import LAST_WORD, STOP
 from actors.cores import usable_cores
 from actors.keeper import log_of
+from actors.nursery import DISPLAY_BLOCKS, Fork, Nursery
 from actors.store.lock import SOCKET_PREFIX, Address, publish_address, read_address, take_lock
 from actors.store.reader import LogReader
 from actors.store.renames import FollowedFolder
@@ -47,7 +48,7 @@ _LONGEST_TEMPORARY_PATH = 64
 class _Child:
     name: str
     generation: int
-    process: subprocess.Popen[bytes]
+    process: subprocess.Popen[bytes] | Fork
     lifeline: socket.socket
     silent_s: int = -_STARTING_GRACE_S
     heard: bytes = b""
@@ -69,6 +70,10 @@ def _roster(asked: Sequence[Target]) -> dict[str, str]:
     }
 
 
+def _environment_of(name: str) -> dict[str, str]:
+    return child_environment(ours=True, needs=SERVER_TOKENS if name == "keeper" else ())
+
+
 class Supervisor:
     """Holds the run's lock from entry to exit. Call `start` early, so that the children load while suites do."""
 
@@ -81,6 +86,7 @@ class Supervisor:
         self._targets: tuple[Target, ...] = ()
         self._credentials: tuple[Credentials, ...] = ()
         self._sandbox: Sandbox | None = None
+        self._nursery = Nursery.take()
         self._cancels = 0
         self._progress, self._vain_restarts = -1, 0
 
@@ -106,6 +112,8 @@ class Supervisor:
         return self
 
     def __exit__(self, *_: object) -> None:
+        if self._nursery:
+            self._nursery.close()
         self._reap(list(self._children))
         shutil.rmtree(self.socket_folder, ignore_errors=True)
         publish_address(self._folder, None)
@@ -115,16 +123,13 @@ class Supervisor:
 
     def start(self, asked: Sequence[Target]) -> None:
         self._roster = _roster(asked)
-        for name in [*self._roster, *(["display"] if self._display else [])]:
-            self._spawn(name, 0)
+        self._spawn_missing()
 
     def use_sandbox(self, sandbox: Sandbox) -> None:
         """Call between `start` and `run`. Running code is work for every core."""
         self._sandbox = sandbox
-        for name in (f"grader-{number + 1}" for number in range(usable_cores())):
-            if name not in self._roster:
-                self._roster[name] = "actors.grader"
-                self._spawn(name, 0)
+        self._roster |= {f"grader-{number + 1}": "actors.grader" for number in range(usable_cores())}
+        self._spawn_missing()
 
     def cancel(self) -> None:
         """Safe in a signal handler. The first call stops the run cleanly, the second at once."""
@@ -153,6 +158,12 @@ class Supervisor:
         """Returns or raises with every actor gone. The log has its end unless this raises or was cancelled twice."""
         self._targets, self._credentials = tuple(targets), tuple(credentials)
         try:
+            if self._nursery:
+                with self._nursery.forking():
+                    for name in self._missing():
+                        self._fork(self._nursery, name)
+                self._nursery = None
+                self._spawn_missing()
             for child in self._children.values():
                 self._brief(child)
             next_roll_call = time.monotonic() + 1
@@ -181,26 +192,47 @@ class Supervisor:
                 self._roll_call()
             self._reap(["display"])
 
+    def _missing(self) -> list[str]:
+        return [name for name in [*self._roster, *(["display"] if self._display else [])] if name not in self._children]
+
+    def _spawn_missing(self) -> None:
+        """A nursery is doing their imports, and is left to that until the run begins."""
+        for name in () if self._nursery else self._missing():
+            self._spawn(name, 0)
+
+    def _fork(self, nursery: Nursery, name: str) -> None:
+        display = self._display if name == "display" else None
+        ours, theirs = socket.socketpair()
+        with theirs:
+            descriptors = [theirs.fileno(), *(() if display else (self._stderr, self._lock))]
+            process = nursery.fork(display or self._roster[name], _environment_of(name), descriptors)
+        if process:
+            self._enrol(_Child(name, 0, process, ours))
+        else:
+            ours.close()
+
+    def _enrol(self, child: _Child) -> _Child:
+        self._children[child.name] = child
+        self._selector.register(child.lifeline, selectors.EVENT_READ, child)
+        return child
+
     def _spawn(self, name: str, generation: int) -> _Child:
         display = self._display if name == "display" else None
         ours, theirs = socket.socketpair()
-        # The display shares the terminal's signals, and must sit them out from its first instruction.
-        with theirs, _blocked({signal.SIGINT, signal.SIGHUP} if display else set()):
+        with theirs, _blocked(DISPLAY_BLOCKS if display else set()):
             process = subprocess.Popen(
                 # -P keeps a `suites/` or `protocol.py` in the user's folder from shadowing our packages.
                 [sys.executable, "-P", "-m", "actors", display or self._roster[name]],
                 stdin=theirs.fileno(),
                 stdout=None if display else self._stderr,
                 stderr=None if display else self._stderr,
-                env=child_environment(ours=True, needs=SERVER_TOKENS if name == "keeper" else ()),
+                env=_environment_of(name),
                 pass_fds=() if display else (self._lock,),
                 # Out of the terminal's group, actors hear of a Ctrl-C from us alone. And should we die, the kernel
                 # hangs up on one that is stopped and so cannot see its lifeline close.
                 process_group=None if display else 0,
             )
-        child = self._children[name] = _Child(name, generation, process, ours)
-        self._selector.register(ours, selectors.EVENT_READ, child)
-        return child
+        return self._enrol(_Child(name, generation, process, ours))
 
     def _brief(self, child: _Child) -> None:
         asks = child.name.startswith("worker")

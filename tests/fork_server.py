@@ -255,6 +255,8 @@ def become(request, given):
     signal.pthread_sigmask(signal.SIG_SETMASK, request["blocked"])
     sys.argv = request["argv"]
     subprocess.Popen = Popen
+    # This server has done the imports that a nursery would.
+    import_module("actors.nursery").Nursery.open = lambda display: None
 
 
 def main():

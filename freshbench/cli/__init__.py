@@ -59,6 +59,10 @@ _COMMANDS = {
     },
 }
 
+# A guess from the bare arguments, so that the actors' imports can begin before ours. A wrong one only costs time.
+_SUPERVISING = (["run"], ["resume"], ["fidelity"])
+_RUNNING_NOTHING = {"-h", "--help", "--dry-run", "--detach"}
+
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
@@ -122,6 +126,10 @@ def cli(context: click.Context, install_completion: str | None, show_completion:
 
 
 def _invoke(output: Output) -> int:
+    if sys.argv[1:2] in _SUPERVISING and _RUNNING_NOTHING.isdisjoint(sys.argv):
+        from actors.nursery import Nursery
+
+        Nursery.open(output.display)
     try:
         return int(cli.main(prog_name="freshbench", obj=output, standalone_mode=False) or 0)
     except click.ClickException as error:

@@ -1,6 +1,5 @@
 """How the command line shows a run from its first line to its exit code."""
 
-import os
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
@@ -47,8 +46,7 @@ class TerminalObserver(RunObserver):
     def __init__(self, output: Output, min_accuracy: MinAccuracy | None = None) -> None:
         self._output, self._gate = output, min_accuracy
         self._gate_fault: FreshBenchError | None = None
-        kind = "events" if output.mode == "events" else "bars" if os.isatty(2) else "lines"
-        self.display = f"freshbench.progress.{kind}"
+        self.display = output.display
 
     def preparing(self, line: str) -> None:
         self._output.note(line)

@@ -53,6 +53,11 @@ class Output:
         return self.mode == "text" and all(map(os.isatty, (0, 1, 2))) and os.environ.get("TERM") != "dumb"
 
     @property
+    def display(self) -> str:
+        """The module of the process that shows a run's progress."""
+        return f"freshbench.progress.{'events' if self.mode == 'events' else 'bars' if os.isatty(2) else 'lines'}"
+
+    @property
     def can_ask(self) -> bool:
         return self.mode == "text" and os.isatty(0) and os.isatty(2)
 
