@@ -18,6 +18,9 @@ from typing import NamedTuple
 _HEADER, _OVERFLOW_HEADER = struct.Struct("=Q2xHHH"), struct.Struct("=Q2xHI")
 # A value's size and flags, which in a branch are the child's number instead, and the key's size.
 _NODE = struct.Struct("=IHH")
+# The same with its key, where the flags and the key's size come to `_NUMBERED`.
+_NUMBERED_NODE = struct.Struct("=II8s")
+_NUMBERED = int.from_bytes(struct.pack("=HH", 0, 8), sys.byteorder)
 _META = struct.Struct("=Q2xH4xII16x48s48sQQ")
 _ROOT = struct.Struct("=IHH24xQQ")
 _BRANCH, _LEAF, _OVERFLOW, _META_KIND = 1, 2, 4, 8
@@ -83,17 +86,43 @@ def last_commits(file: FileIO) -> tuple[_Commit, _Commit]:
     return older, newer
 
 
-# Every batch passes through the same upper pages.
-@lru_cache(maxsize=64)
-def _parse(page: bytes, number: int, kind: int, integer_keys: bool) -> tuple[list[bytes], list[bytes | _Link]]:
+def _starts(page: bytes, number: int, kind: int) -> tuple[list[int], int]:
+    """Where each record begins, and where the first of them must."""
     stored_number, stored_kind, lower, upper = _HEADER.unpack_from(page)
-    if (stored_number, stored_kind) != (number, kind) or lower % 2 or not _HEADER.size < lower <= upper < len(page):
+    if stored_number != number or stored_kind != kind or lower % 2 or not _HEADER.size < lower <= upper < len(page):
         raise DamageError(f"the header of page {number} is garbled")
-    starts = memoryview(page)[_HEADER.size : lower].cast("H").tolist()
+    return memoryview(page)[_HEADER.size : lower].cast("H").tolist(), upper
+
+
+def _appended(page: bytes, starts: list[int], upper: int, values: list[bytes | _Link] | None) -> list[bytes] | None:
+    """The keys of a sound leaf of the usual sort: numbered records, each whole and right below the one before.
+
+    Most of a run is such leaves, and one pass proves them. Any other page is for `_parse` to judge.
+    """
+    keys, end, last, node = [], len(page), b"", _NUMBERED_NODE.unpack_from
+    try:
+        for start in starts:
+            size, shape, name = node(page, start)
+            if shape != _NUMBERED or (start + size + 17) & -2 != end or name <= last:
+                return None
+            keys.append(last := name)
+            end = start
+            if values is not None:
+                values.append(page[start + 16 : start + 16 + size])
+    except struct.error:
+        return None
+    return keys if end == upper else None
+
+
+def _parse(page: bytes, number: int, kind: int, integer_keys: bool) -> tuple[list[bytes], list[bytes | _Link]]:
+    starts, upper = _starts(page, number, kind)
+    values: list[bytes | _Link] = []
+    if kind == _LEAF and not integer_keys and (numbered := _appended(page, starts, upper, values)):
+        return numbered, values
     if max(starts) > len(page) - _NODE.size:
         raise DamageError(f"page {number} points past its end")
     keys, ends, node = [], [upper], _NODE.unpack_from
-    values: list[bytes | _Link] = []
+    values = []
     leaf = kind == _LEAF
     for start in starts:
         size, flags, key_size = node(page, start)
@@ -120,6 +149,10 @@ def _parse(page: bytes, number: int, kind: int, integer_keys: bool) -> tuple[lis
     if not keys or not all(map(lt, keys, keys[1:])):
         raise DamageError(f"the records on page {number} are out of order")
     return keys, values
+
+
+# Every batch passes through the same upper pages.
+_parse_branch = lru_cache(maxsize=64)(_parse)
 
 
 class _Page(NamedTuple):
@@ -155,8 +188,8 @@ class Tree:
         return content
 
     def _page(self, number: int, height: int, low: bytes, high: bytes | None) -> _Page:
-        kind = _LEAF if height == 1 else _BRANCH
-        keys, values = _parse(self._read(number, self._page_size), number, kind, self._root.flags == _INTEGER_KEYS)
+        parse, kind = (_parse, _LEAF) if height == 1 else (_parse_branch, _BRANCH)
+        keys, values = parse(self._read(number, self._page_size), number, kind, self._root.flags == _INTEGER_KEYS)
         miscounted = self._root.depth == 1 and len(keys) != self._root.entries
         if miscounted or keys[0] < low or (high is not None and keys[-1] >= high):
             raise DamageError(f"page {number} is out of place")
@@ -219,8 +252,27 @@ class Tree:
             start = page.high
 
     def check(self) -> None:
-        if sum(1 for _ in self.since(b"")) != self._root.entries:
+        root = self._root
+        if root.entries and self._count(self._page(root.page, root.depth, b"", None)) != root.entries:
             raise DamageError("a table has lost or gained records")
+
+    def _count(self, page: _Page) -> int:
+        """Of the records on and below it, each of which is checked."""
+        if page.height == 1:
+            for value in page.values:
+                self._value(value)
+            return len(page.keys)
+        count, bounds = 0, [page.low, *page.keys, page.high]
+        for at, link in enumerate(page.values):
+            assert isinstance(link, _Link)
+            if page.height == 2:
+                content, low, high = self._read(link.page, self._page_size), bounds[at], bounds[at + 1]
+                keys = _appended(content, *_starts(content, link.page, _LEAF), None)
+                if keys and keys[0] >= (low or b"") and (high is None or keys[-1] < high):
+                    count += len(keys)
+                    continue
+            count += self._count(self._child(page, at))
+        return count
 
 
 @lru_cache(maxsize=2)

@@ -102,10 +102,12 @@ def test_ctrl_z_stops_the_asking_until_the_run_is_continued(project):
 def test_a_signal_while_the_suite_loads_leaves_nothing(project, number):
     with Simulator(adder) as simulator:
         run = project.start_run(simulator.url, project.sums(50_000), process_group=0)
-        wait_for(lambda: len(psutil.Process(run.pid).children()) == len(ACTORS))
+        wait_for(lambda: list(project.folder.glob("results/runs/*/data.mdb")))
+        children = psutil.Process(run.pid).children()
         os.killpg(run.pid, number)
         ended = run.finish()
     assert (ended.code, ended.error["code"]) == (2, "cancelled")
+    assert children and not any(map(is_running, children))
     assert not list(project.folder.glob("results/runs/*"))
 
 
