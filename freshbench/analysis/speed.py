@@ -7,6 +7,7 @@ from statistics import fmean, median, quantiles
 from msgspec import Struct
 
 from actors.store.reader import LogReader
+from freshbench.results.scores.timings import client_bound
 from freshbench.results.stretches import LevelLog, read_levels, steady_part
 from freshbench.results.summary import Status, Summary, summarise
 from protocol.answers import Response
@@ -16,8 +17,6 @@ from suites.catalogue.speed_prompts import DEPTHS, depth_of
 
 # A level whose server saw less than this share of its streams was not held.
 HELD_SHARE = 0.9
-# Our own lag spoils a level once it is this long, and this share of the time to the first token.
-_LEAST_LAG_MS, _LAG_SHARE = 3.0, 0.03
 # More load pays if it brings this much more throughput, or a quarter of its own growth where that is less.
 _WORTHWHILE_GAIN = 0.1
 
@@ -111,8 +110,6 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
     first = _percentiles([ms for reply in replies if (ms := reply.time_to_first_token_ms) is not None])
     load = round(sum(part.busy_s for part in steady) / seconds, 2) if seconds > 0 else None
     lag_ms = _median(reply.client_lag_ms for reply in replies)
-    waited_ms = first.p50 or _median(reply.latency_ms for reply in replies) or 0
-    lagged = lag_ms is not None and lag_ms >= max(_LEAST_LAG_MS, _LAG_SHARE * waited_ms)
     # Where the server turned requests away, the missing load is its own doing.
     refused = log.throttled or log.failures.total() > (1 - HELD_SHARE) * level.questions + level.concurrency
     starved = load is not None and load < HELD_SHARE * level.concurrency and not refused
@@ -127,7 +124,7 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
         total_tokens_per_second=round(sum(part.tokens for part in steady) / seconds, 2) if seconds > 0 else None,
         prompt_tokens_per_second=_median(map(_prompt_rate, replies)),
         accuracy=fmean(log.passed.values()) if log.passed else None,
-        client_bound=lagged or starved,
+        client_bound=starved or client_bound(replies),
         load=load,
         client_lag_ms=lag_ms,
         prompt_tokens=_median(reply.prompt_tokens for reply in replies),

@@ -49,7 +49,7 @@ def stream_rate(usage: Usage) -> str:
     return rate(usage.tokens_per_second) + "*" * bool(usage.tokens_per_second and usage.timings_inflated)
 
 
-def cache_effect(usage: Usage) -> str:
+def cache_effect(usage: Usage, between: str = "; ") -> str:
     """Empty where a cache made little difference."""
     parts = []
     if usage.cached_prompt_share >= _TELLING_CACHED_SHARE:
@@ -59,7 +59,7 @@ def cache_effect(usage: Usage) -> str:
     elif usage.cached_replies:
         prompts = plural(usage.cached_replies, "cached or repeated prompt")
         parts.append(f"first token {milliseconds(usage.cached_time_to_first_token_ms)} for {prompts}, kept apart")
-    return "; ".join(parts)
+    return between.join(parts)
 
 
 def timing_caveats(usage: Usage) -> str:

@@ -218,6 +218,8 @@ def _reasoning(reply: Response) -> Check:
 def _timings(reply: Response) -> Check:
     if reply.throughput_source == "server":
         return Check("timings", "PASS", f"{reply.tokens_per_second:,.1f} tokens a second by the server's clock.")
+    if reply.generation_latency_ms is not None:
+        return Check("timings", "PASS", "The server gives its own, though this reply was too short for a rate.")
     return Check("timings", "WARN", "The server gives none, so speed is measured end to end.")
 
 

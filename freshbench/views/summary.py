@@ -164,7 +164,7 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
         "Repeats": _repeats(target.repeats),
         "Each case": _conversations(target, named=len(scores) > 1),
         "Speed": _speed(target.usage),
-        "Cache": cache_effect(target.usage),
+        "Cache": cache_effect(target.usage, "\n"),
         "Tokens": _tokens(target.usage),
         "Cost": _cost(target.usage),
         "Replicas": ", ".join(f"{count:,} from {url}" for url, count in target.replicas.items()),

@@ -1,29 +1,37 @@
 """A target's times and rates from its totals, and what may have slowed them."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
 from math import inf
 from typing import Any
 from urllib.parse import urlsplit
 
-from actors.store.timing import CACHED_SHARE
+from actors.store.timing import CACHED_SHARE, add_times
 from actors.store.totals import Spread, TargetTotals
 from protocol.addresses import is_loopback
-from protocol.answers import ABSURD_TOKENS_PER_SECOND, FEWEST_TIMED_TOKENS
+from protocol.answers import ABSURD_TOKENS_PER_SECOND, FEWEST_TIMED_TOKENS, Response
 from protocol.plan import Plan, Target
 
 # Our own lag is material from this share of the time to first token, at the median or at the 95th percentile. Less than
 # the floor is a timer's own error, and the first few answers share the worker's start-up.
-_MATERIAL_LAG_SHARES = {0.5: 0.05, 0.95: 0.25}
-_LAG_FLOOR_MS = 1.0
+_MATERIAL_LAG_SHARES = {0.5: 0.03, 0.95: 0.25}
+_LAG_FLOOR_MS = 3.0
 _FEW_ANSWERS = 50
 
 
-def client_bound(lag_ms: Callable[[float], float | None], timed_ms: Callable[[float], float | None]) -> bool:
-    """From the quantiles of `client_lag_ms` and of the time to first token, or to the whole reply if none streamed."""
+def _lag_is_material(totals: TargetTotals) -> bool:
+    lag_ms, timed_ms = totals.client_lag_ms, totals.first_token_ms if totals.first_token_ms.count else totals.latency_ms
     return any(
-        (lag_ms(quantile) or 0) >= max(_LAG_FLOOR_MS, share * (timed_ms(quantile) or inf))
+        (lag_ms.quantile(quantile) or 0) >= max(_LAG_FLOOR_MS, share * (timed_ms.quantile(quantile) or inf))
         for quantile, share in _MATERIAL_LAG_SHARES.items()
     )
+
+
+def client_bound(replies: Iterable[Response]) -> bool:
+    """The test of `Usage.client_bound`, for a part of a run."""
+    part = TargetTotals()
+    for reply in replies:
+        add_times(part, reply, repeated=False, times=1)
+    return _lag_is_material(part)
 
 
 def _figure(spread: Spread, share: float = 0.5) -> float | None:
@@ -70,8 +78,7 @@ def timings_of(totals: TargetTotals, *, one_clock: bool = True) -> dict[str, Any
         "prompt_rate_is_floor": not prompt_rate and bool(totals.least_prompt_rate.count),
         "client_lag_ms": _figure(totals.client_lag_ms),
         "client_lag_p95_ms": _figure(totals.client_lag_ms, 0.95),
-        "client_bound": totals.answers >= _FEW_ANSWERS
-        and client_bound(totals.client_lag_ms.quantile, (every if every.count else totals.latency_ms).quantile),
+        "client_bound": totals.answers >= _FEW_ANSWERS and _lag_is_material(totals),
     }
 
 

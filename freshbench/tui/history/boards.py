@@ -12,7 +12,7 @@ from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
 from freshbench.views.terminal import labels, plain
 
 _WIDE = 120
-LEGEND = "━●━ score and 95% interval   ┄○┄ unfinished: its bounds, ranked by the lower   * slowed"
+LEGEND = "━●━ score, 95% interval  ┄○┄ unfinished: bounds, ranked by the lower  * slowed"
 
 
 def board_title(board: Board) -> Text:

@@ -29,7 +29,8 @@ def test_a_run_gives_scores_a_result_file_and_exports(project):
     result = json.loads(path.read_text())
     assert (result["status"], result["config"]["temperature"], len(result["results"])) == ("complete", 0.5, 20)
     assert [case["grade"]["passed"] for case in result["results"][3:5]] == [True, False]
-    assert result["results"][0]["response"]["throughput_source"] == "server"
+    one_token = result["results"][0]["response"]
+    assert one_token["generation_latency_ms"] is not None and one_token["tokens_per_second"] is None
     assert project("show", path, "--json").data == ended.data
 
     assert project.cases()["sum-5"]["extracted"] == "1006"
