@@ -3,11 +3,8 @@
 import json
 import os
 import re
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
 
-import yaml
 from msgspec import Raw, structs
 from msgspec.json import Decoder, decode, encode
 
@@ -15,12 +12,9 @@ from protocol.images import PART, images_in
 from protocol.questions import Question
 from suites.graders.base import normalize
 from suites.identity import SUITE_CONVERSATION
+from suites.loading.yaml_text import block_yaml
 from suites.parsing.json_nodes import read_json_node
-from suites.parsing.nodes import Plain
 
-# A key that no version of YAML takes for anything but text.
-_BARE_KEY = re.compile(r"(?!(null|true|false|yes|no|on|off|y|n)$)[a-z][a-z_]*")
-_UNFOLDED = 2**30
 _decode_object = Decoder(dict[str, Raw]).decode
 
 
@@ -64,38 +58,8 @@ def _conversation(question: Question) -> str:
 
 
 def yaml_header(name: str, description: str) -> str:
-    return _yaml(read_json_node(jsonl_header(name, description).strip())) + "questions:\n"
+    return block_yaml(read_json_node(jsonl_header(name, description).strip())) + "questions:\n"
 
 
 def yaml_question(question: Question) -> str:
-    return _yaml([read_json_node(jsonl_question(question).strip())])
-
-
-def _yaml(node: Any) -> str:
-    events = [yaml.StreamStartEvent(), yaml.DocumentStartEvent(), *_events(node), yaml.DocumentEndEvent()]
-    text: str = yaml.emit([*events, yaml.StreamEndEvent()], allow_unicode=True, width=_UNFOLDED)
-    return text
-
-
-def _events(node: Any) -> Iterator[yaml.Event]:
-    if isinstance(node, dict):
-        yield yaml.MappingStartEvent(None, None, implicit=True)
-        for key, value in node.items():
-            yield _scalar(key, None if _BARE_KEY.fullmatch(key) else '"')
-            yield from _events(value)
-        yield yaml.MappingEndEvent()
-    elif isinstance(node, list):
-        yield yaml.SequenceStartEvent(None, None, implicit=True)
-        for item in node:
-            yield from _events(item)
-        yield yaml.SequenceEndEvent()
-    elif isinstance(node, Plain):
-        yield _scalar(node, None)
-    else:
-        # A block would lose other line endings, and blank lines at its end would end the document.
-        as_block = "\n" in node.strip() and node.replace("\n", "").isprintable() and not node.endswith("\n\n")
-        yield _scalar(node, "|" if as_block else '"')
-
-
-def _scalar(text: str, style: str | None) -> yaml.ScalarEvent:
-    return yaml.ScalarEvent(None, None, (True, True), str(text), style=style)
+    return block_yaml([read_json_node(jsonl_question(question).strip())])
