@@ -177,30 +177,35 @@ def _concluded(sentence: str, before: list[str]) -> Ratio | None:
         sentence = shorter
     if re.match(r"\s*+(?:Since|Because|If)\b", sentence) and _QUANTITY.search(shorter := sentence.rpartition(", ")[2]):
         sentence = shorter
-    quantities = list(_affirmed(sentence))
-    if not quantities:
-        return None
-    if results := _results(sentence, quantities):
+    quantities = list(_QUANTITY.finditer(sentence))
+    if "=" in sentence and (result := next(_undenied(sentence, reversed(_results(sentence, quantities))), None)):
         # "6 + 5 = 11, so she has 4 left" goes on to a conclusion of its own.
-        later = re.search(r"\b(?:so|leaving|which is|which means)\b", sentence[results[-1].end() :])
-        start = results[-1].end() + later.end() if later else len(sentence)
-        quantities = [each for each in quantities if each.start() >= start] or results[-1:]
-    if len(quantities) == 1:
-        return _worked_out(sentence, quantities[0]).value
-    last_result = _last_result(before)
-    chosen = max(
-        quantities,
-        key=lambda each: (
-            _value(each) in last_result,
-            not _CIRCUMSTANCE.search(sentence[max(0, each.start() - 16) : each.start()].lower()),
-            not is_operand(sentence, *each.span()),
-            each.start(),
-        ),
-    )
-    place = quantities.index(chosen)
-    if place and _is_hedged(sentence, quantities[place - 1]):
+        later = re.search(r"\b(?:so|leaving|which is|which means)\b", sentence[result.end() :])
+        start = result.end() + later.end() if later else len(sentence)
+        after = [each for each in quantities if each.start() >= start]
+        quantities = after if any(_undenied(sentence, after)) else [result]
+    if (chosen := _likeliest(sentence, quantities, before)) is None:
         return None
-    return _worked_out(sentence, chosen).value
+    previous = next(_undenied(sentence, reversed(quantities[: quantities.index(chosen)])), None)
+    return None if previous and _is_hedged(sentence, previous) else _worked_out(sentence, chosen).value
+
+
+def _likeliest(sentence: str, quantities: list[re.Match[str]], before: list[str]) -> re.Match[str] | None:
+    """Best the result of the last sum, then no circumstance, then no operand, and then the last."""
+    if len(quantities) == 1:
+        return next(_undenied(sentence, quantities), None)
+    if quantities and (last_result := _last_result(before)):
+        repeats = [each for each in quantities if _value(each) in last_result]
+        quantities = repeats if any(_undenied(sentence, repeats)) else quantities
+    chosen, best = None, -1
+    # From the end, so that a flood of numbers is not weighed one by one.
+    for each in _undenied(sentence, reversed(quantities)):
+        merit = 0 if _CIRCUMSTANCE.search(sentence[max(0, each.start() - 16) : each.start()].lower()) else 2
+        if merit >= best and (merit := merit + (not is_operand(sentence, *each.span()))) > best:
+            chosen, best = each, merit
+        if best == 3:
+            break
+    return chosen
 
 
 def _last_result(sentences: list[str]) -> list[Ratio | None]:
@@ -212,8 +217,12 @@ def _last_result(sentences: list[str]) -> list[Ratio | None]:
 
 
 def _affirmed(text: str) -> Iterator[re.Match[str]]:
-    """The quantities, without the 41 of "42, not 41"."""
-    return (each for each in _QUANTITY.finditer(text) if not is_denied(text, *each.span()))
+    return _undenied(text, _QUANTITY.finditer(text))
+
+
+def _undenied(text: str, quantities: Iterable[re.Match[str]]) -> Iterator[re.Match[str]]:
+    """Without the 41 of "42, not 41"."""
+    return (each for each in quantities if not is_denied(text, *each.span()))
 
 
 def _results(text: str, quantities: Iterable[re.Match[str]]) -> list[re.Match[str]]:

@@ -5,7 +5,7 @@ from string import ascii_uppercase
 
 from msgspec import json
 
-_OPTION = re.compile(r"(?<![^\W_])([A-Z])\**[.):\]]")
+_OPTION = re.compile(r"([A-Z])(?<![^\W_].)\**[.):\]]")
 
 
 def options_offered(prompt: str, expected: str) -> int:

@@ -2,7 +2,8 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 STOPS = ",.:;!?\n"
@@ -27,7 +28,22 @@ def lowered(text: str) -> str:
 
 def words(text: str) -> list[Mention]:
     """Those of a text in lower case. A number is fenced, so that `1 2` does not join into `12`."""
-    return [Mention(_key(word), word.start(), word.end()) for word in _WORD.finditer(text)]
+    return list(map(Mention, _keys(text), *zip(*_spans(text), strict=True))) if _keys(text) else []
+
+
+# A grader goes over one reply several times.
+@lru_cache(maxsize=4)
+def _matches(text: str) -> list[re.Match[str]]:
+    return list(_WORD.finditer(text))
+
+
+def _spans(text: str) -> Iterator[tuple[int, int]]:
+    return map(re.Match.span, _matches(text))
+
+
+@lru_cache(maxsize=4)
+def _keys(text: str) -> list[str]:
+    return [word[0] if not word.lastindex and word[0] != "&" else _key(word) for word in _matches(text)]
 
 
 def _key(word: re.Match[str]) -> str:
@@ -39,7 +55,7 @@ def _key(word: re.Match[str]) -> str:
 
 def key_of(text: str) -> str:
     """Equal for two spellings of one phrase, and empty for mere punctuation."""
-    return "".join(word.key for word in words(lowered(text))).strip(STOPS)
+    return "".join(_keys(lowered(text))).strip(STOPS)
 
 
 class Phrases:
@@ -51,9 +67,11 @@ class Phrases:
 
     def find(self, text: str) -> list[Mention]:
         """Where they stand in a text in lower case. Of two that overlap, the first and then the longer counts."""
+        if self._beginnings.isdisjoint(_keys(text)):
+            return []
         found, row, free = [], [word for word in words(text) if word.key not in self._across], 0
         for first, word in enumerate(row):
-            if first < free:
+            if first < free or word.key not in self._beginnings:
                 continue
             key, place, longest = word.key, first, None
             while key in self._beginnings:
