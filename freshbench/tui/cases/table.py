@@ -12,7 +12,8 @@ from actors.store.totals import stored_history, stored_response
 from freshbench.base.wording import duration, percent, printable
 from freshbench.results.conversations import replies_of, summed
 from freshbench.results.summary import summarise
-from freshbench.tui.cases.search import prompt_texts, targets_at_work, verdict_at
+from freshbench.tui.cases.search import targets_at_work, verdict_at
+from freshbench.tui.cases.texts import prompt_texts
 from freshbench.tui.virtual_table import Column, VirtualTable, aligned, remaining
 from freshbench.views.cases import VERDICT_STYLES
 from freshbench.views.terminal import plain

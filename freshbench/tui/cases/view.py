@@ -4,6 +4,7 @@ import asyncio
 from array import array
 from bisect import bisect_left
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import partial
 from typing import Any, ClassVar
 
@@ -19,8 +20,9 @@ from freshbench.base.wording import plural
 from freshbench.results.summary import labels_of, suite_label, summarise
 from freshbench.tui.cases.inspector import InspectorScreen
 from freshbench.tui.cases.question import question_page
-from freshbench.tui.cases.search import VERDICTS, CaseFilter, Search, targets_at_work
+from freshbench.tui.cases.search import NOWHERE, VERDICTS, CaseFilter, Search, targets_at_work
 from freshbench.tui.cases.table import CaseTable
+from freshbench.tui.cases.texts import Texts
 from freshbench.tui.pager import Pager
 from freshbench.views.terminal import labels, plain
 from protocol.errors import FreshBenchError
@@ -75,7 +77,7 @@ class CasesView(Vertical):
         self._inspector: InspectorScreen | None = None
         self._inspected: int | None = None
         self._expected = False
-        self._filter = CaseFilter()
+        self._filter, self._texts = CaseFilter(), Texts(log.plan)
         self._labels = labels_of(log.plan)
         self._grown = asyncio.Event()
 
@@ -138,7 +140,8 @@ class CasesView(Vertical):
                 # A run that ends turns its pending cases into unresolved ones, and the log says nothing of each.
                 depends_on = at_work if self._filter.verdict in ("pending", "unresolved") else None
                 if filtered and (search is None or depends_on != searched_with):
-                    search, searched_with, matches = Search(self._log, self._filter, at_work), depends_on, array("I")
+                    search = Search(self._log, self._texts, self._filter, at_work)
+                    searched_with, matches = depends_on, array("I")
                 while search and not await self._advance(search, matches):
                     pass
                 self._count(1)
@@ -212,6 +215,15 @@ class CasesView(Vertical):
 
     def action_search(self) -> None:
         self.query_one(Input).focus()
+        self._read_ahead()
+
+    @work(group="read ahead", exclusive=True)
+    async def _read_ahead(self) -> None:
+        """While the first letters are typed. The search itself takes over, and tells of any fault."""
+        search = Search(self._log, self._texts, CaseFilter(NOWHERE), frozenset())
+        with suppress(FreshBenchError):
+            while not self._filter.text and search.progress < 1:
+                await asyncio.to_thread(search.step)
 
     def action_verdict(self) -> None:
         select = self.query_one("#verdict", Select)
