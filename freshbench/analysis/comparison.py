@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
+from math import comb
 from typing import Any, NamedTuple
 
 from msgspec import Struct, structs
@@ -23,6 +24,9 @@ from freshbench.targets.identity import WHO_ANSWERS, identity_of
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 from suites.identity import fingerprints
+
+# With more targets than this, each is paired with only one: the number of all pairs grows as the square.
+MOST_PAIRED_IN_FULL = 32
 
 
 class Mean(Struct, frozen=True):
@@ -309,18 +313,24 @@ def _texts(log: LogReader, option: str) -> set[str | None]:
     return {identity_of(target)[option] for target in log.plan.targets}
 
 
-def edits_between(logs: Sequence[LogReader], reworded: Mapping[tuple[int, int], int]) -> list[Edit]:
+def edits_between(logs: Sequence[LogReader], reworded: Mapping[int, int]) -> list[Edit]:
     """Of each run against the first."""
     edits = []
     for later, log in enumerate(logs[1:], 1):
         options = [f"--{name}" for name in ("system", "prompt") if _texts(logs[0], name) != _texts(log, name)]
-        if (count := reworded.get((0, later), 0)) or options:
+        if (count := reworded.get(later, 0)) or options:
             edits.append(Edit(logs[0].plan.run_id, log.plan.run_id, count, options))
     return edits
 
 
 def _entrants(logs: Sequence[LogReader], matching: Matching) -> list[_Participant]:
     return [entrant for log, keys in zip(logs, matching.keys, strict=True) for entrant in _participants(log, keys)]
+
+
+def _twos(entrants: Sequence[_Participant]) -> list[tuple[_Participant, _Participant]]:
+    if len(entrants) > MOST_PAIRED_IN_FULL:
+        return [(entrants[0], other) for other in entrants[1:]]
+    return list(combinations(entrants, 2))
 
 
 def compare(logs: Sequence[LogReader], *, common: bool = False, max_drop: float | None = None) -> Comparison:
@@ -343,7 +353,9 @@ def compare(logs: Sequence[LogReader], *, common: bool = False, max_drop: float 
         for entrant in entrants:
             entrant.questions = {key: labels for key, labels in entrant.questions.items() if key in shared}
     count = len(shared) if shared else logs[0].plan.question_count
-    twos = list(combinations(entrants, 2))
+    twos = _twos(entrants)
+    if len(entrants) > MOST_PAIRED_IN_FULL:
+        notes.append(f"With more than {MOST_PAIRED_IN_FULL} targets, each is compared with the first alone.")
     flips = [_flips(pair, *two) for pair, two in zip(judge([_pair(*two) for two in twos]), twos, strict=True)]
     return Comparison(count, list(map(_side, entrants)), flips, regressions, coverage, notes, edits)
 
@@ -354,7 +366,9 @@ def ranked_pairs(logs: Sequence[LogReader], ranking: Mapping[tuple[str, str], st
     found = {(each.summary.run_id, each.own.target): each for each in _entrants(logs, match(logs))}
     _shared(list(found.values()), by_id, common=False)
     ranked = [replace(found[key], name=name) for key, name in ranking.items()]
-    return judge([_pair(worse, better) for better, worse in combinations(ranked, 2)])
+    twos = _twos(ranked)
+    # The scores chose the leader, so its pairs are corrected as if all the others had been tested too.
+    return judge([_pair(worse, better) for better, worse in twos], untested=comb(len(ranked), 2) - len(twos))
 
 
 def pairs_across_edit(
@@ -362,9 +376,12 @@ def pairs_across_edit(
 ) -> tuple[int, list[TargetPair]]:
     """How many questions were reworded, and each earlier target against each later one. `names` is as `ranking` is."""
     matching = match(logs := [*earlier, *later])
-    if not (reworded := matching.reworded.get((0, len(earlier)))):
+    if not (reworded := matching.reworded.get(len(earlier))):
         return 0, []
     found = ((each, names.get((each.summary.run_id, each.own.target))) for each in _entrants(logs, matching))
     named = [replace(each, name=name) for each, name in found if name]
-    twos = [(one, other) for one in named if one.log in earlier for other in named if other.log in later]
-    return reworded, judge([_pair(*two) for two in twos])
+    ones, others = ([each for each in named if each.log in side] for side in (set(earlier), set(later)))
+    if len(named) <= MOST_PAIRED_IN_FULL:
+        return reworded, judge([_pair(one, other) for one in ones for other in others])
+    leader = max(ones, key=lambda each: each.own.overall.passed)
+    return reworded, judge([_pair(leader, other) for other in others], untested=(len(ones) - 1) * len(others))

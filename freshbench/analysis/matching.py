@@ -6,8 +6,9 @@ Each rule needs the same grader and expected answer. Where one cannot tell an ed
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from functools import cached_property
-from itertools import combinations, islice
+from itertools import chain, islice
 from typing import NamedTuple
+from weakref import WeakKeyDictionary, proxy
 
 from actors.store.reader import LogReader
 from freshbench.results.result_file import UNKNOWN_QUESTION, lacks_hashes
@@ -52,7 +53,7 @@ class _Run:
         self.cells = [self._cells(one) for one in log.questions()] if self.templates else [""] * len(self.hashes)
         # One text over several documents is several questions.
         uses = Counter(digest for digest, _ in set(zip(self.hashes, self.cells, strict=True)))
-        self.exact = self.keys = _counted(
+        self.exact = _counted(
             (digest, cells) if uses[digest] > 1 else digest
             for digest, cells in zip(self.hashes, self.cells, strict=True)
         )
@@ -115,6 +116,18 @@ class _Run:
     def ids(self) -> list[Hashable]:
         return [one.id if one.likeness.named else None for one in self.questions]
 
+    @cached_property
+    def _handles(self) -> frozenset[int]:
+        """The hash of all that a rule could find one of its questions by."""
+        keys = chain(self.exact, self.rows, self.asked_cells, self.without_system, self.ids)
+        return frozenset(map(hash, filter(None, keys)))
+
+    def may_pair(self, other: "_Run") -> bool:
+        return not self._handles.isdisjoint(other._handles)
+
+
+_RUNS = WeakKeyDictionary[LogReader, _Run]()
+
 
 def _equal(ones: Sequence[Hashable], others: Sequence[Hashable]) -> _Pairs:
     places = {key: number for number, key in enumerate(ones) if key}
@@ -175,7 +188,7 @@ def _pair(old: _Run, new: _Run) -> dict[int, int]:
         lambda: _under_one_id(old, new, dict(paired)),
     ]
     for rule in rules:
-        if len(paired) < min(len(old.keys), len(new.keys)):
+        if len(paired) < min(len(old.exact), len(new.exact)):
             for one, other in rule():
                 if one not in taken and other not in paired:
                     paired[other] = one
@@ -186,8 +199,8 @@ def _pair(old: _Run, new: _Run) -> dict[int, int]:
 class Matching(NamedTuple):
     # For each run and question, a key that is equal where two questions pair, or None.
     keys: list[list[Hashable]]
-    # By the places of two runs, how many of their pairs differ in the prompt.
-    reworded: dict[tuple[int, int], int]
+    # By the place of each later run, how many of its pairs with the first differ in the prompt.
+    reworded: dict[int, int]
 
 
 def match(logs: Sequence[LogReader]) -> Matching:
@@ -199,17 +212,35 @@ def match(logs: Sequence[LogReader]) -> Matching:
             for log, own in zip(logs, suites, strict=True)
         ]
         return Matching(by_id, {})
-    runs, reworded = list(map(_Run, logs)), {}
+    runs = list(map(_run_of, logs))
+    every: list[list[Hashable]] = []
     for later, new in enumerate(runs):
         keys: dict[int, Hashable] = {}
-        for old in runs[:later]:
-            if len(keys) < len(new.keys):
-                used = set(keys.values())
-                keys = {
-                    other: old.keys[one] for other, one in _pair(old, new).items() if old.keys[one] not in used
-                } | keys
-        new.keys = [keys.get(number) or (later, number) for number in range(len(new.keys))]
-    for (earlier, old), (later, new) in combinations(enumerate(runs), 2):
-        if count := sum(old.differs(one, new, other) for one, other in _equal(old.keys, new.keys)):
-            reworded[earlier, later] = count
-    return Matching([run.keys for run in runs], reworded)
+        for earlier in _related(runs, later):
+            used, old = set(keys.values()), every[earlier]
+            keys = {other: old[one] for other, one in _pair(runs[earlier], new).items() if old[one] not in used} | keys
+            if len(keys) == len(new.exact):
+                break
+        every.append([keys.get(number) or (later, number) for number in range(len(new.exact))])
+    reworded = {
+        later: sum(runs[0].differs(one, runs[later], other) for one, other in _equal(every[0], every[later]))
+        for later in range(1, len(runs))
+    }
+    return Matching(every, reworded)
+
+
+def _related(runs: Sequence[_Run], later: int) -> Iterator[int]:
+    """The earlier runs with which it may have a pair. The first mostly has them all, and then no more is worked out."""
+    return (earlier for earlier in range(later) if not earlier or runs[earlier].may_pair(runs[later]))
+
+
+def may_pair(one: LogReader, other: LogReader) -> bool:
+    """Far cheaper than `match`, for those who search many runs."""
+    return _run_of(one).may_pair(_run_of(other))
+
+
+def _run_of(log: LogReader) -> _Run:
+    """A report matches each run several times."""
+    if log not in _RUNS:
+        _RUNS[log] = _Run(proxy(log))
+    return _RUNS[log]

@@ -15,6 +15,7 @@ from actors.store.reader import LogReader
 from actors.store.totals import TargetTotals
 from freshbench.analysis.comparison import conditions, distinct_names, edits_between, pairs_across_edit, ranked_pairs
 from freshbench.analysis.leaderboard import Board, Standing, boards
+from freshbench.analysis.matching import may_pair
 from freshbench.results.phrases import missing_areas, served_score, timing_caveats
 from freshbench.results.scores.areas import INCOMPLETE
 from freshbench.results.scores.figures import Figures
@@ -204,7 +205,8 @@ class Rewording:
 def _might_pair(one: Contest, other: Contest) -> bool:
     names = [{suite.name for suite in contest.runs[0].log.plan.suites} for contest in (one, other)]
     alike = one.board.questions == other.board.questions or bool(names[0] & names[1])
-    return alike and one.board.labels == other.board.labels
+    # Of a contest's runs, which have the same questions, the first speaks for all.
+    return alike and one.board.labels == other.board.labels and may_pair(one.runs[0].log, other.runs[0].log)
 
 
 def rewordings(found: Sequence[Contest]) -> Iterator[Rewording]:

@@ -149,6 +149,8 @@ class History:
                 return log
         elif (Path(name) / DATA_FILE).is_file():
             return LogReader(Path(name).absolute())
+        elif _RUN_ID.fullmatch(name) and (self._runs / name / DATA_FILE).is_file():
+            return LogReader(self._runs / name)
         else:
             matches = [folder for folder in self._folders() if name and folder.name.startswith(name)]
             matches = (

@@ -127,11 +127,11 @@ def clustered_interval(units: Sequence[tuple[float, int]], least_flip: float) ->
     return max(-1.0, mean - margin), min(1.0, mean + margin)
 
 
-def holm(p_values: Sequence[float]) -> list[float]:
+def holm(p_values: Sequence[float], untested: int = 0) -> list[float]:
     """Adjusted so that the chance of any false alarm among them all stays at the level."""
     adjusted, highest = [1.0] * len(p_values), 0.0
     for rank, place in enumerate(sorted(range(len(p_values)), key=p_values.__getitem__)):
-        highest = adjusted[place] = max(highest, min(1.0, (len(p_values) - rank) * p_values[place]))
+        highest = adjusted[place] = max(highest, min(1.0, (len(p_values) + untested - rank) * p_values[place]))
     return adjusted
 
 

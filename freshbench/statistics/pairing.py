@@ -95,11 +95,12 @@ def measure(
     )
 
 
-def judge(pairs: Sequence[TargetPair]) -> list[TargetPair]:
-    """Never says "equal": too few questions look just the same."""
+def judge(pairs: Sequence[TargetPair], *, untested: int = 0) -> list[TargetPair]:
+    """Never says "equal": too few questions look just the same. The correction allows for `untested` more pairs."""
     tested = [pair.p_value for pair in pairs if pair.p_value is not None]
-    adjusted = iter(intervals.holm(tested))
-    return [pair if pair.p_value is None else _judged(pair, next(adjusted), len(tested)) for pair in pairs]
+    adjusted = iter(intervals.holm(tested, untested))
+    count = len(tested) + untested
+    return [pair if pair.p_value is None else _judged(pair, next(adjusted), count) for pair in pairs]
 
 
 def _judged(pair: TargetPair, p_value: float, comparisons: int) -> TargetPair:
