@@ -7,7 +7,7 @@ import io
 import os
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from itertools import pairwise
 from typing import TYPE_CHECKING, Literal, Self
 
@@ -86,10 +86,8 @@ class Output:
     ) -> None:
         """With `gated`, a gate was asked for, and passed unless there is an error."""
         if self.mode == "json":
-            from msgspec import json
-
             envelope = {"schema_version": 1, "command": self.command, "data": data, "error": error and _fields(error)}
-            sys.stdout.buffer.write(json.encode(envelope) + b"\n")
+            _print_json(envelope)
             return
         if view and self.mode == "text":
             from freshbench.views.terminal import show
@@ -111,6 +109,39 @@ class Output:
             print_event("error", None, 1, time.time(), {"error": _fields(error)})
         else:
             self.report(None, None, error)
+
+
+def _print_json(envelope: dict[str, object]) -> None:
+    """An iterator among the data is a list of any length. Nothing is printed until all of it has been read."""
+    from msgspec import json
+
+    data = envelope["data"]
+    if not (isinstance(data, dict) and any(isinstance(value, Iterator) for value in data.values())):
+        sys.stdout.buffer.write(json.encode(envelope) + b"\n")
+        return
+    import shutil
+    import tempfile
+
+    with tempfile.TemporaryFile() as spool:
+        spool.writelines(_json_pieces(envelope, json.encode))
+        spool.write(b"\n")
+        spool.seek(0)
+        shutil.copyfileobj(spool, sys.stdout.buffer)
+
+
+def _json_pieces(value: object, encode: Callable[[object], bytes]) -> Iterator[bytes]:
+    if isinstance(value, dict):
+        yield b"{"
+        for place, (name, member) in enumerate(value.items()):
+            yield b"," * bool(place) + encode(name) + b":"
+            yield from _json_pieces(member, encode)
+        yield b"}"
+    elif isinstance(value, Iterator):
+        yield b"["
+        yield from (b"," * bool(place) + encode(item) for place, item in enumerate(value))
+        yield b"]"
+    else:
+        yield encode(value)
 
 
 def _fields(error: FreshBenchError) -> dict[str, object]:

@@ -1,8 +1,9 @@
 """Cases: a list of them, and one in full."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice, starmap
 from string import ascii_uppercase
 from typing import Any
 
@@ -16,10 +17,13 @@ from freshbench.base.wording import dollars, milliseconds, percent, repeated
 from freshbench.results.rows import Row
 from freshbench.results.summary import Summary
 from freshbench.results.transcript import REASONING, WENT_WRONG, call_text, message_text, shown_turns
+from freshbench.views.streaming import Cell, Listing, LongText
 from freshbench.views.terminal import LongTable, facts, labels, plain
 from protocol.answers import SHOWN_COUNTS
 
 VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow"}
+# From these sizes on, Rich is too slow.
+_MANY_ROWS, _MANY_CHARACTERS = 500, 100_000
 
 
 def verdict(name: str) -> Text:
@@ -36,42 +40,55 @@ def _used(row: Row) -> tuple[str, str, str]:
     return f"{row.turns:,}", f"{tokens:,}" if tokens else "-", milliseconds(response.get("latency_ms"))
 
 
-def _list(summary: Summary, rows: Sequence[Row]) -> LongTable:
-    several = len(summary.targets) > 1
-    turns = any(row.transcript for row in rows)
-    cases = LongTable("Question", *["Target"] * several, "Verdict", *[">Turns", ">Tokens", ">Time"] * turns, "Why")
-    for row in rows:
-        cases.add_row(
-            title(row.question_id, row.repetition),
-            *[plain(row.target)] * several,
-            verdict(row.verdict),
-            *(_used(row) if turns else ()),
-            plain(row.reason),
-        )
+def _cells(row: Row, *, several: bool, turns: bool) -> list[Cell]:
+    return [
+        (repeated(row.question_id, row.repetition), ""),
+        *[(row.target, "")] * several,
+        (row.verdict, VERDICT_STYLES[row.verdict]),
+        *((figure, "") for figure in (_used(row) if turns else ())),
+        (row.reason, ""),
+    ]
+
+
+def _list(summary: Summary, rows: Iterable[Row]) -> RenderableType:
+    rows, several = iter(rows), len(summary.targets) > 1
+    first = list(islice(rows, _MANY_ROWS))
+    many = len(first) == _MANY_ROWS
+    turns = any(row.transcript for row in first) or (many and any(one.usage.conversations for one in summary.targets))
+    headings = ["Question", *["Target"] * several, "Verdict", *[">Turns", ">Tokens", ">Time"] * turns, "Why"]
+    lines = (_cells(row, several=several, turns=turns) for row in chain(first, rows))
+    if many:
+        return Listing(headings, lines)
+    cases = LongTable(*headings)
+    for line in lines:
+        cases.add_row(*starmap(plain, line))
     return cases
 
 
 @group()
-def cases_view(summary: Summary, rows: Sequence[Row]) -> Iterator[RenderableType]:
+def cases_view(summary: Summary, rows: Iterable[Row]) -> Iterator[RenderableType]:
     suites = plain(", ".join(dict.fromkeys(summary.suite_labels)))
     yield Text("  ").join([plain(f"Run {summary.run_id}", "bold"), suites, labels(summary.labels)])
     yield _list(summary, rows)
 
 
 @group()
-def failures_view(summary: Summary, rows: Sequence[Row], total: int) -> Iterator[RenderableType]:
-    if rows:
+def failures_view(summary: Summary, rows: Iterator[Row], left_out: int) -> Iterator[RenderableType]:
+    if first := next(rows, None):
         yield ""
-        yield _list(summary, rows)
-        more = f"{total - len(rows):,} more with --all. " if total > len(rows) else ""
-        command = f"freshbench inspect {summary.run_id} --case {shlex.quote(rows[0].question_id)}"
+        yield _list(summary, chain([first], rows))
+        more = f"{left_out:,} more with --all. " if left_out else ""
+        command = f"freshbench inspect {summary.run_id} --case {shlex.quote(first.question_id)}"
         yield plain(f"\n{more}See one with: {command}", "dim")
 
 
 def _section(heading: str, text: str | None, style: str = "") -> Iterator[RenderableType]:
     if text is not None:
         yield plain(f"\n{heading}", "bold")
-        yield Padding.indent(plain(text, style) if text else plain("(empty)", "dim"), 2)
+        if len(text) > _MANY_CHARACTERS:
+            yield LongText(text, style, 2)
+        else:
+            yield Padding.indent(plain(text, style) if text else plain("(empty)", "dim"), 2)
 
 
 def _expected(grader: str, *, converses: bool) -> str:
@@ -131,6 +148,11 @@ def transcript_view(row: Row) -> Iterator[RenderableType]:
     for turn in shown_turns(row):
         title = plain(f"\n{turn.title}  {WENT_WRONG}", "bold red") if turn.wrong else plain(f"\n{turn.title}", "bold")
         yield Text("  ").join([title, plain(turn.figures, "dim")])
+        if any(len(text) > _MANY_CHARACTERS for _, text in turn.lines):
+            for label, text in turn.lines:
+                yield plain(f"  {label}", "dim")
+                yield LongText(text, "dim" if label == REASONING else "", 3 + len(REASONING))
+            continue
         lines = Table.grid(padding=(0, 1))
         lines.add_column(no_wrap=True, min_width=len(REASONING))
         lines.add_column(overflow="fold")

@@ -2,20 +2,20 @@
 
 import sys
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import chain
+from itertools import chain, groupby
 from pathlib import Path
 
 from rich import box
-from rich.console import Console, ConsoleOptions, RenderableType, RenderResult
+from rich.console import Console, ConsoleOptions, Group, RenderableType, RenderResult
 from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
 from freshbench.base.wording import printable
+from freshbench.views.streaming import GAP, Streamed
 
 # A pipe or a file has no width, and a table is of more use there whole than folded.
 _PIPE_WIDTH = 160
-_GAP = "  "
 _LABEL_STYLES = {
     "PARTIAL": "bold reverse yellow",
     "INCOMPLETE": "bold reverse yellow",
@@ -63,7 +63,7 @@ class LongTable:
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
         head = [plain(heading.removeprefix(">"), "dim") for heading in self._headings]
         widths = [max(cell.cell_len for cell in column) for column in zip(head, *self._rows, strict=True)]
-        width = sum(widths) + len(_GAP) * (len(widths) - 1)
+        width = sum(widths) + len(GAP) * (len(widths) - 1)
         unusual = options.ascii_only or not all(cell.plain.isprintable() for row in self._rows for cell in row)
         if width > options.max_width or unusual:
             yield self.as_table()
@@ -74,7 +74,7 @@ class LongTable:
     def _line(self, console: Console, row: list[Text], widths: list[int]) -> Iterator[Segment]:
         for place, (heading, cell, width) in enumerate(zip(self._headings, row, widths, strict=True)):
             room, figures = " " * (width - cell.cell_len), heading.startswith(">")
-            yield Segment((_GAP if place else "") + (room if figures else ""))
+            yield Segment((GAP if place else "") + (room if figures else ""))
             if cell.spans:
                 yield from cell.render(console)
             else:
@@ -105,9 +105,23 @@ def short_path(path: str | Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
+def _parts(view: RenderableType) -> Iterator[RenderableType]:
+    if isinstance(view, Group):
+        for part in view.renderables:
+            yield from _parts(part)
+    else:
+        yield view
+
+
 def show(view: RenderableType) -> None:
     terminal = console()
-    with terminal.capture() as capture:
-        terminal.print(view)
-    # Tables pad their last column, which is noise in a file or a diff.
-    sys.stdout.writelines(f"{line.rstrip(' ')}\n" for line in capture.get().removesuffix("\n").split("\n"))
+    for streamed, parts in groupby(_parts(view), lambda part: isinstance(part, Streamed)):
+        if streamed:
+            for part in parts:
+                assert isinstance(part, Streamed)
+                sys.stdout.writelines(part.pieces(terminal, terminal.width))
+            continue
+        with terminal.capture() as capture:
+            terminal.print(Group(*parts))
+        # Tables pad their last column, which is noise in a file or a diff.
+        sys.stdout.writelines(f"{line.rstrip(' ')}\n" for line in capture.get().removesuffix("\n").split("\n"))

@@ -87,12 +87,12 @@ def show(
             return summary_view(without_places(summary))
         total = sum(tally.failed + tally.unresolved for tally in log.totals().tallies.values())
         numbers = (case for case, index in log.indexes() if index.state in ("fail", "unresolved"))
-        cases = log.cases(islice(numbers, total if everything else min(total, _FAILURES_SHOWN)))
-        failures = list(rows(log, summary, cases, include_private=include_private))
+        shown = total if everything else min(total, _FAILURES_SHOWN)
+        failures = rows(log, summary, log.cases(islice(numbers, shown)), include_private=include_private)
         flips = flips_view(flipping(log, summary), everything)
         if output.mode == "markdown":
-            return summary_view(without_places(summary), flips, shared_failures_view(summary, failures, total))
-        return summary_view(summary, flips, failures_view(summary, failures, total))
+            return summary_view(without_places(summary), flips, shared_failures_view(summary, list(failures), total))
+        return summary_view(summary, flips, failures_view(summary, failures, total - shown))
 
     gate = accuracy_gate(summary, min_accuracy)
     output.report(summary, view, gate, gated=min_accuracy is not None)
@@ -107,14 +107,14 @@ def inspect(output: Output, name: str, question_id: str | None, expected: bool) 
     """Show one case of RUN in full: prompt, reasoning, reply, extracted answer, scoring and retry history."""
     log = find_run(History(Settings()), name)
     summary = summarise(log)
+    data = {"run_id": summary.run_id, "status": summary.status, "labels": summary.labels}
     if question_id is None:
-        cases = list(rows(log, summary, log.all_cases(), include_private=expected))
-    else:
-        numbers = log.plan.cases_of(question_named(log, question_id))
-        shown = rows(log, summary, log.cases(numbers), include_private=True)
-        cases = [row if expected else structs.replace(row, grader=UNSET) for row in shown]
-    data = {"run_id": summary.run_id, "status": summary.status, "labels": summary.labels, "cases": cases}
-    output.report(data, lambda: case_view(cases) if question_id else cases_view(summary, cases))
+        listed = rows(log, summary, log.all_cases(), include_private=expected)
+        output.report(data | {"cases": listed}, lambda: cases_view(summary, listed))
+        return
+    shown = rows(log, summary, log.cases(log.plan.cases_of(question_named(log, question_id))), include_private=True)
+    cases = [row if expected else structs.replace(row, grader=UNSET) for row in shown]
+    output.report(data | {"cases": cases}, lambda: case_view(cases))
 
 
 @command()
@@ -137,6 +137,6 @@ def export(
         write_private(path, write(summary, cases))
         output.report({"run_id": summary.run_id, "path": str(path)}, lambda: plain(f"Wrote {path}"))
     elif output.mode == "json":
-        output.report({"run_id": summary.run_id, "labels": summary.labels, "cases": list(cases)}, None)
+        output.report({"run_id": summary.run_id, "labels": summary.labels, "cases": cases}, None)
     else:
         sys.stdout.buffer.writelines(write(summary, cases))
