@@ -45,6 +45,8 @@ class AnswerSource(NamedTuple):
     waited_s: Mapping[int, float] = {}
     elapsed_s: float = 0.0
     prompt_of: Callable[[int], str] = lambda _: ""
+    # Where answers are left for the graders: whether this case of its own would get the same verdict, and so keeps it.
+    graded_alike: Callable[[int], bool] = lambda _: False
 
 
 def stored(
@@ -122,10 +124,12 @@ class _Cases:
 
     def copy(self, source: AnswerSource) -> Iterator[Record]:
         states, addresses = self._states, Addresses()
+        # Their verdicts depend on the target's other replies.
+        cut: set[int] = set()
         record: Any
         for record in source.records:
             kind = type(record)
-            if kind is Skipped or (kind is Graded and not self._verdicts):
+            if kind is Skipped:
                 continue
             if (old := getattr(record, "case", None)) is None:
                 addresses.follow(record)
@@ -134,19 +138,24 @@ class _Cases:
                 continue
             if (case := source.new_case(old)) is None:
                 continue
+            stands = self._verdicts or source.graded_alike(old)
+            if kind is Graded and not self._verdicts and (not stands or case in cut):
+                continue
             if case >= len(states):
                 yield from self._reach(case)
             if states[case] == _ANSWERED or (states[case] == _UNCHECKED and kind is not Answered):
                 assert kind is not Answered, "a turn has one answer"
                 self.graded += kind is Graded
                 if kind is Continued:
-                    record = record if self._verdicts else structs.replace(record, unchecked=True)
+                    record = record if stands else structs.replace(record, unchecked=True)
                     states[case] = _UNCHECKED if record.unchecked else _OPEN
                 # It was the grader that broke.
                 if kind is Unresolved and not self._verdicts:
                     continue
             elif kind is Answered:
-                states[case], record = _ANSWERED, self._marked(record, case, source, addresses)
+                states[case], record = _ANSWERED, self._marked(record, case, source, addresses, stands)
+                if record.response.truncated and not self._verdicts:
+                    cut.add(case)
             elif kind is Unresolved or kind is Asked:
                 states[case] = _UNRESOLVED if kind is Unresolved else _OPEN
             yield record if case == old else structs.replace(record, case=case)
@@ -154,10 +163,12 @@ class _Cases:
     def _applies(self, note: Noted, source: AnswerSource) -> bool:
         return note.target in source.new_target and (note.topic != "file_lacks" or bool(self._plan.imported_from))
 
-    def _marked(self, answer: Answered, case: int, source: AnswerSource, addresses: Addresses) -> Answered:
+    def _marked(
+        self, answer: Answered, case: int, source: AnswerSource, addresses: Addresses, stands: bool
+    ) -> Answered:
         targets, response = self._plan.targets, answer.response
         response = structs.replace(
-            response if self._verdicts else separated(response, source.prompt_of(answer.case)),
+            response if stands else separated(response, source.prompt_of(answer.case)),
             origin=response.origin or f"{source.name}/{answer.case}",
             replica=addresses.replica(answer, targets[case % len(targets)]),
         )

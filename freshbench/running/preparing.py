@@ -14,8 +14,6 @@ from protocol.plan import Target
 
 def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
     """Settles which suites are meant, which may take a question to the user."""
-    from suites.catalogue.discovery import choose_suites
-
     if request.dry_run and request.resume:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
     if request.speed and not request.resume:
@@ -32,6 +30,8 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
     # A run holds its questions.
     if (request.resume or request.reference) and not request.suites:
         return request
+    from suites.catalogue.discovery import choose_suites
+
     paths = choose_suites(request.suites, request.include_examples, observer.wants_examples, note=observer.preparing)
     return structs.replace(request, suites=list(map(str, paths)))
 

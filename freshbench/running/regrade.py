@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from actors.store.images import ImageStore
 from actors.store.reader import LogReader, StoredCase
+from freshbench import __version__
 from freshbench.base.settings import Settings
 from freshbench.results.derive import AnswerSource, derive, stored
 from freshbench.results.history import History
@@ -28,7 +29,7 @@ from protocol.questions import Question, Selection, SuiteInfo
 from protocol.records import Answered, Continued, Record
 from suites.catalogue.discovery import is_scorecard
 from suites.catalogue.sources import fresh_seed_of, read_suites, task_suites_among
-from suites.graders import graders_fingerprint, is_conversation
+from suites.graders import graders_fingerprint, is_conversation, needs_sandbox
 from suites.identity import fingerprints
 from suites.tables.reading import TABLE_EXTENSIONS
 from suites.wording import WordingCheck
@@ -41,7 +42,12 @@ class _Matching:
         self._log, self._by_id_alone = log, lacks_hashes(log)
         self._wordings = list(dict.fromkeys(target.wording for target in log.plan.targets))
         self._check_wording = WordingCheck(self._wordings)
-        self._old = list(map(self._key, log.questions()))
+        self._old: list[tuple[str, bytes]] = []
+        # Of all that a grader reads in each question.
+        self._old_marks, self._new_marks = list[int | None](), list[int | None]()
+        for question in log.questions():
+            self._old.append(self._key(question))
+            self._old_marks.append(_mark(question))
         self._new: list[tuple[str, bytes]] = []
 
     def _key(self, question: Question) -> tuple[str, bytes]:
@@ -52,6 +58,18 @@ class _Matching:
     def note(self, question: Question) -> None:
         self._check_wording(question)
         self._new.append(self._key(question))
+        self._new_marks.append(_mark(question))
+
+    def graded_alike(self, numbers: Sequence[int | None], suites: Sequence[SuiteInfo]) -> list[bool]:
+        """Of each old question: whether the new run, which has these suites, would judge a reply to it the same."""
+        before, after = ([one for one in each for _ in range(one.selected)] for each in (self._log.plan.suites, suites))
+        return [
+            new is not None
+            and mark is not None
+            and (new >= len(self._new) or mark == self._new_marks[new])
+            and (after[new].classes, after[new].scorer, suite.scorer) == (suite.classes, None, None)
+            for new, mark, suite in zip(numbers, self._old_marks, before, strict=True)
+        ]
 
     def kept(self, named: Sequence[SuiteInfo]) -> list[tuple[SuiteInfo, range]]:
         """The old suites for which none of the named ones stands in."""
@@ -84,6 +102,18 @@ class _Matching:
             if found[old] is None and (twins := rest.get(prompt)):
                 found[old] = twins.popleft()
         return found
+
+
+def _mark(question: Question) -> int | None:
+    """None where a verdict also depends on what the sandbox has installed."""
+    return None if needs_sandbox(question.grader) else hash((question.prompt, question.grader, question.metadata))
+
+
+def _has_todays_verdicts(log: LogReader, history: History) -> bool:
+    """A run from elsewhere is not taken at its word, and `--until-decided` makes its test anew."""
+    plan = log.plan
+    same_code = (plan.version, plan.graders) == (__version__, graders_fingerprint())
+    return same_code and history.holds(log) and not plan.imported_from and plan.order_seed is None
 
 
 def _is_version_of(new: Sequence[tuple[str, bytes]], old: dict[str, bytes]) -> bool:
@@ -206,6 +236,12 @@ def regrade(
             return None if number is None else conversations[number]
 
         source = _answers(log, plan, numbers.__getitem__)
+        # With no suite named, grading anew is all that can be wanted.
+        if paths and _has_todays_verdicts(log, history):
+            alike, width = matching.graded_alike(numbers, suites), len(plan.cases_of(0))
+            # In the order of the cases.
+            alike = [alike[log.plan.place(case).question] for case in range(0, len(alike) * width, width)]
+            source = source._replace(graded_alike=lambda case: alike[case // width])
         if any(conversations):
             source = source._replace(records=restored(source.records, conversation_of))
         derive(draft.writer, plan, [source], verdicts=False, why_missing=why_missing)

@@ -1,4 +1,4 @@
-"""A suite like a user's own: prompts of 2 kB, replies of about 120 words of prose, and seven graders in turn."""
+"""A suite like a user's own: prompts of 2 kB, replies of about 120 words of prose, and graders that 0.2.0 has too."""
 
 import json
 import random
@@ -12,7 +12,6 @@ _VOCABULARY = (
 )
 _WORDS = _VOCABULARY.split()
 _CITIES = ("Lima", "Oslo", "Nairobi", "Hanoi", "Quito")
-_CLASSES = ("billing", "shipping", "other")
 
 
 def _prose(dice: random.Random, sentences: int) -> str:
@@ -28,12 +27,12 @@ def _prose(dice: random.Random, sentences: int) -> str:
 
 def _ending(number: int) -> tuple[str, dict[str, Any]]:
     """How a right reply ends, and its grader."""
-    city, topic, letter = _CITIES[number % 5], _CLASSES[number % 3], "ABCD"[number % 4]
+    city, letter = _CITIES[number % 5], "ABCD"[number % 4]
     endings: list[tuple[str, dict[str, Any]]] = [
         (f"So the total is **{number}** dollars.", {"type": "numeric", "expected": number, "extract": True}),
         (f"The answer is ({letter}).", {"type": "choice", "expected": letter}),
-        (f"The parcel is now in {city}.", {"type": "answer", "expected": city}),
-        (f"I would classify it as {topic}.", {"type": "label", "expected": topic, "labels": _CLASSES}),
+        (f"That leaves {number} parcels in {city}.", {"type": "numeric", "expected": number, "extract": True}),
+        (f"Therefore option **{letter}** fits best.", {"type": "choice", "expected": letter}),
         (f"It left {city} as parcel {number}.", {"type": "contains_all", "expected": [city, f"parcel {number}"]}),
         (f"Your reference is RF-{number:04}.", {"type": "regex", "pattern": r"\bRF-\d{4}\b"}),
         (f"Answer: {number}", {"type": "numeric", "expected": number, "extract": True}),

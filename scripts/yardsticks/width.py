@@ -108,8 +108,9 @@ def long_reply(runs: int) -> Iterator[Figure]:
     reply = ("\n\n".join(texts) * 40)[: 20 * 10**6]
     question = {"id": "long", "prompt": "Write.", "grader": {"type": "contains_all", "expected": ["parcel"]}}
     Path("long.jsonl").write_text(json.dumps(question))
-    Path("answers.jsonl").write_text(json.dumps({"id": "long", "reply": reply}))
-    cost([FRESHBENCH, "grade", "long.jsonl", "--answers", "answers.jsonl"])
+    Path("reply.txt").write_text(reply)
+    Path("app.py").write_text("def answer(prompt):\n    return open('reply.txt').read()\n")
+    cost([FRESHBENCH, "run", "long.jsonl", "--model", "python/app.py:answer"])
     (taken,) = medians(runs, {"inspect": partial(_wall_s, "inspect", "--case", "long")})
     yield Figure(f"`inspect` shows a reply of 20 MB in {taken:.2f} s", "1 s", taken <= 1)
 
