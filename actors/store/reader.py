@@ -106,17 +106,26 @@ class LogReader:
         for start, block in self._blocks:
             if start <= number < start + len(block):
                 return block[number - start]
-        block, room = [], _BLOCK_BYTES
-        with self.snapshot() as snapshot:
-            for question, size in islice(snapshot.questions(number), _BATCH):
-                block.append(question)
-                if (room := room - size) < 0:
-                    break
+        block = self._block(number, _BATCH)
         self._blocks = [(number, block), *self._blocks[: 1 + 3 * len(self.plan.targets)]]
         return block[0]
 
+    def _block(self, start: int, most: int) -> list[Question]:
+        block, room = [], _BLOCK_BYTES
+        with self.snapshot() as snapshot:
+            for question, size in islice(snapshot.questions(start), most):
+                block.append(question)
+                if (room := room - size) < 0:
+                    break
+        return block
+
     def questions(self) -> Iterator[Question]:
-        return map(self.question, range(self.plan.question_count))
+        start = 0
+        while start < self.plan.question_count:
+            block = self._block(start, _INDEX_BATCH)
+            assert block, "a frozen run has all its questions"
+            yield from block
+            start += len(block)
 
     def indexes(self, start: int = 0) -> Iterator[tuple[int, CaseIndex]]:
         """Where each case stands that the log has mentioned, in order. Far cheaper than `cases`."""

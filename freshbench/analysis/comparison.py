@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
-from freshbench.analysis.matching import Matching, match
+from freshbench.analysis.matching import Matching, match, names_of
 from freshbench.base.wording import COMMON_ADVICE, plural
 from freshbench.results.phrases import missing_areas, mixed_models, timing_caveats
 from freshbench.results.result_file import lacks_hashes, questions_that_count
@@ -124,10 +124,10 @@ class _Participant:
 
 def _participants(log: LogReader, keys: Sequence[Hashable]) -> list[_Participant]:
     summary, verdicts, questions = summarise(log), Verdicts(log), {}
-    for number, (key, question) in enumerate(zip(keys, log.questions(), strict=True)):
+    for number, (key, (name, category, cluster)) in enumerate(zip(keys, names_of(log), strict=True)):
         if key:
             suite = log.plan.suites[log.groups.suite_of(number)].name
-            questions[key] = _Labels(number, question.id, question.category, suite, question.cluster)
+            questions[key] = _Labels(number, name, category, suite, cluster)
     selected = set(questions_that_count(log))
     return [_Participant(log, summary, verdicts, number, questions, selected) for number in range(len(summary.targets))]
 

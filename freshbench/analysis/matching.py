@@ -36,17 +36,20 @@ class _Known(NamedTuple):
 
 def _counted(values: Iterable[Hashable]) -> list[Hashable]:
     """What stands twice in a run pairs first with first, second with second."""
-    seen, keys = Counter[Hashable](), list[Hashable]()
+    seen, keys = dict[Hashable, int](), list[Hashable]()
     for value in values:
-        seen[value] += 1
-        keys.append(value and (value, seen[value]))
+        seen[value] = count = seen.get(value, 0) + 1
+        keys.append(value and (value, count))
     return keys
 
 
 class _Run:
     def __init__(self, log: LogReader) -> None:
         self._log, self.suites = log, log.plan.suites
-        self.hashes = list(map(question_hash, log.questions()))
+        self.hashes, self.names = list[bytes](), list[tuple[str, str, str | None]]()
+        for question in log.questions():
+            self.hashes.append(question_hash(question))
+            self.names.append((question.id, question.category, question.cluster))
         wordings = (target.wording for target in log.plan.targets)
         self.templates = {each.columns: each for each in wordings if each and each.prompt_hash}
         # Of the cells that its targets' templates add to each question.
@@ -237,6 +240,11 @@ def _related(runs: Sequence[_Run], later: int) -> Iterator[int]:
 def may_pair(one: LogReader, other: LogReader) -> bool:
     """Far cheaper than `match`, for those who search many runs."""
     return _run_of(one).may_pair(_run_of(other))
+
+
+def names_of(log: LogReader) -> Sequence[tuple[str, str, str | None]]:
+    """Each question's id, category and cluster, from the pass that matching makes anyway."""
+    return _run_of(log).names
 
 
 def _run_of(log: LogReader) -> _Run:

@@ -9,6 +9,7 @@ from itertools import islice, zip_longest
 from msgspec import msgpack
 from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
+from rich.segment import Segment
 from rich.text import Text
 
 from freshbench.base.wording import printable
@@ -62,9 +63,16 @@ class LongText(Streamed):
     def __init__(self, text: str, style: str, indent: int) -> None:
         self._text, self._style, self._margin = text, style, " " * indent
 
+    def _lines(self, width: int) -> list[str]:
+        return _folded(printable(self._text), max(1, width - len(self._margin)))
+
+    def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
+        style = console.get_style(self._style) if self._style else None
+        return (Segment(f"{self._margin}{line}\n", style) for line in self._lines(options.max_width))
+
     def pieces(self, console: Console, width: int) -> Iterator[str]:
         (on, off), margin = _marks(console, self._style), self._margin
-        lines = iter(_folded(printable(self._text), max(1, width - len(margin))))
+        lines = iter(self._lines(width))
         while some := list(islice(lines, _ROWS_AT_ONCE)):
             yield "".join([f"{margin}{on}{line}{off}\n" if line else "\n" for line in some])
 
