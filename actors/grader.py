@@ -36,7 +36,11 @@ class _RunContext(Context):
     def __init__(self, briefing: Briefing) -> None:
         self._briefing = briefing
         # The one being graded.
-        self.case = 0
+        self.case = self._replies = 0
+        self._positions: list[tuple[Position, ...]] = []
+
+    def take_up(self, order: Grade) -> None:
+        self.case, self._replies, self._positions = order.case, len(order.history) + 1, []
 
     @cached_property
     def _log(self) -> "LogReader":
@@ -60,7 +64,9 @@ class _RunContext(Context):
         return plan.suites[self._log.groups.suite_of(plan.place(self.case).question)].classes
 
     def positions(self, turn: int = 0) -> tuple[Position, ...]:
-        return self._log.positions(self.case, turn)
+        if turn >= len(self._positions):
+            self._positions = self._log.positions_of(self.case, range(max(turn + 1, self._replies)))
+        return self._positions[turn]
 
     def is_reference(self) -> bool:
         return self._log.plan.place(self.case).target == 0
@@ -94,7 +100,8 @@ def _converse(grader: str, history: tuple[Turn, ...], response: Response, contex
 
 
 def _verdict(order: Grade, context: _RunContext) -> Graded | Continued | Rewound | Unresolved:
-    context.case, history = order.case, order.history
+    context.take_up(order)
+    history = order.history
     try:
         for number, turn in enumerate(history if order.unchecked else ()):
             told = _converse(order.grader, history[:number], turn.response, context)

@@ -166,10 +166,18 @@ class LogReader:
 
     def positions(self, case: int, turn: int = 0) -> tuple[Position, ...]:
         """The token probabilities of one reply. Empty if it has none."""
+        return self.positions_of(case, [turn])[0]
+
+    def positions_of(self, case: int, turns: Iterable[int]) -> list[tuple[Position, ...]]:
+        """Opening the store costs more than reading a reply, so a case's are read together."""
+        found = []
         with self.snapshot() as snapshot:
             index = snapshot.index(case)
-            reply = index and stored_response(snapshot, index.turns[turn] if turn < len(index.turns) else index)
-            return unpack(snapshot.probabilities(case, turn)) if reply and reply.probabilities is not None else ()
+            for turn in turns:
+                reply = index and stored_response(snapshot, index.turns[turn] if turn < len(index.turns) else index)
+                has_some = reply and reply.probabilities is not None
+                found.append(unpack(snapshot.probabilities(case, turn)) if has_some else ())
+        return found
 
     def whole_records(self) -> Iterator[records.Record]:
         """The log with each reply's probabilities put back, as another run can take it."""

@@ -1,6 +1,6 @@
 """Lines up the token probabilities of a fidelity run's targets with those of its reference."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class _Followed(NamedTuple):
 def aligned(log: LogReader) -> Alignment:
     """Only finished cases count, so a run that was stopped gives fewer prompts and no shorter ones."""
     references = {
-        case.place.question: _Reply(replies[0], _written(log, case, 0, replies[0]))
+        case.place.question: _Reply(replies[0], _written(log, case, replies[:1])[0])
         for case in log.asked_cases_of(0)
         if (replies := replies_of(case.history, case.response))
     }
@@ -38,8 +38,9 @@ def aligned(log: LogReader) -> Alignment:
     return Alignment(floor, tuple(targets))
 
 
-def _written(log: LogReader, case: StoredCase, turn: int, response: Response) -> Written:
-    return Written(log.positions(case.number, turn), response.prompt_tokens, response.completion_tokens)
+def _written(log: LogReader, case: StoredCase, replies: Sequence[Response]) -> list[Written]:
+    both = zip(log.positions_of(case.number, range(len(replies))), replies, strict=True)
+    return [Written(positions, reply.prompt_tokens, reply.completion_tokens) for positions, reply in both]
 
 
 def _followed(log: LogReader, target: int, references: dict[int, _Reply]) -> Iterator[_Followed]:
@@ -47,7 +48,7 @@ def _followed(log: LogReader, target: int, references: dict[int, _Reply]) -> Ite
     for case in log.asked_cases_of(target):
         if case.score and (reference := references.get(case.place.question)):
             replies = replies_of(case.history, case.response)
-            written = [_written(log, case, turn, reply) for turn, reply in enumerate(replies)]
+            written = _written(log, case, replies)
             course = follow(reference.written, list(zip(starts_of(case.history), written, strict=True))[first:])
             yield _Followed(case, reference, _Reply(replies[first], written[first]), course)
 

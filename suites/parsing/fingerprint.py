@@ -58,9 +58,13 @@ class Fingerprint:
 def yaml_1_1(node: Any) -> Any:
     """The JSON that a node comes to when YAML 1.1 guesses the type of each unquoted scalar."""
     if isinstance(node, dict):
-        return {_key(yaml_1_1(key)): yaml_1_1(value) for key, value in node.items()}
+        # Most nodes are quoted text, and are spared a call.
+        return {
+            key if type(key) is str else _key(yaml_1_1(key)): value if type(value) is str else yaml_1_1(value)
+            for key, value in node.items()
+        }
     if isinstance(node, list):
-        return [yaml_1_1(item) for item in node]
+        return [item if type(item) is str else yaml_1_1(item) for item in node]
     return _guess(node) if isinstance(node, Plain) else node
 
 

@@ -95,7 +95,13 @@ def _walk(node: Any, levels: int) -> Any:
         raise refusal(f"cannot be read: {TOO_DEEP}")
     if isinstance(node, list):
         return [_walk(item, levels - 1) for item in node]
-    return {_walk(key, levels): _walk(item, levels - 1) for key, item in node.items()}
+    # Most of it is ASCII text, which is spared a call.
+    for key, item in node.items():
+        if not key.isascii():
+            _walk(key, levels)
+        if type(item) is not str or not item.isascii():
+            node[key] = _walk(item, levels - 1)
+    return node
 
 
 def _mapping(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

@@ -208,7 +208,7 @@ def json_value(node: Any, switches: frozenset[str] | set[str] = frozenset()) -> 
         return {
             str(key): SWITCHES[value.lower()]
             if key in switches and type(value) is Plain and value.lower() in ("yes", "no", "on", "off")
-            else json_value(value, switches)
+            else (value if type(value) is str else json_value(value, switches))
             for key, value in node.items()
         }
     if isinstance(node, list):
@@ -238,9 +238,10 @@ def _read_schema(node: Any) -> Fingerprinted:
     if not isinstance(node, dict):
         raise refusal("must be a JSON Schema written as a mapping, such as {type: object}.")
     schema = json_value(node, _SCHEMA_SWITCHES)
-    if _has_backspace_pattern(schema):
+    text = to_json(schema)
+    if "\\b" in text and _has_backspace_pattern(schema):
         raise refusal(f"has a `pattern` that {BACKSPACE}")
-    if fault := schema_fault(to_json(schema)):
+    if fault := schema_fault(text):
         raise refusal(fault)
     return Fingerprinted(schema, yaml_1_1(node))
 
