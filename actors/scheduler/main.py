@@ -1,6 +1,7 @@
 """The scheduler's process: it gives the machine reports, the time and look-ups in the log, and sends its orders."""
 
 import time
+from collections import OrderedDict
 from collections.abc import Iterator
 from pathlib import Path
 from random import Random
@@ -18,17 +19,28 @@ _TICK_S = 0.1
 _LINGER_S = 0.02
 # A worker that has not renewed its glimpses for this long has nothing slow in hand, or is dead.
 _GLIMPSE_LIFE_S = 0.6
+_READ_AHEAD = 32
 
 
 class _StoredRun:
-    def __init__(self, log: LogReader) -> None:
+    def __init__(self, log: LogReader, open_cases: list[tuple[int, CaseIndex]]) -> None:
         self._log = log
+        # Their answers wait for a grader, so they cannot change before they are first read.
+        self._unread = OrderedDict.fromkeys(case for case, index in open_cases if index.answer is not None)
+        self._read_ahead: dict[int, Replies] = {}
 
     def question(self, number: int) -> Question:
         return self._log.question(number)
 
     def replies(self, case: int) -> Replies:
+        """Opening the store costs more than grading a reply, so those that wait are read a batch at a time."""
+        if case in self._read_ahead:
+            return self._read_ahead.pop(case)
+        self._unread.pop(case, None)
         with self._log.snapshot() as snapshot:
+            while self._unread and len(self._read_ahead) < _READ_AHEAD:
+                following, _ = self._unread.popitem(last=False)
+                self._read_ahead[following] = stored_replies(snapshot, following)
             return stored_replies(snapshot, case)
 
     def indexes(self) -> Iterator[tuple[int, CaseIndex]]:
@@ -69,7 +81,7 @@ def main(lifeline: Lifeline) -> None:
     hub = Hub(briefing.socket_folder)
     log = LogReader(Path(briefing.run_folder))
     now = next_tick = time.monotonic()
-    stored = log.plan, log.totals(), log.open_cases(), _StoredRun(log)
+    stored = log.plan, log.totals(), (open_cases := log.open_cases()), _StoredRun(log, open_cases)
     scheduler = Scheduler(*stored, Random(), now, time.time(), _LINGER_S)
     if briefing.generation:
         scheduler.restarted(briefing.name)

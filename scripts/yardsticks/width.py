@@ -58,7 +58,7 @@ def _run_and_regrade(program: str, url: str) -> tuple[str, float, float]:
 
 
 def _search_s(run: str) -> float:
-    """Only the last question has this text, and the count is shown so once the search has ended."""
+    """Only the last question has this text, which is pasted 0.7 s after `/`, as if it had been typed meanwhile."""
     terminal, theirs = pty.openpty()
     termios.tcsetwinsize(theirs, (40, 120))
     ends = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
