@@ -2,7 +2,6 @@
 
 import shutil
 import signal
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -13,19 +12,18 @@ from msgspec import structs
 
 from actors.early_stopping.stopper import overrun
 from actors.store.images import ImageStore
-from actors.store.lock import is_live
 from actors.store.publisher import Publisher
 from actors.store.reader import LogReader
-from actors.store.scratch import is_published
 from actors.store.writer import LogWriter
 from actors.supervisor import Supervisor
 from freshbench import __version__
 from freshbench.base.settings import Settings
 from freshbench.library.exposure import watch
 from freshbench.results.derive import Addresses
-from freshbench.results.result_file import claim, claim_named, owner_of, write_result_file
+from freshbench.results.result_file import claim, claim_named, write_result_file
 from freshbench.results.summary import Summary, summarise
 from freshbench.results.verdicts import with_pairs
+from freshbench.running.at_rest import is_at_rest, recall
 from freshbench.running.observer import RunObserver
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Sandbox, Target
@@ -123,8 +121,8 @@ def relaunch(
     log: LogReader, opened: Opened, credentials: Sequence[Credentials], observer: RunObserver, *, output: str | None
 ) -> Summary:
     """Carries a stored run on. Its result files stay where they were, unless `output` names another place."""
-    if not output and _is_at_rest(log):
-        return _recall(log, structs.replace(opened, targets=log.plan.targets, offline=True), observer)
+    if not output and is_at_rest(log):
+        return recall(log, observer)
     publisher = Publisher(log.folder)
     with Supervisor(publisher.live, observer.display) as supervisor:
         publisher.take_up()
@@ -141,25 +139,6 @@ def relaunch(
             elif own := log.result_file(target):
                 claim_named(own, log.plan.run_id)
         return _carry_out(supervisor, publisher, structs.replace(opened, targets=tuple(targets)), credentials, observer)
-
-
-def _is_at_rest(log: LogReader) -> bool:
-    """Whether nothing is left to do: it is complete, and its result files are as it wrote them."""
-    head = log.totals().head
-    if not (head.saved and _is_complete(log)) or is_live(log.folder) or is_published(log.folder):
-        return False
-    for path in filter(None, map(log.result_file, log.plan.targets)):
-        if not path.is_file() or path.stat().st_mtime > head.last_at or owner_of(path) != log.plan.run_id:
-            return False
-    return not overrun(log.plan, log.indexes(), head.decided)
-
-
-def _recall(log: LogReader, opened: Opened, observer: RunObserver) -> Summary:
-    summary = with_pairs(log, summarise(log, ended=True))
-    with tempfile.TemporaryDirectory(prefix="freshbench-") as folder:
-        observer.opened(log, folder, opened)
-        observer.ended(summary, folder)
-    return summary
 
 
 def _is_complete(log: LogReader) -> bool:

@@ -16,6 +16,7 @@ from freshbench.options.table import FIDELITY_OPTIONS, RESUME_OPTIONS, RUN_OPTIO
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import summarise
+from freshbench.running.at_rest import is_at_rest, recall
 from freshbench.running.preparing import prepare, resuming
 from protocol.errors import FreshBenchError
 
@@ -115,6 +116,12 @@ def resume(output: Output, /, name: str | None, **given: Any) -> int:
 
     It needs no flags. Pace, budget, key and address may change; questions, models and sampling may not.
     """
+    if name and all(value in (None, ()) for value in given.values()):
+        plan = (log := find_run(History(Settings()), name)).plan
+        # With nothing that could be refused, what carries a run out need not even be imported.
+        unusual = plan.merged or plan.synthetic or plan.imported_from or any(suite.scorer for suite in plan.suites)
+        if not unusual and is_at_rest(log):
+            return (observer := TerminalObserver(output)).conclude(recall(log, observer))
     return _carry_out(output, resuming(run_request((), given), name))
 
 

@@ -1,7 +1,8 @@
 """Finds the labels after which a reply states an answer."""
 
 import re
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, lru_cache
 from typing import NamedTuple
 
 from suites.graders.extraction.languages import ENGLISH, LANGUAGES, Language, any_of, either, is_spaced, phrases
@@ -56,7 +57,8 @@ _ROWS = _rows()
 _ASCII_CUES = [cue for cue in _ROWS if cue.isascii()]
 
 
-def find_labels(lowered: str) -> list[Label]:
+@lru_cache(maxsize=1)  # A reply that states no answer is searched again for one that it implies.
+def find_labels(lowered: str) -> Sequence[Label]:
     """The labels of a text in lower case, in order and without overlap."""
     # Looking for each start as a plain string is many times quicker than one pattern for all.
     found = [
