@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 DRAFT_SUFFIX = ".tmp"
+_BUFFER_BYTES = 1 << 18
 
 
 @contextmanager
@@ -15,7 +16,7 @@ def replacing(path: Path, prefix: str, *, synced: bool) -> Iterator[BinaryIO]:
     """A kill leaves a draft beside `path`, whose name begins with `prefix`."""
     descriptor, name = tempfile.mkstemp(dir=path.parent, prefix=prefix, suffix=DRAFT_SUFFIX)
     try:
-        with os.fdopen(descriptor, "wb") as stream:
+        with os.fdopen(descriptor, "wb", _BUFFER_BYTES) as stream:
             yield stream
             if synced:
                 stream.flush()

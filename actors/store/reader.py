@@ -192,12 +192,13 @@ class LogReader:
         return self.cases(range(cases_of_each_target(self.plan, self.totals().head) * len(self.plan.targets)))
 
     def asked_cases_of(self, target: int) -> Iterator[StoredCase]:
+        return self.cases(self.asked_of(target))
+
+    def asked_of(self, target: int) -> Iterator[int]:
         totals = self.totals()
         own, end = totals.targets[target], cases_of_each_target(self.plan, totals.head)
         back = range(self.plan.cases_per_target - own.taken_from_back, end)
-        return self.cases(
-            self.plan.case(target, position) for position in chain(range(min(own.taken_from_front, end)), back)
-        )
+        return (self.plan.case(target, position) for position in chain(range(min(own.taken_from_front, end)), back))
 
     def _case(self, snapshot: Snapshot, number: int) -> StoredCase:
         place = self.plan.place(number)

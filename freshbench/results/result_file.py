@@ -5,8 +5,9 @@ A run claims its files before the first request and replaces no file but its own
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from functools import partial
 from hashlib import blake2b
 from itertools import count, tee
 from pathlib import Path
@@ -19,6 +20,7 @@ from actors.store.totals import first_questions
 from freshbench.base.files import json_with_lists, write_private
 from freshbench.results.conversations import add_hashes
 from freshbench.results.rows import Row, rows
+from freshbench.results.spreading import spread
 from freshbench.results.summary import Summary, suites_of
 from freshbench.targets.identity import columns_hash
 from protocol.errors import FreshBenchError
@@ -132,10 +134,10 @@ def _wording(wording: Wording | None, include_private: bool) -> dict[str, Wordin
     return {"wording": wording if include_private else structs.replace(wording, system=None, prompt=None)}
 
 
-def _questions(log: LogReader, wording: Wording | None) -> Iterator[dict[str, Any]]:
+def _questions(log: LogReader, wording: Wording | None, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
     """What pairs questions and groups them, without their text. A benchmark may name a cluster by a passage."""
     plan = log.plan
-    for number in questions_that_count(log):
+    for number in numbers:
         question, suite = log.question(number), plan.suites[log.groups.suite_of(number)]
         yield {
             "id": question.id,
@@ -202,6 +204,12 @@ def _result(log: LogReader, case: StoredCase, row: Row) -> dict[str, Any]:
     return result | {name: part for name, part in (("prompt", row.prompt), ("grader", row.grader)) if part is not UNSET}
 
 
+def _results(log: LogReader, summary: Summary, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
+    cases, shown = tee(log.cases(numbers))
+    pairs = zip(cases, rows(log, summary, shown, include_private=log.plan.include_private), strict=True)
+    return (_result(log, *pair) for pair in pairs)
+
+
 def write_result_file(log: LogReader, summary: Summary, number: int, path: Path) -> None:
     plan, target, own = log.plan, log.plan.targets[number], summary.targets[number]
     totals, pace = log.totals(), target.pace
@@ -265,9 +273,12 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         # The others follow from the figures.
         "logged_notes": [{"topic": note.topic, "message": note.message} for note in totals.targets[number].notes],
     }
-    cases, shown = tee(log.asked_cases_of(number))
-    pairs = zip(cases, rows(log, summary, shown, include_private=plan.include_private), strict=True)
+    counted, asked = questions_that_count(log), totals.targets[number]
     chunks = json_with_lists(
-        head, questions=_questions(log, target.wording), results=(_result(log, *pair) for pair in pairs)
+        head,
+        questions=spread(partial(_questions, log, target.wording), counted, len(counted)),
+        results=spread(
+            partial(_results, log, summary), log.asked_of(number), asked.taken_from_front + asked.taken_from_back
+        ),
     )
     write_private(claim_named(path, plan.run_id), chunks, sole_writer=plan.run_id)
