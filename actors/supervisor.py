@@ -12,7 +12,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -154,8 +154,11 @@ class Supervisor:
         """The user wants out at once."""
         return self._cancels > 1
 
-    def run(self, targets: Sequence[Target], credentials: Sequence[Credentials]) -> None:
-        """Returns or raises with every actor gone. The log has its end unless this raises or was cancelled twice."""
+    def run(self, targets: Sequence[Target], credentials: Sequence[Credentials], begun: Callable[[], None]) -> None:
+        """Returns or raises with every actor gone. The log has its end unless this raises or was cancelled twice.
+
+        `begun` is called once the actors are at work, and must be quick.
+        """
         self._targets, self._credentials = tuple(targets), tuple(credentials)
         try:
             if self._nursery:
@@ -166,6 +169,7 @@ class Supervisor:
                 self._spawn_missing()
             for child in self._children.values():
                 self._brief(child)
+            begun()
             next_roll_call = time.monotonic() + 1
             while True:
                 for child in self._listen(1.0):

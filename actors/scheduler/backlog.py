@@ -18,6 +18,8 @@ class Job:
     witness: bool = False
     # The turns so far. None for a question that takes one reply, and until they are read from the log.
     history: tuple[Turn, ...] | None = None
+    # The question's, once it has been asked.
+    grader: str = ""
     # Of the latest request.
     asked_at: float = 0.0
     replica: int = 0

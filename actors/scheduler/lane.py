@@ -199,13 +199,12 @@ class Lane:
         endpoint.succeeded(job, now)
         self.recovery.answered()
 
-    def committed(self, case: int, response: Response, now: float) -> tuple[Turn, ...]:
-        """Returns the turns before the answer."""
+    def committed(self, case: int, response: Response, now: float) -> Job:
         self.cut_replies.learn(response)
         job = self.uncommitted.pop(case)
         if job.history is None:
             self._free_slot(job.replica, now)
-        return job.history or ()
+        return job
 
     def _free_slot(self, replica: int, now: float) -> None:
         delay_s = self.target.pace.delay_s

@@ -32,7 +32,6 @@ from protocol import records
 from protocol.answers import Turn
 from protocol.messages import Ask, Committed, Gauge, Grade, Hello, Order, Released, Report
 from protocol.plan import Plan
-from protocol.questions import Question
 from suites.wording import worded
 
 # Asking pauses while this many stored answers wait for a grader.
@@ -265,8 +264,8 @@ class Scheduler:
         for entry in self._outbox.confirm(sequence):
             if isinstance(record := entry.record, records.Answered):
                 case, response = record.case, record.response
-                history = self._lane_of(case).committed(case, response, self._now)
-                self._grading.waiting.append((case, Grade(case, self._question(case).grader, response, history)))
+                job = self._lane_of(case).committed(case, response, self._now)
+                self._grading.waiting.append((case, Grade(case, job.grader, response, job.history or ())))
             elif isinstance(record, records.Asked):
                 if order := self._unsent.pop(record.case, None):
                     self._orders.append(order)
@@ -357,6 +356,7 @@ class Scheduler:
             prompt = self._sweeper.prompt(lane, job.case, prompt)
         if question.converses and job.history is None:
             job.history = self._source.replies(job.case).history if job.case in self._begun and not job.witness else ()
+        job.grader = question.grader
         lane.start(job, prompt, self._now)
         self._jobs[job.case] = job
         self._workers.hand(worker, job.case, alone=job.alone)
@@ -377,13 +377,10 @@ class Scheduler:
             self._unsent[job.case] = worker, order
         return True
 
-    def _question(self, case: int) -> Question:
-        return self._source.question(self._plan.place(case).question)
-
     def _stored_order(self, case: int) -> Grade:
         history, latest, unchecked = self._source.replies(case)
         assert latest
-        return Grade(case, self._question(case).grader, latest, history, unchecked)
+        return Grade(case, self._source.question(self._plan.place(case).question).grader, latest, history, unchecked)
 
     def _counted(self, report: records.Counted) -> None:
         del self._counting.held[report.case]

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from functools import cached_property
+from importlib import import_module
 from typing import TYPE_CHECKING, Any, cast
 
 from msgspec import structs
@@ -107,6 +108,10 @@ class TerminalObserver(RunObserver):
             pace = f"{plural(len(plan.speed.levels), 'level')} of load" if plan.speed else _pace(target)
             self._output.note(f"{target.name} at {', '.join(target.urls)}: {pace}")
         self._output.note("")
+
+    def begun(self) -> None:
+        if self._output.mode == "text":
+            import_module("freshbench.views.summary")
 
     def ended(self, summary: Summary, socket_folder: str) -> None:
         if self._output.mode == "events":

@@ -191,7 +191,7 @@ def _carry_out(
             if not opened.offline:
                 watch(log, opened.targets, supervisor.socket_folder)
             with publisher.publishing(supervisor.cancel):
-                supervisor.run(opened.targets, credentials)
+                supervisor.run(opened.targets, credentials, observer.begun)
         except (OSError, FreshBenchError) as error:
             ending = Finished("failed", str(error))
         if not log.totals().head.finished:

@@ -28,5 +28,8 @@ class RunObserver:
     def opened(self, log: LogReader, socket_folder: str, opened: Opened) -> None:
         """Called before the first request."""
 
+    def begun(self) -> None:
+        """Called once the actors are at work, when a moment's preparation for the end holds up nothing."""
+
     def ended(self, summary: Summary, socket_folder: str) -> None:
         """Called once the result files are written."""
