@@ -45,6 +45,7 @@ from yardsticks.measuring import (
     sums,
     wall_s,
 )
+from yardsticks.speed import speed
 
 
 def race(runs: int, url: str, count: int, commands: Mapping[str, Command]) -> list[float]:
@@ -346,6 +347,7 @@ ROWS = {
         function,
         busy,
         timing,
+        speed,
         streams,
         start,
         scale,

@@ -92,11 +92,12 @@ def _percentiles(values: Sequence[float]) -> Percentiles:
 
 
 def _stream_rate(reply: Response) -> float | None:
-    """A reply that came in one piece has none."""
-    if reply.max_inter_token_stall_ms is None or (reply.completion_tokens or 0) < 2:
+    """A reply that came in one piece has none. Reasoning that the server hides was written before the first token."""
+    seen = (reply.completion_tokens or 0) - (0 if reply.reasoning_content else reply.reasoning_tokens or 0)
+    if reply.max_inter_token_stall_ms is None or seen < 2:
         return None
     writing_ms = (reply.latency_ms or 0) - (reply.time_to_first_token_ms or 0)
-    return ((reply.completion_tokens or 0) - 1) / writing_ms * 1000 if writing_ms > 0 else None
+    return (seen - 1) / writing_ms * 1000 if writing_ms > 0 else None
 
 
 def _prompt_rate(reply: Response) -> float | None:

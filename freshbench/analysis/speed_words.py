@@ -45,8 +45,11 @@ def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
     if level.client_bound:
         yield (
             f"FreshBench was the limit, not the server: it kept {figure(level.load)} requests going and read replies "
-            f"{figure(level.client_lag_ms)} ms late. The server is faster than shown. Run it with more free cores."
+            f"{figure(level.client_lag_ms)} ms late. The server may be faster than shown. "
+            "Free some cores, or lift any --rpm."
         )
+    if level.throttled:
+        yield "The server's rate limit allowed fewer requests at once."
     if level.failures:
         causes = ", ".join(f"{count:,} x {cause}" for cause, count in Counter(level.failures).most_common(3))
         short = level.load is not None and level.load < HELD_SHARE * level.concurrency and not level.client_bound

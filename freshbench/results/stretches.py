@@ -45,6 +45,7 @@ class LevelLog:
     passed: dict[int, bool] = field(default_factory=dict)
     only_reasoning: set[int] = field(default_factory=set)
     failures: Counter[str] = field(default_factory=Counter)
+    # After a 429, fewer requests were allowed at once than the level has.
     throttled: bool = False
 
 
@@ -55,30 +56,38 @@ def read_levels(plan: Plan, entries: Iterable[records.Entry]) -> dict[tuple[int,
     current: LevelLog | None = None
     flying: dict[int, Try] = {}
     failed: set[int] = set()
+    windows: dict[int, int] = {}
     for entry in entries:
         if isinstance(record := entry.record, records.BREAKS_LOAD):
             current, flying, failed = None, {}, set()
+        if isinstance(record, records.Throttled):
+            windows[record.target] = record.concurrency
+        elif isinstance(record, records.Opened):
+            windows = {}
         if not isinstance(record, records.Asked | records.Answered | records.Failed | records.Graded):
             continue
         question, _, target = plan.place(record.case)
-        level = found[target, level_at(ends, question)]
+        level, streams = found[target, (place := level_at(ends, question))], plan.speed.levels[place].concurrency
         if isinstance(record, records.Asked):
             if level is not current:
                 (current := level).stretches.append([])
             flying[record.case] = Try(entry.at, record.case in failed)
             level.stretches[-1].append(flying[record.case])
+            level.throttled |= windows.get(target, streams) < streams
         elif isinstance(record, records.Answered):
             reply = record.response
-            if reply.truncated and not reply.content.strip() and reply.reasoning_content:
+            if reply.truncated and not reply.content.strip() and (reply.reasoning_content or reply.reasoning_tokens):
                 level.only_reasoning.add(question)
             if one := flying.pop(record.case, None):
                 bare = structs.replace(
-                    reply, content="", reasoning_content=None, completion_tokens=written_tokens(reply)
+                    reply,
+                    content="",
+                    reasoning_content=reply.reasoning_content and "…",
+                    completion_tokens=written_tokens(reply),
                 )
                 one.response, one.ended_at = bare, entry.at
         elif isinstance(record, records.Failed):
             level.failures[record.failure.cause] += not record.witness
-            level.throttled |= record.failure.kind == "throttled"
             failed.add(record.case)
             if one := flying.pop(record.case, None):
                 one.failed = True

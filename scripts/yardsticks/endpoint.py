@@ -14,6 +14,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
+from statistics import median
 
 import uvloop
 
@@ -53,6 +54,8 @@ class Books:
     peak_in_flight: int = 0
     began: float = 0.0
     ended: float = 0.0
+    # Of each paced stream: the seconds to its first token, and to its end.
+    paces: list[tuple[float, float]] = field(default_factory=list)
 
 
 class Server:
@@ -63,7 +66,7 @@ class Server:
         self._worded = {
             reply: b"".join(_delta(content=word) for word in re.findall(r"\s*\S+", reply)) for reply in self._replies
         }
-        self._usage = {"prompt_tokens": 12, "completion_tokens": options.tokens + 1}
+        self._usage = {"prompt_tokens": options.prompt_tokens, "completion_tokens": options.tokens + 1}
         self._usage["total_tokens"] = sum(self._usage.values())
         counts = _event({**_NAMES, "object": "chat.completion.chunk", "choices": [], "usage": self._usage})
         self._end = _delta("stop") + counts + _event(b"[DONE]") + b"0\r\n\r\n"
@@ -87,7 +90,8 @@ class Server:
             return _document({"error": {"message": "no such page"}}, b"404 Not Found")
         self._books = Books() if path == b"/reset" else books
         figures = {"requests": books.requests, "distinct": len(books.answered), "peak_in_flight": books.peak_in_flight}
-        return _document(figures | {"busy_seconds": books.ended - books.began})
+        times = zip(("first_token_seconds", "reply_seconds"), map(median, zip(*books.paces, strict=True)), strict=False)
+        return _document(figures | dict(times) | {"busy_seconds": books.ended - books.began})
 
     async def _answer(self, body: bytes, writer: asyncio.StreamWriter) -> None:
         books, options = self._books, self._options
@@ -113,12 +117,16 @@ class Server:
         options, owed = self._options, self._options.tokens
         writer.write(_START)
         if options.ttft:
+            began = time.monotonic()
             await asyncio.sleep(options.ttft)
+            first_s = time.monotonic() - began
         while options.gap and owed:
             writer.write(_THOUGHT)
             owed -= 1
             await asyncio.sleep(options.gap)
         said = self._worded.get(answer) or (_delta(content=answer) if answer else self._call())
+        if options.ttft:
+            self._books.paces.append((first_s, time.monotonic() - began))
         writer.write(_THOUGHT * owed + said + self._end)
 
     def _call(self) -> bytes:
@@ -136,6 +144,7 @@ class Server:
 async def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", type=int, default=32, help="chunks of reasoning before each answer")
+    parser.add_argument("--prompt-tokens", type=int, default=12, help="what it says that each prompt has")
     parser.add_argument("--ttft", type=float, default=0, help="seconds to the first of them")
     parser.add_argument("--gap", type=float, default=0, help="seconds from each to the next")
     parser.add_argument("--wrong-every", type=int, default=0, help="err where the first addend is a multiple of this")

@@ -12,6 +12,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 _PACKAGES = {
+    "aiperf": ["aiperf==0.13.0"],
     "freshbench": ["freshbench==0.1.0"],
     "inspect": ["inspect-ai==0.3.299", "openai"],
     "lm_eval": ["lm-eval[api]==0.4.13"],
@@ -31,6 +32,16 @@ def tickets():
     rows = dataset.csv_dataset("tickets.csv", dataset.FieldSpec(input="text", target="label"))
     steps = [solver.prompt_template("Billing, shipping or other? {prompt}"), solver.generate()]
     return Task(rows, solver=steps, scorer=scorer.includes())
+"""
+# One token a byte, so that nothing is downloaded.
+_BYTE_TOKENIZER = """
+from tokenizers import ByteLevelBPETokenizer
+from transformers import PreTrainedTokenizerFast
+
+tokenizer = ByteLevelBPETokenizer()
+tokenizer.train_from_iterator([""], vocab_size=257, special_tokens=["<end>"], show_progress=False)
+tokenizer.save("bytes.json")
+PreTrainedTokenizerFast(tokenizer_file="bytes.json", eos_token="<end>").save_pretrained("tokenizer")
 """
 _PROMPTFOO = "promptfoo@0.126.0"
 # No peer may reach for the network, and each insists on a key.
@@ -105,6 +116,19 @@ def promptfoo_tickets(url: str, streams: int) -> list[object]:
     settings = ["DISABLE_TELEMETRY=1", "DISABLE_UPDATE=1", "FAILED_TEST_EXIT_CODE=0", "CONFIG_DIR=promptfoo"]
     flags = ["--no-cache", "--no-table", "--max-concurrency", streams]
     return [*_QUIET, *(f"PROMPTFOO_{each}" for each in settings), program, "eval", *flags]
+
+
+def aiperf(url: str, count: int, streams: int, prompt_tokens: int, reply_tokens: int) -> list[object]:
+    """It writes its figures to aiperf/. As `freshbench speed` does, it warms up and starts its streams one by one."""
+    program, tokenizer = _installed("aiperf"), Path("tokenizer").absolute()
+    if not tokenizer.exists():
+        subprocess.run([*_QUIET, program.with_name("python"), "-c", _BYTE_TOKENIZER], check=True, capture_output=True)
+    where = ["--url", url.removesuffix("/v1"), "--model", "mock", "--endpoint-type", "chat", "--streaming"]
+    load = ["--concurrency", streams, "--request-count", count, "--warmup-request-count", streams]
+    load += ["--concurrency-ramp-duration", 0.5]
+    tokens = ["--tokenizer", tokenizer, "--use-server-token-count", "--isl", prompt_tokens, "--osl", reply_tokens]
+    alone = ["--no-gpu-telemetry", "--no-server-metrics", "--ui", "none", "--artifact-dir", "aiperf"]
+    return [*_QUIET, f"HF_HOME={Path('hub').absolute()}", program, "profile", *where, *load, *tokens, *alone]
 
 
 def lm_eval(url: str, count: int, streams: int) -> list[object]:

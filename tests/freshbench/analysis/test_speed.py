@@ -30,7 +30,7 @@ class Questions(list):
         return iter(())
 
 
-def sweep(streams, requests, *, slots=1000, commit_s=0.0, down=(0, 0), fails=lambda _: False, lag_ms=0.5):
+def sweep(streams, requests, *, slots=1000, commit_s=0.0, down=(0, 0), fails=lambda _: False, lag_ms=0.5, admits=1000):
     """A request takes a second, once it has one of the server's slots."""
     levels, questions = Sweep(tuple(Level(count, 500, requests) for count in streams)), Questions()
     target = Target("m", "m", "http://127.0.0.1:1/v1", pace=Pace(max(streams)))
@@ -52,6 +52,8 @@ def sweep(streams, requests, *, slots=1000, commit_s=0.0, down=(0, 0), fails=lam
                 at = max(now, free[0]) + FIRST_S + WRITING_S
                 if now < down[1] and at > down[0]:
                     at, report = max(now, down[0]), records.Failed(order.case, Failure("unreachable", "no connection"))
+                elif sum(end > now for end in free) >= admits:
+                    at, report = now + 0.001, records.Failed(order.case, Failure("throttled", "HTTP 429"))
                 elif fails(serial):
                     at, report = now + 0.001, records.Failed(order.case, Failure("transient", "HTTP 500"))
                 else:
@@ -115,6 +117,15 @@ def test_a_level_that_the_client_limited_says_so_and_shows_no_saturation(fault):
     assert curve[1].total_tokens_per_second == pytest.approx(curve[1].load * TOKENS, rel=0.05)
     assert "FreshBench was the limit, not the server" in words(curve)
     assert saturated_at([structs.replace(level, total_tokens_per_second=100) for level in curve]) is None
+
+
+def test_a_rate_limit_is_not_blamed_on_the_client():
+    under, *over = sweep([2, 8, 16], 60, admits=4, slots=16)
+    assert (under.throttled, under.requests) == (False, 60)
+    for level in over:
+        assert (level.throttled, level.client_bound) == (True, False)
+        assert level.load is None or level.load < 4.1
+    assert "rate limit" in words(over)
 
 
 def test_a_fall_in_accuracy_is_named():
