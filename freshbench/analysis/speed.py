@@ -10,7 +10,7 @@ from actors.store.reader import LogReader
 from freshbench.results.scores.timings import client_bound
 from freshbench.results.stretches import LevelLog, read_levels, steady_part
 from freshbench.results.summary import Status, Summary, summarise
-from protocol.answers import Response
+from protocol.answers import Response, is_true_rate
 from protocol.errors import FreshBenchError
 from protocol.sweep import Level
 from suites.catalogue.speed_prompts import DEPTHS, depth_of
@@ -22,18 +22,20 @@ _WORTHWHILE_GAIN = 0.1
 
 
 class Percentiles(Struct, frozen=True):
-    p50: float | None = None
-    p95: float | None = None
-    p99: float | None = None
+    p50: float | None
+    p95: float | None
+    p99: float | None
 
 
 class LevelSpeed(Struct, frozen=True):
-    """Times and rates are of the steady stretches alone, and None without one. Accuracy is of every answer."""
+    """Its figures are of the steady stretches alone, and None without one."""
 
     target: str
     concurrency: int
     context_tokens: int
+    # Those that were timed, and all that were answered.
     requests: int
+    answers: int
     first_token_ms: Percentiles
     # Medians. One stream's after its first token, and the uncached prompt's over the time to that token.
     tokens_per_second: float | None
@@ -84,20 +86,19 @@ def _median(values: Iterable[float | None]) -> float | None:
     return round(median(known), 2) if known else None
 
 
-def _percentiles(values: Sequence[float]) -> Percentiles:
-    if len(values) < 2:
-        return Percentiles(*[*values] * 3)
-    cuts = quantiles(values, n=100, method="inclusive")
-    return Percentiles(*(round(cuts[rank - 1], 2) for rank in (50, 95, 99)))
+def _percentiles(values: Iterable[float | None]) -> Percentiles:
+    known = [value for value in values if value is not None]
+    cuts = quantiles(known, n=100, method="inclusive") if len(known) > 1 else known * 99
+    return Percentiles(*(round(cuts[rank - 1], 2) if cuts else None for rank in (50, 95, 99)))
 
 
 def _stream_rate(reply: Response) -> float | None:
     """A reply that came in one piece has none. Reasoning that the server hides was written before the first token."""
     seen = (reply.completion_tokens or 0) - (0 if reply.reasoning_content else reply.reasoning_tokens or 0)
-    if reply.max_inter_token_stall_ms is None or seen < 2:
+    if reply.max_inter_token_stall_ms is None:
         return None
     writing_ms = (reply.latency_ms or 0) - (reply.time_to_first_token_ms or 0)
-    return (seen - 1) / writing_ms * 1000 if writing_ms > 0 else None
+    return rate if writing_ms > 0 and is_true_rate(rate := (seen - 1) / writing_ms * 1000, seen) else None
 
 
 def _prompt_rate(reply: Response) -> float | None:
@@ -107,24 +108,27 @@ def _prompt_rate(reply: Response) -> float | None:
 
 def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
     steady = [part for stretch in log.stretches if (part := steady_part(stretch, level))]
-    replies, seconds = [reply for part in steady for reply in part.measured], sum(part.seconds for part in steady)
-    first = _percentiles([ms for reply in replies if (ms := reply.time_to_first_token_ms) is not None])
+    measured = {question: reply for part in steady for question, reply in part.measured.items()}
+    replies, seconds = list(measured.values()), sum(part.seconds for part in steady)
+    passed = {question: log.passed[question] for question in measured if question in log.passed}
+    first = _percentiles(reply.time_to_first_token_ms for reply in replies)
     load = round(sum(part.busy_s for part in steady) / seconds, 2) if seconds > 0 else None
     lag_ms = _median(reply.client_lag_ms for reply in replies)
     # Where the server turned requests away, the missing load is its own doing.
     refused = log.throttled or log.failures.total() > (1 - HELD_SHARE) * level.questions + level.concurrency
     starved = load is not None and load < HELD_SHARE * level.concurrency and not refused
-    at_depth = {depth: [ok for number, ok in log.passed.items() if depth_of(number) == depth] for depth in DEPTHS}
+    at_depth = {depth: [ok for number, ok in passed.items() if depth_of(number) == depth] for depth in DEPTHS}
     return LevelSpeed(
         target=target,
         concurrency=level.concurrency,
         context_tokens=level.context_tokens,
         requests=len(replies),
+        answers=len(log.passed) + len(log.only_reasoning),
         first_token_ms=first,
         tokens_per_second=_median(map(_stream_rate, replies)),
         total_tokens_per_second=round(sum(part.tokens for part in steady) / seconds, 2) if seconds > 0 else None,
         prompt_tokens_per_second=_median(map(_prompt_rate, replies)),
-        accuracy=fmean(log.passed.values()) if log.passed else None,
+        accuracy=fmean(passed.values()) if passed else None,
         client_bound=starved or client_bound(replies),
         load=load,
         client_lag_ms=lag_ms,
@@ -134,9 +138,9 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
         server_prompt_tokens_per_second=_median(
             one.prompt_tokens_per_second for one in replies if one.prompt_latency_ms
         ),
-        graded=len(log.passed),
+        graded=len(passed),
         by_depth={depth: (sum(verdicts), len(verdicts)) for depth, verdicts in at_depth.items()},
-        only_reasoning=len(log.only_reasoning),
+        only_reasoning=len(log.only_reasoning & measured.keys()),
         failures=dict(+log.failures),
         throttled=log.throttled,
     )

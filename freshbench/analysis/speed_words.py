@@ -44,8 +44,8 @@ def _differ(one: float | None, other: float | None) -> bool:
 def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
     if level.client_bound:
         yield (
-            f"FreshBench was the limit, not the server: it kept {figure(level.load)} requests going and read replies "
-            f"{figure(level.client_lag_ms)} ms late. The server may be faster than shown. "
+            f"FreshBench was the limit, not the server: it kept {figure(level.load)} requests going and typically read "
+            f"replies {figure(level.client_lag_ms)} ms late. The server may be faster than shown. "
             "Free some cores, or lift any --rpm."
         )
     if level.throttled:
@@ -54,7 +54,7 @@ def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
         causes = ", ".join(f"{count:,} x {cause}" for cause, count in Counter(level.failures).most_common(3))
         short = level.load is not None and level.load < HELD_SHARE * level.concurrency and not level.client_bound
         yield f"Tries failed ({causes}){', so the load was not held' * short}."
-    if not level.requests and (level.graded or level.only_reasoning) and not running:
+    if not level.requests and level.answers and not running:
         yield "The load was never steady for long enough, so nothing is timed."
 
 

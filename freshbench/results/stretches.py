@@ -16,6 +16,7 @@ from protocol.tokens import written_tokens
 
 @dataclass(slots=True)
 class Try:
+    question: int
     asked_at: float
     # The case had failed before, so this may come after the others have drained away.
     retry: bool = False
@@ -28,8 +29,8 @@ class Try:
 class Steady(NamedTuple):
     """The part of a stretch that lies after its warm-up and before its drain."""
 
-    # Chosen by the order of asking. Choosing by when they ended would favour the quick ones.
-    measured: list[Response]
+    # By question. They are chosen by the order of asking: choosing by when they ended would favour the quick ones.
+    measured: dict[int, Response]
     seconds: float
     # Of every request, as far as it lies in those seconds.
     busy_s: float
@@ -71,7 +72,7 @@ def read_levels(plan: Plan, entries: Iterable[records.Entry]) -> dict[tuple[int,
         if isinstance(record, records.Asked):
             if level is not current:
                 (current := level).stretches.append([])
-            flying[record.case] = Try(entry.at, record.case in failed)
+            flying[record.case] = Try(question, entry.at, record.case in failed)
             level.stretches[-1].append(flying[record.case])
             level.throttled |= windows.get(target, streams) < streams
         elif isinstance(record, records.Answered):
@@ -85,7 +86,7 @@ def read_levels(plan: Plan, entries: Iterable[records.Entry]) -> dict[tuple[int,
                     reasoning_content=reply.reasoning_content and "…",
                     completion_tokens=written_tokens(reply),
                 )
-                one.response, one.ended_at = bare, entry.at
+                one.response, one.ended_at = bare, reply.ended_at or entry.at
         elif isinstance(record, records.Failed):
             level.failures[record.failure.cause] += not record.witness
             failed.add(record.case)
@@ -110,7 +111,7 @@ def steady_part(stretch: list[Try], level: Level) -> Steady | None:
     tries = stretch[: max((place for place, one in enumerate(stretch) if not one.retry), default=-1) + 1]
     lost = _first_lost(tries)
     chosen = tries[level.warm_up : max(0, min(lost, len(tries) - level.concurrency))]
-    measured = [one.response for one in chosen if one.response]
+    measured = {one.question: one.response for one in chosen if one.response}
     if not measured or (lost < len(tries) and len(chosen) < level.concurrency):
         return None
     window = chosen[0].asked_at, tries[min(lost, len(tries) - 1)].asked_at

@@ -35,13 +35,14 @@ def tickets():
 """
 # One token a byte, so that nothing is downloaded.
 _BYTE_TOKENIZER = """
+import sys
 from tokenizers import ByteLevelBPETokenizer
 from transformers import PreTrainedTokenizerFast
 
 tokenizer = ByteLevelBPETokenizer()
 tokenizer.train_from_iterator([""], vocab_size=257, special_tokens=["<end>"], show_progress=False)
 tokenizer.save("bytes.json")
-PreTrainedTokenizerFast(tokenizer_file="bytes.json", eos_token="<end>").save_pretrained("tokenizer")
+PreTrainedTokenizerFast(tokenizer_file="bytes.json", eos_token="<end>").save_pretrained(sys.argv[1])
 """
 _PROMPTFOO = "promptfoo@0.126.0"
 # No peer may reach for the network, and each insists on a key.
@@ -120,13 +121,17 @@ def promptfoo_tickets(url: str, streams: int) -> list[object]:
 
 def aiperf(url: str, count: int, streams: int, prompt_tokens: int, reply_tokens: int) -> list[object]:
     """It writes its figures to aiperf/. As `freshbench speed` does, it warms up and starts its streams one by one."""
-    program, tokenizer = _installed("aiperf"), Path("tokenizer").absolute()
-    if not tokenizer.exists():
-        subprocess.run([*_QUIET, program.with_name("python"), "-c", _BYTE_TOKENIZER], check=True, capture_output=True)
+    # Offline, it takes a tokenizer only from the hub's cache.
+    program, cached, revision = _installed("aiperf"), Path("hub/hub/models--local--bytes"), "0" * 40
+    if not cached.exists():
+        make = [*_QUIET, str(program.with_name("python")), "-c", _BYTE_TOKENIZER, f"{cached}/snapshots/{revision}"]
+        subprocess.run(make, check=True, capture_output=True)
+        (cached / "refs").mkdir()
+        (cached / "refs/main").write_text(revision)
     where = ["--url", url.removesuffix("/v1"), "--model", "mock", "--endpoint-type", "chat", "--streaming"]
     load = ["--concurrency", streams, "--request-count", count, "--warmup-request-count", streams]
     load += ["--concurrency-ramp-duration", 0.5]
-    tokens = ["--tokenizer", tokenizer, "--use-server-token-count", "--isl", prompt_tokens, "--osl", reply_tokens]
+    tokens = ["--tokenizer", "local/bytes", "--use-server-token-count", "--isl", prompt_tokens, "--osl", reply_tokens]
     alone = ["--no-gpu-telemetry", "--no-server-metrics", "--ui", "none", "--artifact-dir", "aiperf"]
     return [*_QUIET, f"HF_HOME={Path('hub').absolute()}", program, "profile", *where, *load, *tokens, *alone]
 

@@ -65,7 +65,7 @@ def test_a_sweep_of_several_targets_in_every_view(project):
         assert level["first_token_ms"]["p50"] <= level["first_token_ms"]["p99"]
     accuracies = {model: {one["accuracy"] for one in found if one["target"] == model} for model in MODELS}
     assert (accuracies["good"], accuracies["strict"], accuracies["thinker"]) == ({1.0}, {1.0}, {None})
-    assert all(0.7 < share < 0.9 for share in accuracies["forgetful"])
+    assert all(0.7 < share < 0.85 for share in accuracies["forgetful"])
 
     models = [request.model for request in seen.requests]
     assert models == sorted(models, key=list(MODELS).index)
@@ -75,7 +75,7 @@ def test_a_sweep_of_several_targets_in_every_view(project):
     assert sum("ignore_eos" in request.body for request in seen.requests if request.model == "strict") == 2
 
     shown = " ".join(project("show").out.split())
-    for words in ("It loses facts that lie 50% of", "Replies had 2 tokens, not 6", "34 replies ended while reasoning"):
+    for words in ("It loses facts that lie 50% of", "Replies had 2 tokens, not 6", "24 replies ended while reasoning"):
         assert words in shown
     assert project("show", "--json").data == ended.data
     assert project("report", "latest", "-o", "page.html").code == 0
@@ -106,7 +106,7 @@ def test_after_a_kill_and_a_budget_each_level_warms_up_again(project):
         ended = project("resume", "--max-total-tokens", 10**6, "--json")
     assert ended.code == 0, ended
     broken, whole = ended.data["levels"]
-    assert (broken["graded"], whole["graded"], whole["requests"]) == (25, 29, 20)
+    assert (broken["answers"], whole["answers"], whole["requests"]) == (25, 29, 20)
     assert 7 <= broken["requests"] <= 14
     assert max(Counter(request.prompt[:10] for request in seen).values()) == 1
 
