@@ -127,3 +127,22 @@ def test_a_config_python_and_a_comparison(project, monkeypatch):
     assert "Streams" in freshbench.open_run(first.run_id)._repr_html_()
     with pytest.raises(freshbench.FreshBenchError, match="not in the range"):
         freshbench.speed("m", base_url=simulator.url, concurrency="1,0")
+
+
+def test_a_context_that_the_server_refuses_leaves_the_other_levels_and_is_resumed_alone(project):
+    limit = 400
+
+    def small(request):
+        overflow = error(400, "The request exceeds the available context size.")
+        return overflow if len(request.prompt.split()) > limit else reader(request)
+
+    with Simulator(small) as simulator:
+        levels = ["--concurrency", "1,2", "--context-tokens", "200,800", "-n", 4, "--json"]
+        ended = project(*flags(simulator, "m"), *levels)
+        assert (ended.code, ended.data["status"]) == (2, "partial")
+        assert [level["requests"] for level in ended.data["levels"]] == [4, 4, 0, 0]
+        assert "Tries failed" in project("show").out
+        limit = 10_000
+        resumed = project("resume", "--json").data
+    assert resumed["levels"][:2] == ended.data["levels"][:2]
+    assert [(level["requests"], level["accuracy"]) for level in resumed["levels"]] == [(4, 1.0)] * 4
