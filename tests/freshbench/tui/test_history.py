@@ -3,7 +3,7 @@ from contextlib import closing
 
 import pytest
 
-from freshbench.simulator import Simulator, error
+from freshbench.simulator import Reply, Simulator, error
 from freshbench.tui.app import FreshBenchApp
 from tests.freshbench.tui.browsing import drive, until
 from tests.harness import Project, addends, adder
@@ -68,3 +68,15 @@ def test_the_leaderboard_keeps_subsets_apart_and_a_partial_run_below_until_it_is
         await until(app, "1  filed", "1  [/flaky]", gone=["PARTIAL", "running"])
 
     stored("leaderboard", script)
+
+
+def test_two_speed_runs_are_compared_level_by_level(project):
+    async def script(app, pilot):
+        await until(app, "2 runs")
+        await pilot.press("space", "down", "space", "c")
+        await until(app, "Streams", "First ms", "→")
+
+    with Simulator(lambda _: Reply("1234 and so on")) as server:
+        for _ in range(2):
+            project("speed", "--base-url", server.url, "-m", "m", "--concurrency", 1, "-n", 2)
+        drive(history_app("history"), script, project, server.url)
