@@ -30,6 +30,7 @@ CONNECT_TIMEOUT_S = 5.0
 DOWNLOAD_SILENCE_S = 30.0
 # Under the 5 s after which llama.cpp and uvicorn hang up, so that no request meets a closing connection.
 _KEEP_ALIVE_S = 4.0
+_SWEEP_EVERY_S = 0.5
 
 # Called once the current task's POST has a connection, before any of it is written. If it raises, nothing is sent.
 before_post: ContextVar[Callable[[], None] | None] = ContextVar("before_post", default=None)
@@ -94,12 +95,12 @@ class Connection:
 
     def _keep(self, link: Link) -> None:
         self._idle.append((time.monotonic() + _KEEP_ALIVE_S, link))
-        self._sweeper = self._sweeper or link.loop.call_later(_KEEP_ALIVE_S, self._sweep)
+        self._sweeper = self._sweeper or link.loop.call_later(_SWEEP_EVERY_S, self._sweep)
 
     def _sweep(self) -> None:
         while self._idle and self._idle[0][0] <= time.monotonic():
             self._idle.popleft()[1].transport.abort()
-        self._sweeper = asyncio.get_running_loop().call_later(_KEEP_ALIVE_S, self._sweep) if self._idle else None
+        self._sweeper = asyncio.get_running_loop().call_later(_SWEEP_EVERY_S, self._sweep) if self._idle else None
 
     async def close(self) -> None:
         if self._sweeper:
