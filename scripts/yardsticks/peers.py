@@ -11,8 +11,10 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
+_COMMIT_OF_0_2_0 = "bfcae7721c3ed372c13f32a691d7819b16d9c698"
 _PACKAGES = {
     "aiperf": ["aiperf==0.13.0"],
+    "freshbench-0.2.0": [f"git+{Path(__file__).absolute().parents[2].as_uri()}@{_COMMIT_OF_0_2_0}"],
     "freshbench": ["freshbench==0.1.0"],
     "inspect": ["inspect-ai==0.3.299", "openai"],
     "lm_eval": ["lm-eval[api]==0.4.13"],
@@ -56,13 +58,18 @@ def sums(count: int) -> Iterator[tuple[str, str, int]]:
         yield f"sum-{left}", f"What is {left} + {right}?", left + right
 
 
-def _installed(program: str) -> Path:
-    home = user_cache_path("freshbench-benchmark") / program
-    if not (path := home / "bin" / program).exists():
+def _installed(name: str, program: str | None = None) -> Path:
+    home = user_cache_path("freshbench-benchmark") / name
+    if not (path := home / "bin" / (program or name)).exists():
         subprocess.run(["uv", "venv", "-q", "--clear", "--no-project", "--python", "3.11", home], check=True)
         install = ["uv", "pip", "install", "-q", "--compile-bytecode", "--python", home]
-        subprocess.run([*install, *_PACKAGES[program]], check=True)
+        subprocess.run([*install, *_PACKAGES[name]], check=True)
     return path
+
+
+def last_release() -> str:
+    """The program of FreshBench 0.2.0, from this clone's history."""
+    return str(_installed("freshbench-0.2.0", "freshbench"))
 
 
 def _table(count: int) -> str:

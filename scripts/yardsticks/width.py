@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
+from yardsticks import peers
 from yardsticks import realistic as prose
 from yardsticks.measuring import (
     FRESHBENCH,
@@ -24,8 +25,6 @@ from yardsticks.measuring import (
 )
 
 _CASES = 30_000
-# The CPU time that FreshBench 0.2.0 takes is measured too, if this names its program.
-_RELEASE = os.environ.get("BENCHMARK_RELEASE")
 
 
 def _asked(program: str, url: str, suite: Path, *flags: object) -> Command:
@@ -84,14 +83,11 @@ def realistic(runs: int) -> Iterator[Figure]:
         closed_books(url, _CASES // 10)
         small = _run_id()
         run, *ours = _run_and_regrade(FRESHBENCH, url)
-        before = _run_and_regrade(_RELEASE, url)[1:] if _RELEASE else None
-    for place, name in enumerate((f"{_CASES:,} realistic cases", "`regrade` with one answer corrected")):
-        text = f"{name}: {ours[place]:.1f} s of CPU"
-        if before:
-            share = ours[place] / before[place]
-            yield Figure(f"{text}, {share:.2f}x FreshBench 0.2.0's {before[place]:.1f} s", "0.33x", share <= 1 / 3)
-        else:
-            print(f"    {text}. To compare, set BENCHMARK_RELEASE to the program of FreshBench 0.2.0.", flush=True)
+        _, *released = _run_and_regrade(peers.last_release(), url)
+    names = f"{_CASES:,} realistic cases", "`regrade` with one answer corrected"
+    for name, now, before in zip(names, ours, released, strict=True):
+        text = f"{name}: {now:.1f} s of CPU, {now / before:.2f}x FreshBench 0.2.0's {before:.1f} s"
+        yield Figure(text, "0.33x", now <= before / 3)
     commands = {name: partial(_wall_s, name, run) for name in ("show", "resume")}
     shown, resumed, searched = medians(runs, commands | {"search": partial(_search_s, run)})
     text = f"`resume` of the finished run in {resumed:.2f} s, {resumed / shown:.2f}x `show`"
