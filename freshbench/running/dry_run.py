@@ -6,7 +6,7 @@ from freshbench.base.settings import Settings
 from freshbench.options.table import RunRequest
 from freshbench.results.result_file import check_output
 from freshbench.running.costs import Estimate, PromptTokens, estimate
-from freshbench.running.fidelity import stored_reference
+from freshbench.running.kinds.fidelity import stored_reference
 from freshbench.running.launch import new_sandbox
 from freshbench.running.shards.dealing import Dealer
 from freshbench.running.starting import checked_targets, planned, settle

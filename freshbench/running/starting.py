@@ -13,13 +13,13 @@ from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import Summary
 from freshbench.running.costs import PromptTokens, check_budget, estimate
-from freshbench.running.fidelity import as_fidelity, copy_reference, held, planned_after, probed, stored_reference
+from freshbench.running.kinds.fidelity import as_fidelity, copy_reference, held, planned_after, probed, stored_reference
+from freshbench.running.kinds.speed import loaded, planned_sweep
 from freshbench.running.launch import Draft, launch
 from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
 from freshbench.running.resuming import resume_run
 from freshbench.running.shards.dealing import Dealer, moved
-from freshbench.running.speed import loaded, planned_sweep
 from freshbench.targets import paper
 from freshbench.targets.conversations import ConversationCheck
 from freshbench.targets.resolving import consented, new_targets
@@ -86,7 +86,7 @@ def settle(
 ) -> tuple[RunRequest, Scorecard | None]:
     """Fetches what a new run needs, given an observer. A scorecard becomes those of its benchmarks that it can ask."""
     if is_scorecard(request.suites):
-        from freshbench.running.scorecard import settled
+        from freshbench.running.kinds.scorecard import settled
 
         return settled(request, settings, observer)
     if observer:

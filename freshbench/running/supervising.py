@@ -63,7 +63,7 @@ def _supervise() -> None:
         elif handover.request:
             execute(handover.request, starter)
         else:
-            from freshbench.running.synthetic import run_demo
+            from freshbench.running.kinds.synthetic import run_demo
 
             run_demo(starter, watched=True)
     except (FreshBenchError, OSError) as caught:

@@ -19,12 +19,12 @@ def findings(log: LogReader, summary: Summary, *, include_private: bool = False)
     """Of a run whose plan `measures` something."""
     if log.plan.speed:
         from freshbench.analysis import speed
-        from freshbench.views.speed import speed_view
+        from freshbench.views.kinds.speed import speed_view
 
         levels = speed.measure(log, summary)
         return Findings(levels, lambda: speed_view(summary, levels))
     from freshbench.analysis import fidelity
-    from freshbench.views.fidelity import fidelity_view
+    from freshbench.views.kinds.fidelity import fidelity_view
 
     distances = fidelity.measure(log, summary, include_private=include_private)
     return Findings(distances, lambda: fidelity_view(summary, distances))

@@ -22,8 +22,8 @@ from freshbench.results.scores.figures import Figures, RepeatFigures, Usage
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
 from freshbench.views.classes import ClassesView
+from freshbench.views.kinds.scorecard import scorecard_view
 from freshbench.views.pairs import pairs_view
-from freshbench.views.scorecard import scorecard_view
 from freshbench.views.slices import slices_view
 from freshbench.views.terminal import LongTable, facts, labels, plain, short_path, table
 from protocol.answers import OTHER_COUNTS, SHOWN_COUNTS

@@ -35,7 +35,7 @@ def compare(
     logs, gated = [find_run(history, name) for name in names], fail_on_regression or max_drop is not None
     if any(log.plan.speed for log in logs):
         from freshbench.analysis.speed import compare_speed
-        from freshbench.views.speed import speed_comparison_view
+        from freshbench.views.kinds.speed import speed_comparison_view
 
         changes = compare_speed(logs, gated=gated)
         output.report(changes, lambda: speed_comparison_view(changes))

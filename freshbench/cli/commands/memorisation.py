@@ -33,7 +33,7 @@ def _data(log: LogReader, summary: Summary) -> dict[str, Any]:
 
 
 def _view(log: LogReader, summary: Summary) -> "RenderableType":
-    from freshbench.views.memorisation import memorisation_view
+    from freshbench.views.kinds.memorisation import memorisation_view
     from freshbench.views.summary import summary_view
 
     return summary_view(summary, memorisation_view(measure(log)))

@@ -6,7 +6,7 @@ from freshbench.cli.commands.watch import open_tui
 from freshbench.cli.flags import command
 from freshbench.cli.observer import TerminalObserver
 from freshbench.cli.output import Output
-from freshbench.running.synthetic import run_demo, simulate
+from freshbench.running.kinds.synthetic import run_demo, simulate
 from freshbench.simulator.demo import demo_model
 from freshbench.simulator.scenarios import SCENARIOS
 

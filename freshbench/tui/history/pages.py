@@ -21,7 +21,7 @@ from freshbench.tui.history.runs import name_of
 from freshbench.tui.pager import PagerScreen
 from freshbench.views.comparison import comparison_view
 from freshbench.views.findings import findings
-from freshbench.views.speed import speed_comparison_view
+from freshbench.views.kinds.speed import speed_comparison_view
 from freshbench.views.terminal import labels, plain
 from protocol.errors import FreshBenchError
 

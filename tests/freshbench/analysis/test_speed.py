@@ -12,7 +12,7 @@ from actors.store.totals import Head, TargetTotals, Totals
 from freshbench.analysis.speed import Saturation, SpeedResult, level_speed, saturated_at
 from freshbench.analysis.speed_words import notes
 from freshbench.results.stretches import read_levels
-from freshbench.views.speed import _levels, _plot
+from freshbench.views.kinds.speed import _levels, _plot
 from protocol import records
 from protocol.answers import Failure, Judgement, Response
 from protocol.messages import Append, Ask, Committed, Grade, Hello

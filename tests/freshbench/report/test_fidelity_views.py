@@ -11,7 +11,7 @@ from freshbench.results.summary import summarise
 from freshbench.simulator import Simulator
 from freshbench.simulator.distributions import KnownModel
 from freshbench.tui.app import FreshBenchApp
-from freshbench.views.fidelity import fidelity_view
+from freshbench.views.kinds.fidelity import fidelity_view
 from tests.freshbench.tui.browsing import drive, until
 from tests.harness import Project
 

@@ -1,0 +1,1 @@
+"""What runs of a particular kind show, beside or in place of scores."""
