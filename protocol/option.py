@@ -59,4 +59,4 @@ class Option(NamedTuple):
             return ""
         if self.most is None:
             return "above 0" if self.above_zero else f"from {self.least}"
-        return f"from {self.least} to {self.most:,}"
+        return f"above 0, up to {self.most:,}" if self.above_zero else f"from {self.least} to {self.most:,}"

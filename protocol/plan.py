@@ -347,6 +347,8 @@ class Plan(Struct, frozen=True):
     scorecard: Scorecard | None = None
     fidelity: Fidelity | None = None
     speed: Sweep | None = None
+    # In points of 100: targets that are shown to be this close are equivalent.
+    margin: float | None = None
 
     @property
     def measures(self) -> Literal["fidelity", "speed"] | None:

@@ -261,6 +261,16 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     ] = None
     repetitions: Annotated[int | None, _run("Ask each question N times.", "1", least=1, most=10_000)] = None
     until_decided: Annotated[bool, _run("Stop two targets as soon as one is shown to be better.")] = False
+    margin: Annotated[
+        float | None,
+        _run(
+            "Call two targets equivalent once shown to be this close.",
+            metavar="POINTS",
+            label="Margin",
+            above_zero=True,
+            most=100,
+        ),
+    ] = None
     shard: Annotated[str | None, _run("Take one share of the questions, for merge.", metavar="K/N|auto")] = None
     servers_at_once: Annotated[
         int, _run("How many servers that the run starts may be up together.", "1", flags=None, least=1)
@@ -343,7 +353,7 @@ VARYING = ("system", "prompt", "temperature", "reasoning_effort")
 ONLY_FIDELITY = ("reference", "max_kl")
 NOT_FOR_FIDELITY = (
     *("harness", "python", "cwd", "env", "temperature", "stream", "protocol", "include_examples", "repetitions"),
-    *("until_decided", "shard", "min_accuracy", "output", "resume"),
+    *("until_decided", "margin", "shard", "min_accuracy", "output", "resume"),
 )
 _FLAGGED = [option for option in OPTIONS.values() if option.spellings]
 RUN_OPTIONS = [option for option in _FLAGGED if option.name not in ONLY_FIDELITY]

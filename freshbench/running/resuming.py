@@ -144,6 +144,8 @@ def _check_same_questions(plan: Plan, request: RunRequest, cache: Path) -> None:
         problem = f"--shard was {plan.shard or 'not set'}"
     elif request.until_decided and plan.order_seed is None:
         problem = "the run did not begin with --until-decided"
+    elif request.margin not in (None, plan.margin):
+        problem = f"--margin was {f'{plan.margin:g}' if plan.margin else 'not set'}"
     elif request.suites:
         stored = {suite.name: suite.fingerprint for suite in (plan.shard or plan).suites}
         named = {

@@ -155,6 +155,7 @@ def planned(
         servers_at_once=request.servers_at_once,
         repetitions=request.repetitions or 1,
         order_seed=(request.seed or 0) if request.until_decided else None,
+        margin=request.margin,
         selection=structs.replace(request.selection, fresh_seed=fresh_seed_of(whole), in_memory=None),
         synthetic=request.synthetic,
         include_private=request.include_private,
