@@ -89,7 +89,8 @@ def test_a_run_in_a_read_only_folder_can_be_read(project, model, has_lock_file):
     with read_only(project) as call:
         assert call("show", "--json").score["passed"] == 4
         assert len(call("export", "--format", "jsonl").lines) == 5
-        assert "Permission denied" in call("resume", "latest").err
+        assert call("resume", "latest", "--json").score["passed"] == 4
+        assert "Permission denied" in call("regrade", "latest").err
 
 
 DAMAGE = {
