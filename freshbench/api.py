@@ -25,6 +25,7 @@ from freshbench.options.table import (
     FIDELITY_OPTIONS,
     GRADE_OPTIONS,
     MAX_DROP,
+    OPTIONS,
     RESUME_OPTIONS,
     RUN_OPTIONS,
     SPEED_OPTIONS,
@@ -276,7 +277,11 @@ def open_run(name: Name = "latest") -> Run:
 
 @_own_errors()
 def compare(
-    *runs: Run | Name, common: bool = False, fail_on_regression: bool = False, max_drop: float | None = None
+    *runs: Run | Name,
+    common: bool = False,
+    fail_on_regression: bool = False,
+    max_drop: float | None = None,
+    margin: float | None = None,
 ) -> Comparison | Any:
     """Pairs runs, or the targets of one, question by question. A difference is the later minus the earlier.
 
@@ -285,10 +290,11 @@ def compare(
     if not runs:
         raise FreshBenchError("Give the runs to compare.", code="usage")
     max_drop = read_keywords("compare", [MAX_DROP], {"max_drop": max_drop}).get("max_drop")
+    margin = read_keywords("compare", [OPTIONS["margin"]], {"margin": margin}).get("margin")
     logs, gated = [_log_of(each) for each in runs], fail_on_regression or max_drop is not None
     if any(log.plan.speed for log in logs):
-        return speeds.compare_speed(logs, gated=gated)
-    result = comparison.compare(logs, common=common, max_drop=max_drop)
+        return speeds.compare_speed(logs, gated=gated, margin=margin)
+    result = comparison.compare(logs, common=common, max_drop=max_drop, margin=margin)
     if gated and (error := regression_gate(result)):
         raise error
     return Comparison(**structs.asdict(result))

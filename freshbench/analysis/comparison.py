@@ -5,24 +5,25 @@ from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import combinations, pairwise
 from math import comb
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
+from freshbench.analysis.conditions import Edit, conditions, edits_between
 from freshbench.analysis.matching import Matching, match, names_of
-from freshbench.base.wording import COMMON_ADVICE, plural
+from freshbench.analysis.mismatch import different_questions
+from freshbench.base.wording import plural
+from freshbench.results.choice import Choice, Contender, choose
 from freshbench.results.phrases import missing_areas, mixed_models, timing_caveats
 from freshbench.results.result_file import lacks_hashes, questions_that_count
 from freshbench.results.scores.figures import Usage
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import Summary, TargetSummary, summarise
-from freshbench.results.verdicts import Tries, Verdicts
-from freshbench.statistics.pairing import TargetPair, judge, measure
+from freshbench.results.verdicts import Tries, Verdicts, span
+from freshbench.statistics.pairing import TargetPair, judge, measure, with_margin
 from freshbench.statistics.regression import Matchup, QuestionChange, Regression, find_regressions
-from freshbench.targets.identity import WHO_ANSWERS, identity_of
 from protocol.errors import FreshBenchError
-from protocol.plan import Plan
 from suites.identity import fingerprints
 
 # With more targets than this, each is paired with only one: the number of all pairs grows as the square.
@@ -46,6 +47,8 @@ class Side(Struct, frozen=True):
     overall: Mean
     categories: dict[str, Mean]
     usage: Usage
+    unparsed: int = 0
+    truncated: int = 0
 
 
 class Flips(TargetPair, frozen=True, kw_only=True):
@@ -64,22 +67,6 @@ class Coverage(Struct, frozen=True):
     baseline_resolved: int
 
 
-class Edit(Struct, frozen=True):
-    """The prompt was edited between two runs, whose questions still pair."""
-
-    left_run: str
-    right_run: str
-    # How many of the paired questions are worded otherwise.
-    questions: int
-    # Such as --system, where the runs' targets had other texts.
-    options: list[str]
-
-    def __str__(self) -> str:
-        where = [*self.options, *[f"the wording of {plural(self.questions, 'question')}"] * bool(self.questions)]
-        told = f"The prompt was edited between runs {self.left_run} and {self.right_run}: {' and '.join(where)}."
-        return f"{told} They are paired by row."
-
-
 class Comparison(Struct, frozen=True):
     questions: int
     sides: list[Side]
@@ -90,6 +77,8 @@ class Comparison(Struct, frozen=True):
     # Whatever else differs between the sides, and so might explain a gap.
     notes: list[str]
     edits: list[Edit] = []
+    # With a margin.
+    choice: Choice | None = None
 
 
 class _Labels(NamedTuple):
@@ -121,6 +110,10 @@ class _Participant:
     def tries(self) -> list[Tries]:
         return self.verdicts.tries[self.number]
 
+    @property
+    def contender(self) -> Contender:
+        return Contender(self.own.usage, self.log.totals().targets[self.number])
+
 
 def _participants(log: LogReader, keys: Sequence[Hashable]) -> list[_Participant]:
     summary, verdicts, questions = summarise(log), Verdicts(log), {}
@@ -146,25 +139,17 @@ def _shared(entrants: Sequence[_Participant], by_id: bool, common: bool) -> set[
     if by_id:
         if len({fingerprints(entrant.log.plan.suites) for entrant in entrants}) == 1:
             return None
-        message = "These runs have different suite fingerprints, and an older result file holds no hashes to match."
+        message = "These runs' suites differ, and an older result file holds no hashes to find shared questions by."
         raise FreshBenchError(
-            f"{message} `freshbench regrade FILE SUITE` makes a run that does.", code="different_questions"
+            f"{message} `freshbench regrade FILE SUITE` makes a run that can be compared.", code="different_questions"
         )
     shared = set.intersection(*(set(entrant.questions) for entrant in entrants))
     if all(len(entrant.questions) == len(shared) for entrant in entrants):
         return None
     if shared and common:
         return shared
-    sizes = ", ".join(f"{entrant.name} has {len(entrant.questions):,}" for entrant in entrants)
-    unpaired = (
-        "If prompts were edited, make both runs again with an `id` for each question, or one run with --prompt twice."
-        " If only expected answers differ, regrade one run."
-    )
-    if len({entrant.log.plan.selection.protocol for entrant in entrants}) > 1:
-        unpaired = "Their scores mean different things: make both with the same --protocol."
-    advice = COMMON_ADVICE if shared else unpaired
-    message = f"These runs asked or graded different questions: {sizes}, and they share {len(shared):,}. {advice}"
-    raise FreshBenchError(message, code="different_questions")
+    sizes = {entrant.name: len(entrant.questions) for entrant in entrants}
+    raise different_questions([entrant.log.plan for entrant in entrants], sizes, len(shared))
 
 
 def _mean(questions: Sequence[Tries]) -> Mean:
@@ -175,10 +160,24 @@ def _mean(questions: Sequence[Tries]) -> Mean:
     return Mean(len(done), accuracy, sum(tries.partial / tries.resolved for tries in done) / len(done))
 
 
+def _unread(entrant: _Participant) -> tuple[int, int]:
+    """The unparsed and the truncated replies to the compared questions."""
+    log, figures = entrant.log, entrant.own.overall
+    if len(entrant.questions) == log.plan.question_count or not (figures.unparsed or figures.truncated):
+        return figures.unparsed, figures.truncated
+    every = (log.plan.cases_of(question.number) for question in entrant.questions.values())
+    unparsed = truncated = 0
+    for case in log.cases(case for cases in every for case in cases[entrant.number :: len(log.plan.targets)]):
+        if case.score and case.response:
+            unparsed, truncated = unparsed + case.score.unparsed, truncated + case.response.truncated
+    return unparsed, truncated
+
+
 def _side(entrant: _Participant) -> Side:
     own, tries, categories = entrant.own, entrant.tries, defaultdict(list)
     for question in entrant.questions.values():
         categories[question.category].append(tries[question.number])
+    unparsed, truncated = _unread(entrant)
     return Side(
         name=entrant.name,
         run_id=entrant.summary.run_id,
@@ -188,6 +187,8 @@ def _side(entrant: _Participant) -> Side:
         overall=_mean([tries[question.number] for question in entrant.questions.values()]),
         categories={category: _mean(questions) for category, questions in categories.items()},
         usage=own.usage,
+        unparsed=unparsed,
+        truncated=truncated,
     )
 
 
@@ -198,10 +199,24 @@ def _both(left: _Participant, right: _Participant) -> Iterator[tuple[_Labels, Tr
             yield question, ones[question.number], others[twin.number]
 
 
-def _pair(left: _Participant, right: _Participant) -> TargetPair:
+def _pair(left: _Participant, right: _Participant, margin: float | None = None) -> TargetPair:
     questions = left.verdicts.paired((question.number, one, other) for question, one, other in _both(left, right))
     stopper = left.verdicts.stopper if left.log is right.log else None
-    return measure(left.name, right.name, questions, (left.log.plan.repetitions, right.log.plan.repetitions), stopper)
+    repetitions = left.log.plan.repetitions, right.log.plan.repetitions
+    pair = measure(left.name, right.name, questions, repetitions, stopper)
+    if margin is None:
+        return pair
+    spans = (
+        span(left.tries[one.number], right.tries[twin.number], repetitions, one.template and (one.suite, one.template))
+        for key, one in left.questions.items()
+        if (twin := right.questions.get(key)) and one.number in left.selected and twin.number in right.selected
+    )
+    return with_margin(pair, spans, margin, stopped=any(each.log.plan.order_seed is not None for each in (left, right)))
+
+
+def margin_of(logs: Sequence[LogReader]) -> float | None:
+    """The one that the runs were made with. Where they had several, the narrowest."""
+    return min((log.plan.margin for log in logs if log.plan.margin), default=None)
 
 
 def _flips(pair: TargetPair, left: _Participant, right: _Participant) -> Flips:
@@ -259,23 +274,6 @@ def _against_baselines(
     return [*find_regressions(matchups, max_drop), *decided], coverage
 
 
-def conditions(plan: Plan, number: int, summary: Summary) -> dict[str, Any]:
-    """All but the questions that might explain a gap between this target and another."""
-    target = plan.targets[number]
-    return {
-        **{name: value for name, value in identity_of(target).items() if name not in WHO_ANSWERS},
-        **({"temperature": None} if summary.targets[number].temperature_dropped else {}),
-        "harness": target.harness and f"{target.harness.name} {target.harness.agent_version}",
-        "repetitions": plan.repetitions,
-        "concurrency": "auto" if target.pace.auto else target.pace.concurrency,
-        "stream": target.pace.stream,
-        "header": [name for name, _ in target.headers],
-        "shots": plan.selection.shots,
-        "protocol": plan.selection.protocol,
-        "graders": plan.graders,
-    }
-
-
 def _as_flags(entrant: _Participant) -> dict[str, object]:
     found = conditions(entrant.log.plan, entrant.number, entrant.summary)
     found["header"] = ", ".join(found["header"]) or None
@@ -298,29 +296,15 @@ def _notes(entrants: Sequence[_Participant]) -> Iterator[str]:
             yield " ".join([f"The scorecard of {entrant.name} is INCOMPLETE.", *areas])
         if missing := own.overall.cases - own.overall.resolved:
             state = "still running" if entrant.summary.status == "running" else "PARTIAL"
-            yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of each pair."
+            yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of its score."
     if any(entrant.log.totals().head.decided for entrant in entrants):
-        yield "A run that stopped once it was decided tends to overstate its gap. Its own p-value allows for that."
+        yield "A run that stopped early tends to overstate the gap. Between its own targets, the p-value allows for it."
     settings = {entrant.name: _as_flags(entrant) for entrant in entrants}
     for name in max(settings.values(), key=len):
         values = {who: one[name] for who, one in settings.items() if name in one}
         if any(one != other for one, other in pairwise(values.values())):
             told = (f"{'unset' if value is None else value} for {who}" for who, value in values.items())
             yield f"{name} differs: {', '.join(told)}."
-
-
-def _texts(log: LogReader, option: str) -> set[str | None]:
-    return {identity_of(target)[option] for target in log.plan.targets}
-
-
-def edits_between(logs: Sequence[LogReader], reworded: Mapping[int, int]) -> list[Edit]:
-    """Of each run against the first."""
-    edits = []
-    for later, log in enumerate(logs[1:], 1):
-        options = [f"--{name}" for name in ("system", "prompt") if _texts(logs[0], name) != _texts(log, name)]
-        if (count := reworded.get(later, 0)) or options:
-            edits.append(Edit(logs[0].plan.run_id, log.plan.run_id, count, options))
-    return edits
 
 
 def _entrants(logs: Sequence[LogReader], matching: Matching) -> list[_Participant]:
@@ -333,7 +317,9 @@ def _twos(entrants: Sequence[_Participant]) -> list[tuple[_Participant, _Partici
     return list(combinations(entrants, 2))
 
 
-def compare(logs: Sequence[LogReader], *, common: bool = False, max_drop: float | None = None) -> Comparison:
+def compare(
+    logs: Sequence[LogReader], *, common: bool = False, max_drop: float | None = None, margin: float | None = None
+) -> Comparison:
     if plan := next((log.plan for log in logs if log.plan.measures), None):
         message = f"Run {plan.run_id} measures {plan.measures} and has no scores to compare."
         message += f" See `freshbench show {plan.run_id}`."
@@ -356,8 +342,11 @@ def compare(logs: Sequence[LogReader], *, common: bool = False, max_drop: float 
     twos = _twos(entrants)
     if len(entrants) > MOST_PAIRED_IN_FULL:
         notes.append(f"With more than {MOST_PAIRED_IN_FULL} targets, each is compared with the first alone.")
-    flips = [_flips(pair, *two) for pair, two in zip(judge([_pair(*two) for two in twos]), twos, strict=True)]
-    return Comparison(count, list(map(_side, entrants)), flips, regressions, coverage, notes, edits)
+    margin = margin or margin_of(logs)
+    pairs = judge([_pair(*two, margin) for two in twos])
+    flips = [_flips(pair, *two) for pair, two in zip(pairs, twos, strict=True)]
+    choice = choose(pairs, {each.name: each.contender for each in entrants}, margin) if margin else None
+    return Comparison(count, list(map(_side, entrants)), flips, regressions, coverage, notes, edits, choice)
 
 
 def ranked_pairs(logs: Sequence[LogReader], ranking: Mapping[tuple[str, str], str]) -> list[TargetPair]:
@@ -368,7 +357,8 @@ def ranked_pairs(logs: Sequence[LogReader], ranking: Mapping[tuple[str, str], st
     ranked = [replace(found[key], name=name) for key, name in ranking.items()]
     twos = _twos(ranked)
     # The scores chose the leader, so its pairs are corrected as if all the others had been tested too.
-    return judge([_pair(worse, better) for better, worse in twos], untested=comb(len(ranked), 2) - len(twos))
+    pairs = [_pair(worse, better, margin_of(logs)) for better, worse in twos]
+    return judge(pairs, untested=comb(len(ranked), 2) - len(twos))
 
 
 def pairs_across_edit(
@@ -381,7 +371,8 @@ def pairs_across_edit(
     found = ((each, names.get((each.summary.run_id, each.own.target))) for each in _entrants(logs, matching))
     named = [replace(each, name=name) for each, name in found if name]
     ones, others = ([each for each in named if each.log in side] for side in (set(earlier), set(later)))
+    margin = margin_of(logs)
     if len(named) <= MOST_PAIRED_IN_FULL:
-        return reworded, judge([_pair(one, other) for one in ones for other in others])
+        return reworded, judge([_pair(one, other, margin) for one in ones for other in others])
     leader = max(ones, key=lambda each: each.own.overall.passed)
-    return reworded, judge([_pair(leader, other) for other in others], untested=(len(ones) - 1) * len(others))
+    return reworded, judge([_pair(leader, other, margin) for other in others], untested=(len(ones) - 1) * len(others))

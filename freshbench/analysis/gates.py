@@ -56,18 +56,18 @@ def regression_gate(comparison: "Comparison") -> FreshBenchError | None:
     for each in comparison.coverage:
         if 2 * each.baseline_resolved < each.selected:
             told = f"{each.left} has a verdict for only {each.baseline_resolved:,} of {each.selected:,} questions"
-            return FreshBenchError(f"{told}, too few for a baseline. Resume it.", code="different_questions")
+            return FreshBenchError(f"{told}, too few for a baseline. Resume its run.", code="different_questions")
     return None
 
 
 def _fall(fall: Regression) -> str:
     if fall.difference is None:
-        return f"{fall.left} has no verdict to hold {fall.right} to."
+        return f"{fall.left} has no verdict to hold {fall.right} to. Make a baseline that has this target."
     counting = "counting any unresolved cases as wrong"
     if fall.rule == "any loss":
         return (
             f"{fall.right} lost {fall.left_only:,} of {plural(fall.questions, 'question')} against {fall.left} "
-            f"({first_few(fall.left_only_ids)}), {counting}. With fewer than {FEWEST_TO_TEST} a test has no power, so "
+            f"({first_few(fall.left_only_ids)}), {counting}. Under {FEWEST_TO_TEST} questions are too few to test, so "
             "any lost question fails. --max-drop POINTS allows some."
         )
     parts = {"category": fall.category, "template": fall.template, "suite": fall.suite}

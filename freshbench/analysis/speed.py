@@ -204,11 +204,11 @@ def _entrants(results: Iterable[SpeedResult]) -> Iterator[tuple[str, dict[tuple[
             yield f"{target} ({result.run_id})", {(one.concurrency, one.context_tokens): one for one in levels}
 
 
-def compare_speed(logs: Sequence[LogReader], *, gated: bool = False) -> SpeedComparison:
+def compare_speed(logs: Sequence[LogReader], *, gated: bool = False, margin: float | None = None) -> SpeedComparison:
     if other := next((log.plan.run_id for log in logs if not log.plan.speed), None):
         raise FreshBenchError(f"Run {other} is no speed run. Compare speed runs with each other.", code="usage")
-    if gated:
-        message = "Speed runs have no score to gate. Leave out --fail-on-regression and --max-drop."
+    if gated or margin:
+        message = "Speed runs have no score to gate. Leave out --fail-on-regression, --max-drop and --margin."
         raise FreshBenchError(message, code="usage")
     results = [measure(log) for log in {log.plan.run_id: log for log in logs}.values()]
     (first, before), *others = _entrants(results)

@@ -34,6 +34,10 @@ def points(difference: float) -> str:
     return f"{difference * 100:+.1f}"
 
 
+def in_points(size: float) -> str:
+    return f"{size:g} point{'' if size == 1 else 's'}"
+
+
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "unknown"

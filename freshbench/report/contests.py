@@ -13,9 +13,16 @@ from msgspec import structs
 
 from actors.store.reader import LogReader
 from actors.store.totals import TargetTotals
-from freshbench.analysis.comparison import conditions, distinct_names, edits_between, pairs_across_edit, ranked_pairs
+from freshbench.analysis.comparison import (
+    distinct_names,
+    margin_of,
+    pairs_across_edit,
+    ranked_pairs,
+)
+from freshbench.analysis.conditions import conditions, edits_between
 from freshbench.analysis.leaderboard import Board, Standing, boards
 from freshbench.analysis.matching import may_pair
+from freshbench.results.choice import Choice, Contender, choose
 from freshbench.results.phrases import missing_areas, served_score, timing_caveats
 from freshbench.results.scores.areas import INCOMPLETE
 from freshbench.results.scores.figures import Figures
@@ -77,10 +84,7 @@ class Entrant:
 
     @property
     def cost_per_thousand(self) -> float | None:
-        usage = self.standing.usage
-        if usage.cost_usd is None:
-            return None
-        return (usage.cost_usd - usage.failed_try_cost_usd) / max(1, self.totals.answered_cases) * 1000
+        return Contender(self.standing.usage, self.totals).cost_per_thousand
 
     @property
     def tokens_per_second(self) -> float | None:
@@ -112,6 +116,11 @@ class Contest(Ranking):
     pairs: list[TargetPair]
     # Why there are no pairs, where there should be.
     unpaired: str | None
+
+    @cached_property
+    def choice(self) -> Choice | None:
+        contenders = {one.name: Contender(one.standing.usage, one.totals) for one in self.entrants}
+        return choose(self.pairs, contenders, margin_of([run.log for run in self.runs])) if self.pairs else None
 
     def categories(self) -> dict[str, dict[str | None, list[Figures | None]]]:
         """By suite and category, a score for each entrant. The category None is the whole suite."""

@@ -10,6 +10,7 @@ from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from actors.store.totals import MOST_NAMES, Head, Tally, TargetTotals, Totals, cases_of_each_target
 from freshbench.base.wording import first_few
+from freshbench.results.choice import Choice
 from freshbench.results.missing_shards import ShardGaps, gaps_of
 from freshbench.results.scores.areas import INCOMPLETE, AreaStanding, is_incomplete, standings_of
 from freshbench.results.scores.classes import Classes, classes_of
@@ -125,6 +126,8 @@ class Summary(Struct, frozen=True):
     fidelity: bool = False
     # It measures its targets under load, and its accuracy is only a check on that.
     speed: bool = False
+    # With a margin. It is filled in with the pairs.
+    choice: Choice | None = None
 
     @property
     def resolved(self) -> int:

@@ -9,8 +9,11 @@ from msgspec import structs
 
 from actors.early_stopping.stopper import Stopper, reweighed
 from actors.store.reader import LogReader
+from actors.store.totals import first_questions
+from freshbench.results.choice import Contender, choose
 from freshbench.results.summary import Summary
-from freshbench.statistics.pairing import Paired, judge, measure
+from freshbench.statistics.equivalence import Span
+from freshbench.statistics.pairing import Paired, judge, measure, with_margin
 
 
 class Tries(NamedTuple):
@@ -34,6 +37,13 @@ class Tries(NamedTuple):
     def last(self, *, passed: bool) -> int:
         """The last repetition that passed, or that failed."""
         return (self.passed_bits if passed else self.resolved_bits ^ self.passed_bits).bit_length() - 1
+
+
+def span(left: Tries, right: Tries, repetitions: tuple[int, int], cluster: Hashable) -> Span:
+    """The least and the most by which the right may lead, once every repetition has its verdict."""
+    ones, others = repetitions
+    low = right.passed / others - (ones - left.failed) / ones
+    return Span(low, (others - right.failed) / others - left.passed / ones, cluster)
 
 
 # Most questions end in one of a few ways. They then share an object, and each costs only a pointer.
@@ -68,6 +78,13 @@ class Verdicts:
         """The test of an `--until-decided` run, over the verdicts that it holds now."""
         return None if self._log.plan.order_seed is None else reweighed(self._log.plan, self._log.indexes())
 
+    @cached_property
+    def every_cluster(self) -> list[Hashable]:
+        """By question, also for those without a verdict."""
+        suite_of = self._log.groups.suite_of
+        numbered = enumerate(self._log.questions())
+        return [(suite_of(number), one.cluster) if one.cluster else None for number, one in numbered]
+
     def paired(self, questions: Iterable[tuple[int, Tries, Tries]]) -> list[Paired]:
         """Those that both sides resolved, from this run's numbers for them and each side's tries."""
         return [
@@ -88,8 +105,15 @@ def with_pairs(log: LogReader, summary: Summary) -> Summary:
         summary = structs.replace(summary, decided_after=None)
     for (left, ones), (right, others) in combinations(zip(plan.targets, verdicts.tries, strict=True), 2):
         questions = verdicts.paired(zip(range(plan.question_count), ones, others, strict=True))
-        pairs.append(measure(left.name, right.name, questions, (plan.repetitions, plan.repetitions), stopper))
-    return structs.replace(summary, pairs=judge(pairs))
+        pair = measure(left.name, right.name, questions, repetitions := (plan.repetitions, plan.repetitions), stopper)
+        if plan.margin:
+            asked = first_questions(plan, stopper.weighed) if stopper else range(plan.question_count)
+            spans = (span(ones[each], others[each], repetitions, verdicts.every_cluster[each]) for each in asked)
+            pair = with_margin(pair, spans, plan.margin, stopped=stopper is not None)
+        pairs.append(pair)
+    pairs, totals = judge(pairs), log.totals().targets
+    contenders = {one.target: Contender(one.usage, own) for one, own in zip(summary.targets, totals, strict=True)}
+    return structs.replace(summary, pairs=pairs, choice=choose(pairs, contenders, plan.margin))
 
 
 def flipping(log: LogReader, summary: Summary) -> dict[str, list[str]]:

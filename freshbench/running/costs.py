@@ -8,6 +8,7 @@ from actors.providers import PROVIDERS
 from freshbench.base.settings import Settings
 from freshbench.base.wording import SCORECARD_COST, dollars, plural
 from freshbench.results.summary import suite_label
+from freshbench.statistics.equivalence import Reach
 from freshbench.targets.agents import cli_of
 from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Budget, Plan, Target
@@ -57,6 +58,8 @@ class Estimate(Struct, frozen=True):
     targets: list[TargetEstimate]
     # Its unavailable areas are not counted.
     scorecard: Scorecard | None = None
+    # Of a dry run that gives scores.
+    reach: Reach | None = None
 
     def in_words(self) -> str:
         lines = [f"{SCORECARD_COST} {plural(self.questions, 'question')}."]

@@ -1,5 +1,7 @@
 """`--dry-run`: makes the plan that a run would, with the same refusals, and neither stores nor sends anything."""
 
+from itertools import islice
+
 from msgspec import structs
 
 from freshbench.base.settings import Settings
@@ -10,7 +12,9 @@ from freshbench.running.kinds.fidelity import stored_reference
 from freshbench.running.launch import new_sandbox
 from freshbench.running.shards.dealing import Dealer
 from freshbench.running.starting import checked_targets, planned, settle
+from freshbench.statistics.equivalence import reach_of
 from protocol.errors import FreshBenchError
+from protocol.plan import Plan
 from protocol.questions import Question
 from suites.graders import needs_sandbox
 
@@ -29,10 +33,12 @@ def dry_run(request: RunRequest) -> Estimate:
                 raise
     has_harness = any(target.harness for target in targets)
     prompt_tokens, runs_code, kept = PromptTokens(targets), False, []
+    clusters: list[str | None] = []
 
     def measure(question: Question) -> None:
         nonlocal runs_code
         prompt_tokens.add(question)
+        clusters.append(question.cluster)
         runs_code = runs_code or needs_sandbox(question.grader)
         if has_harness:
             kept.append(question)
@@ -47,4 +53,14 @@ def dry_run(request: RunRequest) -> Estimate:
     # A shard that is run again goes on with its own file.
     if request.output and not request.shard:
         check_output(plan, request.output)
-    return estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings)
+    cost = estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings)
+    if plan.measures:
+        return cost
+    return structs.replace(cost, reach=reach_of(_units(plan, clusters), len(targets), plan.margin))
+
+
+def _units(plan: Plan, clusters: list[str | None]) -> int:
+    """Each suite's templates are its own."""
+    rest = iter(clusters)
+    named = {(suite.name, cluster) for suite in plan.suites for cluster in islice(rest, suite.selected) if cluster}
+    return len(named) + sum(not cluster for cluster in clusters)

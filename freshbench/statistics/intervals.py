@@ -13,7 +13,7 @@ from statistics import NormalDist
 from actors.early_stopping.sequential_test import ALPHA as ALPHA
 
 Z = NormalDist().inv_cdf(1 - ALPHA / 2)
-_POWER = 0.8
+POWER = 0.8
 # Past this many additions the exact test gives way to its normal limit, which by then is as good.
 _MOST_EXACT_STEPS = 2_000_000
 
@@ -138,9 +138,13 @@ def holm(p_values: Sequence[float], untested: int = 0) -> list[float]:
 def more_units(units: int, gap: float, error: float, comparisons: int) -> int:
     """How many more would show a gap of this size four times in five, to two figures."""
     normal = NormalDist()
-    reach = normal.inv_cdf(1 - ALPHA / 2 / comparisons) + normal.inv_cdf(_POWER)
+    reach = normal.inv_cdf(1 - ALPHA / 2 / comparisons) + normal.inv_cdf(POWER)
     # With fewer, even a clean sweep could be chance.
     fewest = math.ceil(math.log2(2 * comparisons / ALPHA))
-    more = max(1, fewest - units, math.ceil(units * ((reach * error / gap) ** 2 - 1)))
-    unit: int = 10 ** max(0, len(str(more)) - 2)
-    return -(-more // unit) * unit
+    return rounded_up(max(1, fewest - units, math.ceil(units * ((reach * error / gap) ** 2 - 1))))
+
+
+def rounded_up(count: int) -> int:
+    """To two figures."""
+    unit: int = 10 ** max(0, len(str(count)) - 2)
+    return -(-count // unit) * unit

@@ -10,7 +10,7 @@ from freshbench.analysis.comparison import Comparison, Flips, Mean, Side
 from freshbench.base.wording import dollars, first_few, milliseconds, percent, plural, rate
 from freshbench.results.phrases import first_token, prompt_rate
 from freshbench.results.scores.figures import Conversations, Usage
-from freshbench.views.pairs import evidence, finding
+from freshbench.views.pairs import choice_view, evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
 
 _SPEEDS: dict[str, Callable[[Usage], str]] = {
@@ -48,6 +48,8 @@ def _figures(sides: Sequence[Side]) -> Table:
     figures.add_row("Overall", *(_score(side.overall) for side in sides), style="bold")
     for category in dict.fromkeys(category for side in sides for category in side.categories):
         figures.add_row(plain(f"  {category}"), *(_score(side.categories.get(category)) for side in sides))
+    figures.add_row("Unparsed replies", *(f"{side.unparsed:,}" for side in sides))
+    figures.add_row("Truncated replies", *(f"{side.truncated:,}" for side in sides))
     figures.add_section()
     means = [side.usage.conversations for side in sides]
     for name, tell in _SPEEDS.items():
@@ -80,5 +82,6 @@ def comparison_view(comparison: Comparison) -> Iterator[RenderableType]:
     yield _figures(comparison.sides)
     for pair in comparison.pairs:
         yield from _pair(pair, len(comparison.pairs) > 1)
+    yield choice_view(comparison.choice)
     if comparison.notes:
         yield plain("\n" + "\n".join(comparison.notes), "yellow")

@@ -6,18 +6,19 @@ from rich.console import RenderableType, group
 from rich.text import Text
 
 from freshbench.base.wording import first_few, plural, points
+from freshbench.results.choice import Choice
 from freshbench.results.summary import Summary
 from freshbench.statistics.pairing import TargetPair
 from freshbench.views.terminal import plain
 
-_FINDING_STYLES = {"better": "green", "worse": "red", "cannot tell": "yellow"}
+_FINDING_STYLES = {"better": "green", "worse": "red", "equivalent": "green", "cannot tell": "yellow"}
 _PAIRS_SHOWN = 6
 
 
 def finding(pair: TargetPair) -> Text:
     left, right = plain(pair.left, "bold"), plain(pair.right, "bold")
     words = plain(pair.words, _FINDING_STYLES[pair.finding])
-    if pair.finding == "cannot tell":
+    if pair.finding not in ("better", "worse"):
         return Text.assemble(right, " against ", left, ": ", words)
     return Text.assemble(right, " is ", words, " than ", left)
 
@@ -27,7 +28,15 @@ def evidence(pair: TargetPair, corrected: bool) -> str:
         return ""
     interval = f"95% interval {points(pair.interval[0])} to {points(pair.interval[1])}"
     test = f"{'Holm ' if corrected else ''}p = {pair.adjusted_p_value:.2g}"
+    if pair.finding == "equivalent":
+        test += " for any gap"
     return f"{points(pair.difference)} points on {plural(pair.questions, 'question')} ({interval}, {test})"
+
+
+@group()
+def choice_view(choice: Choice | None) -> Iterator[RenderableType]:
+    if choice:
+        yield plain("\n" + "\n".join(choice.lines()))
 
 
 @group()
@@ -49,6 +58,7 @@ def pairs_view(summary: Summary) -> Iterator[RenderableType]:
         yield plain(f"{told} Stopping early tends to overstate the gap.", "dim")
     elif len(pairs) < sum(pair.questions > 0 for pair in summary.pairs):
         yield plain(f"For the other pairs: freshbench compare {summary.run_id}", "dim")
+    yield choice_view(summary.choice)
 
 
 @group()

@@ -11,7 +11,7 @@ from freshbench.base.settings import Settings
 from freshbench.cli.commands.read import runs, show
 from freshbench.cli.flags import command, flags, force_option
 from freshbench.cli.output import EXIT_ERROR, EXIT_GATE, Output, markdown_option
-from freshbench.options.table import MAX_DROP
+from freshbench.options.table import MAX_DROP, OPTIONS
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.views.comparison import comparison_view
@@ -22,10 +22,15 @@ from freshbench.views.terminal import plain
 @click.argument("names", metavar="RUN...", nargs=-1, required=True)
 @click.option("--common", is_flag=True, help="Compare only the questions that all the runs share.")
 @click.option("--fail-on-regression", is_flag=True, help="Exit 3 if a later one fell, overall or in a category.")
-@flags(MAX_DROP)
+@flags(MAX_DROP, OPTIONS["margin"])
 @markdown_option
 def compare(
-    output: Output, names: tuple[str, ...], common: bool, fail_on_regression: bool, max_drop: float | None
+    output: Output,
+    names: tuple[str, ...],
+    common: bool,
+    fail_on_regression: bool,
+    max_drop: float | None,
+    margin: float | None,
 ) -> int:
     """Compare two or more runs, or the targets of one: categories, speed, and which questions flipped.
 
@@ -37,10 +42,10 @@ def compare(
         from freshbench.analysis.speed import compare_speed
         from freshbench.views.kinds.speed import speed_comparison_view
 
-        changes = compare_speed(logs, gated=gated)
+        changes = compare_speed(logs, gated=gated, margin=margin)
         output.report(changes, lambda: speed_comparison_view(changes))
         return 0
-    result = comparison.compare(logs, common=common, max_drop=max_drop)
+    result = comparison.compare(logs, common=common, max_drop=max_drop, margin=margin)
     gate = regression_gate(result) if gated else None
     output.report(result, lambda: comparison_view(result), gate, gated=gated)
     return 0 if not gate else EXIT_GATE if gate.code == "gate_failed" else EXIT_ERROR

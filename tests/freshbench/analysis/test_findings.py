@@ -51,7 +51,7 @@ def test_findings_are_in_plain_words_and_the_gate_is_not_fooled_by_an_outage(pro
         assert [pair["finding"] for pair in ended.data["pairs"]] == ["worse", "cannot tell", "cannot tell"]
         shown = project("show").out
         assert "weak is worse than m" in shown
-        assert "cannot tell: about" in shown
+        assert "cannot tell: it would take about" in shown
         compared = project("compare", "latest", "--fail-on-regression", "--json")
         assert [pair["words"] for pair in compared.data["pairs"]] == [pair["words"] for pair in ended.data["pairs"]]
         assert (compared.code, [pair["right"] for pair in compared.data["regressions"]]) == (3, ["weak", "down"])

@@ -37,6 +37,9 @@ def test_the_sign_flip_test(differences):
     assert intervals.sign_flip_test(differences) == pytest.approx(theirs.pvalue)
 
 
+CONFIRM = "to confirm this gap, if it is real"
+
+
 def test_the_sign_flip_test_meets_its_normal_limit(monkeypatch):
     differences = Random(1).choices(range(-4, 6), k=200)
     exact = intervals.sign_flip_test(differences)
@@ -119,7 +122,7 @@ def test_paired_intervals_cover_about_95_percent_and_equals_are_rarely_told_apar
 def test_as_many_more_questions_as_we_say_would_usually_tell():
     seen = [Paired(0, 1)] * 13 + [Paired(1, 0)] * 7 + [Paired(1, 1)] * 80
     (pair,) = judge([measure("a", "b", seen)])
-    assert pair.words == f"cannot tell: about {pair.more_questions} more questions would, if the gap is real"
+    assert pair.words == f"cannot tell: it would take about {pair.more_questions} more questions {CONFIRM}"
     random = Random(0)
     again = (judge([measure("a", "b", random.choices(seen, k=100 + pair.more_questions))])[0] for _ in range(300))
     assert 0.7 < mean(pair.finding == "better" for pair in again) < 0.9
@@ -127,4 +130,4 @@ def test_as_many_more_questions_as_we_say_would_usually_tell():
 
 def test_with_few_templates_only_more_templates_would_tell():
     (pair,) = judge([measure("a", "b", [Paired(1, 0, template) for template in range(3) for _ in range(40)])])
-    assert pair.words == "cannot tell: about 3 more templates would, if the gap is real"
+    assert pair.words == f"cannot tell: it would take about 3 more templates {CONFIRM}"
