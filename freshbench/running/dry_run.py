@@ -56,7 +56,8 @@ def dry_run(request: RunRequest) -> Estimate:
     cost = estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings)
     if plan.measures:
         return cost
-    return structs.replace(cost, reach=reach_of(_units(plan, clusters), len(targets), plan.margin))
+    reach = reach_of(_units(plan, clusters), len(targets), plan.margin, race=request.until_decided)
+    return structs.replace(cost, reach=reach)
 
 
 def _units(plan: Plan, clusters: list[str | None]) -> int:

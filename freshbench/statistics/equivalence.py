@@ -101,15 +101,17 @@ class Reach(Struct, frozen=True):
     # The units that the margin takes between equal targets, and between those that never disagree.
     margin_units: int | None = None
     fewest_margin_units: int | None = None
+    # It may stop early, which takes more to be as sure.
+    race: bool = False
 
 
-def reach_of(units: int, targets: int, margin: float | None) -> Reach:
+def reach_of(units: int, targets: int, margin: float | None, *, race: bool = False) -> Reach:
     comparisons = max(1, math.comb(targets, 2))
     squared = (_NORMAL.inv_cdf(1 - ALPHA / 2 / comparisons) + _NORMAL.inv_cdf(POWER)) ** 2 / max(1, units)
     # Targets disagree on at least as much as their gap.
     share = min(1.0, max(math.sqrt(squared * ASSUMED_DISAGREEMENT), squared))
     gap = round(100 * share, 1) if units >= math.log2(2 * comparisons / ALPHA) else None
     if margin is None:
-        return Reach(units, gap)
+        return Reach(units, gap, race=race)
     needed = units_for_margin(margin / 100, ASSUMED_DISAGREEMENT, margin / 100, comparisons)
-    return Reach(units, gap, margin, needed, fewest_for_margin(margin / 100, comparisons))
+    return Reach(units, gap, margin, needed, fewest_for_margin(margin / 100, comparisons), race)

@@ -126,8 +126,8 @@ def judge(pairs: Sequence[TargetPair], *, untested: int = 0) -> list[TargetPair]
 
 def _judged(pair: TargetPair, p_value: float, margin_p_value: float, comparisons: int) -> TargetPair:
     """A gap that is real but within the margin is one that the user has said does not matter."""
-    assert pair.difference is not None and pair.standard_error is not None
     pair, real = structs.replace(pair, adjusted_p_value=p_value), p_value <= intervals.ALPHA
+    assert pair.difference is not None and pair.standard_error is not None
     side: PairFinding = "better" if pair.difference > 0 else "worse"
     if pair.margin and margin_p_value <= intervals.ALPHA:
         words = f"equivalent: within {in_points(pair.margin)}{f', though measurably {side}' if real else ''}"

@@ -26,6 +26,8 @@ def _reach(reach: Reach, questions: int) -> Iterator[RenderableType]:
         told = f"A margin of {in_points(reach.margin)} is {'within' if within else 'probably out of'} reach:"
         told += f" equal targets need about {plural(rounded_up(reach.margin_units), noun)},"
         yield plain(f"{told} or {reach.fewest_margin_units:,} if they never disagree.", "" if within else "yellow")
+    if reach.race:
+        yield plain("--until-decided looks after every question, so a close call takes more than this.")
 
 
 @group()

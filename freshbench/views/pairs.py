@@ -29,7 +29,7 @@ def evidence(pair: TargetPair, corrected: bool) -> str:
     interval = f"95% interval {points(pair.interval[0])} to {points(pair.interval[1])}"
     test = f"{'Holm ' if corrected else ''}p = {pair.adjusted_p_value:.2g}"
     if pair.finding == "equivalent":
-        test += " for any gap"
+        test += " for a difference"
     return f"{points(pair.difference)} points on {plural(pair.questions, 'question')} ({interval}, {test})"
 
 
