@@ -115,10 +115,11 @@ def test_resume_lets_a_target_change_just_as_the_table_says(option):
             resumed_targets([stored], changed, Settings(), own=True)
 
 
-def test_the_reference_page_is_current():
-    page = runpy.run_path(ROOT / "scripts/options_page.py")["page"]()
-    assert all(option.help in page for option in OPTIONS.values())
-    assert (ROOT / "docs/options.md").read_text() == page, "uv run scripts/options_page.py > docs/options.md"
+def test_the_reference_pages_are_current():
+    pages = runpy.run_path(ROOT / "scripts/reference.py")["pages"]()
+    assert all(option.help in pages["options.md"] for option in OPTIONS.values())
+    for name, page in pages.items():
+        assert (ROOT / "docs" / name).read_text(encoding="utf-8") == page, "Run: uv run scripts/reference.py"
 
 
 def test_python_estimates_and_runs_a_config_without_the_command_line(project):
