@@ -21,8 +21,7 @@ VARIABLE = re.compile(r"\bFRESHBENCH_[A-Z_]+")
 
 # Flags of other programs that a page names apart from their command.
 FOREIGN_FLAGS = {
-    "docs/clusters.md": {"--requeue"},
-    "docs/install.md": {"--reinstall", "--force-reinstall"},
+    "docs/install.md": {"--reinstall"},
     "docs/lm-eval.md": {"--num_fewshot", "--system_instruction", "--log_samples", "--output_path"},
     "docs/performance.md": {"--runs"},
 }
@@ -180,6 +179,14 @@ def test_fresh_questions_are_asked_and_written(follow, project, endpoint):
     assert [end.code for end in ends] == [0, 0], ends
     assert len(endpoint.requests) == 50
     assert (project.folder / "tables-7.jsonl").read_text().count("\n") == 1 + 50
+
+
+def test_two_prompts_are_compared(follow, project, endpoint):
+    project.write("careful.md", "Work step by step.")
+    run, report = follow("docs/prompts.md")
+    assert (run.code, report.code) == (0, 0), (run, report)
+    assert "system-careful" in run.out and "system-careful" in (project.folder / "prompts.html").read_text()
+    assert "cannot tell" in run.out and len(endpoint.requests) == 2 * 50
 
 
 def test_pocketbenchs_commands_run(follow):
