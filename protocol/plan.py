@@ -7,7 +7,7 @@ from msgspec import Struct, structs
 
 from protocol.body_secrets import without_secrets
 from protocol.option import Option
-from protocol.order import Order, interleaved
+from protocol.order import Order, by_cluster, cluster_of, interleaved
 from protocol.questions import Selection, SuiteInfo
 from protocol.scorecard import Scorecard
 from protocol.sweep import Sweep
@@ -323,6 +323,8 @@ class Plan(Struct, frozen=True):
     repetitions: int = 1
     # With `--until-decided`, the seed of the order in which the questions are asked.
     order_seed: int | None = None
+    # Of such a run, where any questions share a template or cluster: see `packed_clusters`.
+    clusters: bytes = b""
     # Answered by the simulated endpoint.
     synthetic: bool = False
     servers_at_once: int = 1
@@ -377,10 +379,19 @@ class Plan(Struct, frozen=True):
 
     def _order(self) -> Order | None:
         if self.order_seed is not None:
+            if self.clusters:
+                return by_cluster(self.clusters, self.order_seed)
             return interleaved((self.question_count,), self.order_seed)
         if self.scorecard:
             return interleaved(tuple(suite.selected for suite in self.suites), self.scorecard.seed)
         return None
+
+    def is_within_cluster(self, place: int) -> bool:
+        """Whether the question at this place in a race's order is of the same cluster as the one before it."""
+        if not (self.clusters and place < self.question_count and (order := self._order())):
+            return False
+        before, own = (cluster_of(self.clusters, question) for question in order.questions[place - 1 : place + 1])
+        return before == own
 
     def cases_of(self, question: int) -> range:
         width = self.repetitions * len(self.targets)

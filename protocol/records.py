@@ -145,7 +145,7 @@ class Noted(Tagged, frozen=True):
 
 
 class Decided(Tagged, frozen=True):
-    """The first `questions` in the run's order told its two targets apart. The run is those, and no others."""
+    """The first `questions` in the run's order ended its race. The run is those, and no others."""
 
     questions: int
     p_value: float
@@ -153,6 +153,16 @@ class Decided(Tagged, frozen=True):
     categories: tuple[dict[str, int], ...]
     # Their cases without a verdict. The winner holds however those go, but `resume` may find that fewer questions do.
     unresolved: int = 0
+    # Several targets were left, and were shown to be within the margin of each other.
+    equivalent: bool = False
+
+
+class Left(Tagged, frozen=True):
+    """A target was shown to be worse than another, and left the race. It has the questions of `ending` alone."""
+
+    target: int
+    worse_than: int
+    ending: Decided
 
 
 class Restarted(Tagged, frozen=True):
@@ -185,6 +195,7 @@ Record = (
     | Stopped
     | Serving
     | Noted
+    | Left
     | Decided
     | Restarted
     | Finished

@@ -1,8 +1,10 @@
-"""A test of two sides that may be looked at after every question, and that allows for verdicts which are missing."""
+"""Tests of two sides that may be looked at after every question, and that allow for verdicts which are missing."""
 
 # The chance of a false finding that every test allows.
 ALPHA = 0.05
 _STAKES = (0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8)
+# Sides that seldom differ reward bold bets.
+_STAKES_ON_MARGIN = (0.1, 0.2, 0.35, 0.5, 0.7, 0.9)
 
 
 class SequentialTest:
@@ -13,7 +15,8 @@ class SequentialTest:
     lie between a least and a most.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, alpha: float = ALPHA) -> None:
+        self._alpha = alpha
         self._least = self._most = {sign * stake: 1.0 for stake in _STAKES for sign in (1, -1)}
         self._p_value = 1.0
         # The sides, 1 or -1, for which the test may have stopped by now, had no verdict been missing.
@@ -29,10 +32,10 @@ class SequentialTest:
             self._least = {stake: had * (1 + min(stake * low, stake * high)) for stake, had in self._least.items()}
             self._most = {stake: had * (1 + max(stake * low, stake * high)) for stake, had in self._most.items()}
         self._p_value = min(self._p_value, self._chance(sum(self._least.values())))
-        if self._chance(sum(self._most.values())) <= ALPHA:
+        if self._chance(sum(self._most.values())) <= self._alpha:
             for side in (1, -1):
                 # Whoever bets on the side that is behind has no more than at the start.
-                if self._chance(sum(self._most[side * stake] + 1 for stake in _STAKES)) <= ALPHA:
+                if self._chance(sum(self._most[side * stake] + 1 for stake in _STAKES)) <= self._alpha:
                     self.may_have_won.add(side)
 
     def _chance(self, wealth: float) -> float:
@@ -45,4 +48,34 @@ class SequentialTest:
 
     @property
     def decisive(self) -> bool:
-        return self.p_value <= ALPHA
+        return self.p_value <= self._alpha
+
+
+class MarginTest:
+    """Two more such teams: one bets that the difference is under the margin, the other that it is over minus that.
+
+    Where the true gap is the margin or more, one team's bets are at best fair, and both must win.
+    """
+
+    def __init__(self, margin: float, alpha: float = ALPHA) -> None:
+        self._margin, self._goal = margin, len(_STAKES_ON_MARGIN) / alpha
+        # By side, the wealth of a team that has yet to win: if the missing verdicts go against it, and if for it.
+        self._least = {side: [1.0] * len(_STAKES_ON_MARGIN) for side in (1, -1)}
+        self._most = dict(self._least)
+
+    def add(self, low: float, high: float) -> None:
+        for teams, pick in ((self._least, max), (self._most, min)):
+            for side, wealth in list(teams.items()):
+                gain = self._margin - pick(side * low, side * high)
+                teams[side] = [had * (1 + stake * gain) for stake, had in zip(_STAKES_ON_MARGIN, wealth, strict=True)]
+                if sum(teams[side]) >= self._goal:
+                    del teams[side]
+
+    @property
+    def shown(self) -> bool:
+        """However the missing verdicts go."""
+        return not self._least
+
+    @property
+    def may_be_shown(self) -> bool:
+        return not self._most

@@ -48,8 +48,9 @@ class Backlog:
         # Fresh cases that may not be asked yet.
         self.withheld = range(0)
         self._reopened = deque(reopened)
-        # Likewise, reopened ones.
+        # Likewise, reopened ones, with the last first.
         self.later: list[int] = []
+        self._admitted: int | None = None
         self._ready: deque[Job] = deque()
         self._waiting: list[tuple[float, int, Job]] = []
         # Asked once nothing else is left, so that they cannot hold up the rest.
@@ -101,15 +102,17 @@ class Backlog:
     def admit_before(self, horizon: int) -> None:
         """As `allow`, for reopened cases too."""
         self.allow(horizon)
-        reopened = [*self._reopened, *self.later]
-        self._reopened = deque(case for case in reopened if case < horizon)
-        self.later = [case for case in reopened if case >= horizon]
+        if self._admitted is None or horizon < self._admitted:
+            self.later = sorted([*self.later, *(case for case in self._reopened if case >= horizon)], reverse=True)
+            self._reopened = deque(case for case in self._reopened if case < horizon)
+        self._admitted = horizon
+        while self.later and self.later[-1] < horizon:
+            self._reopened.append(self.later.pop())
 
     def end_at(self, horizon: int) -> None:
         """Forgets every case from `horizon` on."""
-        self.allow(horizon)
-        self.withheld = range(0)
-        self._reopened = deque(case for case in self._reopened if case < horizon)
+        self.admit_before(horizon)
+        self.withheld, self.later = range(0), []
         self._ready = deque(job for job in self._ready if job.case < horizon)
         self._last = deque(job for job in self._last if job.case < horizon)
         self._waiting = sorted(waiting for waiting in self._waiting if waiting[1] < horizon)

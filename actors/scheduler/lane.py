@@ -82,6 +82,12 @@ class Lane:
         backlog = self.backlog
         return bool(backlog or backlog.deferred or backlog.withheld or backlog.later or self.between_turns)
 
+    @property
+    def is_held_back(self) -> bool:
+        """It has nothing to do until more of its cases are let through."""
+        busy = self.meter.in_flight or self.uncommitted or self.between_turns or self.backlog or self.backlog.deferred
+        return self.asking and not busy
+
     def remember(self, case: int, response: Response) -> None:
         """Takes in an answer that an earlier scheduler stored."""
         self._offer_witness(case, response, tokens_of(response, 0))

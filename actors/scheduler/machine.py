@@ -14,7 +14,7 @@ time; a new machine that is built from any committed prefix carries on where the
 from collections.abc import Iterable
 from random import Random
 
-from actors.early_stopping.stopper import Stopper, categories_of
+from actors.early_stopping.stopper import Stopper
 from actors.scheduler.backlog import Job
 from actors.scheduler.crew import Crew
 from actors.scheduler.grading import GraderReport, GradingQueue
@@ -22,6 +22,7 @@ from actors.scheduler.hosting import ServerQueue
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import limits_of
 from actors.scheduler.outbox import Outbox
+from actors.scheduler.racing import follow_race
 from actors.scheduler.reference import ReferenceFirst
 from actors.scheduler.reopening import Reopening, Source
 from actors.scheduler.spending import Spending
@@ -100,11 +101,12 @@ class Scheduler:
                 for case, index in source.indexes()
                 if index.resolved or (index.verdict is not None and index.verdict >= totals.head.opened)
             )
-            self._stopper = Stopper(plan, verdicts, totals.head.decided)
+            self._stopper = Stopper(plan, verdicts, totals.head)
         for case in () if self._finished else found.interrupted:
             self._log(records.Unresolved(case, "the scheduler died"))
         self._counting = ReasoningCounter(self._lanes, source.estimated, self._workers)
-        self._hosting = ServerQueue(self._lanes, plan.servers_at_once)
+        in_rounds = self._stopper is not None and self._stopper.in_rounds
+        self._hosting = ServerQueue(self._lanes, plan.servers_at_once, in_rounds=in_rounds)
         self._reference = ReferenceFirst(self._lanes, self._grading) if plan.fidelity else None
         self._sweeper = Sweeper(plan, self._lanes, random) if plan.speed else None
 
@@ -145,7 +147,7 @@ class Scheduler:
         if not self._finished:
             self._release_cut_replies()
             if self._stopper:
-                self._follow(self._stopper)
+                follow_race(self._stopper, self._lanes, self._grading, self._source, self._log, offline=self._offline)
             if self._reference:
                 self._reference.follow()
             if self._sweeper:
@@ -173,7 +175,7 @@ class Scheduler:
 
     def _log(self, record: records.Record) -> None:
         if self._stopper and isinstance(record, records.Graded | records.Unresolved):
-            if self._stopper.decided and record.case >= self._stopper.grading_horizon:
+            if not self._stopper.counts(record.case):
                 return
             self._stopper.settle(record.case, record.score.passed if isinstance(record, records.Graded) else None)
         if self._sweeper:
@@ -241,7 +243,7 @@ class Scheduler:
             return
         if case in lane.between_turns:
             lane.end_turn(case, self._now)
-            if self._stopper and case >= self._stopper.grading_horizon:
+            if self._stopper and not self._stopper.may_grade(case):
                 self._grading.withheld[case] = order
                 return
         if self._plan.measures or not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
@@ -286,35 +288,6 @@ class Scheduler:
             else:
                 self._unsent.pop(case, None)
                 self._lane_of(case).orphaned(self._jobs.pop(case))
-
-    def _follow(self, stopper: Stopper) -> None:
-        """Keeps asking and grading within what the test has reached."""
-        for lane in self._lanes:
-            lane.end_pass()
-        self._grading.withhold(lambda case: case in self._lane_of(case).between_turns)
-        if stopper.weigh(self._is_lost):
-            categories = categories_of(self._plan, stopper.weighed, self._source.question)
-            stopper.decided = records.Decided(stopper.weighed, stopper.evidence.p_value, categories, stopper.unresolved)
-            self._log(stopper.decided)
-        stuck = any(lane.stopped and not lane.asking for lane in self._lanes) and not self._offline
-        for lane in self._lanes:
-            # A verdict that is held waits for a reply that was not cut, however far on that is.
-            horizon = (
-                self._plan.cases_per_target * len(self._lanes) if lane.cut_replies.held else stopper.asking_horizon
-            )
-            (lane.backlog.end_at if stopper.decided else lane.backlog.allow)(horizon)
-            if stuck and lane.asking:
-                lane.recovery.stop(
-                    "rival", "the other target stopped", "The other target stopped, so this one waits too."
-                )
-        self._grading.release(stopper.next_cases)
-
-    def _is_lost(self, case: int) -> bool:
-        """Whether no answer will come before `resume`, while stored ones wait behind it to be graded."""
-        lane = self._lane_of(case)
-        if not lane.stopped or lane.asking or not self._grading.withheld or self._grading.has(case):
-            return False
-        return case not in lane.cut_replies.held
 
     def _ask(self) -> None:
         # One request from each lane at a time, the idlest first, so that none starves another of what they share.
@@ -401,9 +374,8 @@ class Scheduler:
         self._finished = True
 
     def _outcome(self) -> records.RunOutcome:
-        decided = self._stopper.decided if self._stopper else None
-        cases = decided.questions * self._plan.repetitions if decided else self._plan.cases_per_target
-        if self._resolved >= cases * len(self._lanes):
+        cases = self._stopper.cases if self._stopper else self._plan.cases_per_target * len(self._lanes)
+        if self._resolved >= cases:
             return "completed"
         if self._cancelled_at is not None:
             return "cancelled"

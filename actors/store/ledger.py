@@ -101,6 +101,8 @@ class Ledger:
                 notes = self._target(record.target).notes
                 if record not in notes and len(notes) < MOST_NAMES:
                     notes.append(record)
+            case records.Left():
+                head.left += (record,)
             case records.Decided():
                 head.decided = record
             case records.Restarted():

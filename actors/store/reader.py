@@ -17,7 +17,7 @@ from msgspec import Struct, structs
 from actors.store.environment import open_whole, reading, too_large
 from actors.store.layout import Snapshot, store_error
 from actors.store.renames import FollowedFolder
-from actors.store.totals import CaseIndex, Groups, Totals, cases_of_each_target, stored_history, stored_response
+from actors.store.totals import CaseIndex, Groups, Totals, cases_of_target, stored_history, stored_response
 from protocol import records
 from protocol.answers import Failure, Judgement, Response, Turn
 from protocol.plan import Place, Target
@@ -189,14 +189,16 @@ class LogReader:
             yield record
 
     def all_cases(self) -> Iterator[StoredCase]:
-        return self.cases(range(cases_of_each_target(self.plan, self.totals().head) * len(self.plan.targets)))
+        head, targets = self.totals().head, len(self.plan.targets)
+        ends = [cases_of_target(self.plan, head, target) * targets for target in range(targets)]
+        return self.cases(case for case in range(max(ends)) if case < ends[case % targets])
 
     def asked_cases_of(self, target: int) -> Iterator[StoredCase]:
         return self.cases(self.asked_of(target))
 
     def asked_of(self, target: int) -> Iterator[int]:
         totals = self.totals()
-        own, end = totals.targets[target], cases_of_each_target(self.plan, totals.head)
+        own, end = totals.targets[target], cases_of_target(self.plan, totals.head, target)
         back = range(self.plan.cases_per_target - own.taken_from_back, end)
         return (self.plan.case(target, position) for position in chain(range(min(own.taken_from_front, end)), back))
 

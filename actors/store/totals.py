@@ -243,6 +243,7 @@ class Head(Struct, omit_defaults=True):
     offline: bool = False
     finished: records.Finished | None = None
     decided: records.Decided | None = None
+    left: tuple[records.Left, ...] = ()
     saved: bool = False
     last_at: float = 0.0
     # Leaves out the time between an end and the next `resume`.
@@ -250,6 +251,10 @@ class Head(Struct, omit_defaults=True):
     restarts: dict[str, int] = {}
     # From this entry on, cases were only asked, answered and graded. Zero where the run's writer does not tell.
     news_end: int = 0
+
+    def ending(self, target: int | None) -> records.Decided | None:
+        """Where a race stopped asking this target, or with None its last ones."""
+        return next((left.ending for left in self.left if left.target == target), self.decided)
 
 
 class Totals(Struct):
@@ -261,9 +266,10 @@ class Totals(Struct):
     confusion: dict[tuple[int, int], dict[str, dict[str, int]]] = {}
 
 
-def cases_of_each_target(plan: Plan, head: Head) -> int:
-    """How many cases each target has, which is fewer than planned once a run is decided."""
-    return head.decided.questions * plan.repetitions if head.decided else plan.cases_per_target
+def cases_of_target(plan: Plan, head: Head, target: int | None) -> int:
+    """Fewer than planned once a race has stopped asking it. With None, the most that any target has."""
+    ending = head.ending(target)
+    return ending.questions * plan.repetitions if ending else plan.cases_per_target
 
 
 def first_questions(plan: Plan, count: int) -> Iterator[int]:

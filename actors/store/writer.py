@@ -17,6 +17,7 @@ from actors.store.layout import FORMAT, PROBABILITIES, TABLES, Snapshot, key, ro
 from actors.store.ledger import Ledger
 from actors.store.recent import Recent
 from actors.store.totals import Groups, Totals
+from protocol.order import packed_clusters
 from protocol.plan import Plan
 from protocol.questions import Question
 from protocol.records import Answered, Entry, Record
@@ -65,6 +66,7 @@ class LogWriter:
             self._tables = {name: self._environment.open_db(name.encode()) for name in TABLES}
             undo.pop_all()
         self._questions: list[tuple[bytes, bytes]] = []
+        self._clusters: dict[int, int] = {}
         self._question_count = self._question_bytes = 0
 
     def __enter__(self) -> Self:
@@ -112,6 +114,8 @@ class LogWriter:
         return Snapshot(self._folder, tables)
 
     def add_question(self, question: Question) -> None:
+        if question.cluster:
+            self._clusters[self._question_count] = hash(question.cluster)
         name, value = row(key(self._question_count), question)
         self._questions.append((name, value))
         self._question_count += 1
@@ -127,6 +131,14 @@ class LogWriter:
 
         self._commit(write)
         self._questions, self._question_bytes = [], 0
+
+    def with_clusters(self, plan: Plan) -> Plan:
+        """A race asks the questions of a cluster together, so its plan must know which those are."""
+        if plan.order_seed is None or not self._clusters:
+            return structs.replace(plan, clusters=b"")
+        groups = Groups(plan)
+        names = {number: (groups.suite_of(number), name) for number, name in self._clusters.items()}
+        return structs.replace(plan, clusters=packed_clusters(map(names.get, range(plan.question_count))))
 
     def freeze(self, plan: Plan) -> None:
         """Ends the questions. From here on the run exists."""

@@ -260,7 +260,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         ),
     ] = None
     repetitions: Annotated[int | None, _run("Ask each question N times.", "1", least=1, most=10_000)] = None
-    until_decided: Annotated[bool, _run("Stop two targets as soon as one is shown to be better.")] = False
+    until_decided: Annotated[bool, _run("Stop asking each target once it is shown to be worse than another.")] = False
     margin: Annotated[
         float | None,
         _run(

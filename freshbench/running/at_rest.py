@@ -22,7 +22,7 @@ def is_at_rest(log: LogReader) -> bool:
     for path in filter(None, map(log.result_file, log.plan.targets)):
         if not path.is_file() or path.stat().st_mtime > head.last_at or owner_of(path) != log.plan.run_id:
             return False
-    return not overrun(log.plan, log.indexes(), head.decided)
+    return not overrun(log.plan, log.indexes(), head)
 
 
 def recall(log: LogReader, observer: RunObserver) -> Summary:

@@ -28,7 +28,7 @@ from freshbench.running.observer import RunObserver
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Sandbox, Target
 from protocol.questions import Question
-from protocol.records import Answered, Continued, Decided, Finished, Graded, Opened, Record, Saved
+from protocol.records import Answered, Continued, Decided, Finished, Graded, Left, Opened, Record, Saved
 from suites.graders import graders_fingerprint, is_conversation, needs_sandbox
 from suites.replies.separation import separated
 
@@ -126,7 +126,7 @@ def relaunch(
     publisher = Publisher(log.folder)
     with Supervisor(publisher.live, observer.display) as supervisor:
         publisher.take_up()
-        if _is_complete(log) and not overrun(log.plan, log.indexes(), log.totals().head.decided):
+        if _is_complete(log) and not overrun(log.plan, log.indexes(), log.totals().head):
             # Nothing is asked, so the run keeps the addresses and the pace that gave its answers.
             opened, credentials = structs.replace(opened, targets=log.plan.targets, offline=True), ()
         targets = list(opened.targets)
@@ -151,7 +151,7 @@ def _bring_up_to_date(log: LogReader, targets: Sequence[Target], live: Path, obs
 
     An `--until-decided` run loses the verdicts that may lie past its true end.
     """
-    unsure = overrun(log.plan, log.indexes(), log.totals().head.decided)
+    unsure = overrun(log.plan, log.indexes(), log.totals().head)
     regrade, addresses = log.plan.graders != graders_fingerprint(), Addresses()
     before = zip(log.plan.targets, log.totals().targets, targets, strict=True)
     if not (regrade or unsure or any(totals.answers and old.base_url != new.base_url for old, totals, new in before)):
@@ -167,7 +167,7 @@ def _bring_up_to_date(log: LogReader, targets: Sequence[Target], live: Path, obs
             return structs.replace(record, response=structs.replace(response, replica=replica))
         if regrade and isinstance(record, Continued):
             return structs.replace(record, unchecked=True)
-        return None if (regrade and isinstance(record, Graded | Decided)) or (unsure and unsure(record)) else record
+        return None if (regrade and isinstance(record, Graded | Decided | Left)) or (unsure and unsure(record)) else record
 
     with LogWriter(live) as writer:
         writer.rewrite(graders_fingerprint(), revise)

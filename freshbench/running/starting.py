@@ -105,8 +105,9 @@ def checked_targets(
         paper.check_settings([target for target, _ in asking])
     if request.until_decided and request.shard:
         raise FreshBenchError("--until-decided needs every answer in one run. Leave out --shard.", code="usage")
-    if request.until_decided:
-        _check_until_decided([target for target, _ in asking], request.servers_at_once)
+    if request.until_decided and len(asking) < 2:
+        message = "--until-decided needs two targets or more. Repeat --model, or a variant's option."
+        raise FreshBenchError(message, code="usage")
     check_budget(request.budget, [target for target, _ in asking])
     check_harness(request.suites, [target.harness for target, _ in asking])
     if request.speed:
@@ -138,9 +139,6 @@ def planned(
         check_conversation(question)
         if not seen_images and (seen_images := has_images(question.prompt)):
             check_take_images(targets, request.targets, question.id)
-        if request.until_decided and question.cluster:
-            message = f"--until-decided weighs single questions, and {question.id} is one of a cluster."
-            raise FreshBenchError(f"{message} Leave out the flag, and limit the run with --limit.", code="usage")
         keep(held(question) if request.fidelity else question)
 
     suites = dealer.deal(add) if dealer else read_suites(request.suites, request.selection, add, cache)
@@ -165,13 +163,3 @@ def planned(
         scorecard=scorecard,
     )
     return as_fidelity(plan, request) if request.fidelity else plan
-
-
-def _check_until_decided(targets: Sequence[Target], servers_at_once: int) -> None:
-    if len(targets) != 2:
-        raise FreshBenchError(
-            "--until-decided compares two targets. Give --model, or a variant's option, twice.", code="usage"
-        )
-    if sum(target.server is not None for target in targets) > servers_at_once:
-        message = "--until-decided asks both targets together. Set servers_at_once: 2 in a config file."
-        raise FreshBenchError(message, code="usage")

@@ -100,7 +100,7 @@ class World:
 
     def resume(self, **changes):
         self.plan = structs.replace(self.plan, **changes)
-        if unsure := overrun(self.plan, self.store.indexes(), self.store.totals.head.decided):
+        if unsure := overrun(self.plan, self.store.indexes(), self.store.totals.head):
             entries, self.store = (
                 [entry for entry in self.store.log if not unsure(entry.record)],
                 Store(self.plan, self.turns),
