@@ -21,6 +21,11 @@ STORE = ROOT / "tests/fixtures/format-1/data.mdb.xz"
 OTHERS = {
     "Skipped": {"case": 1},
     "Serving": {"target": 1},
+    "Left": {
+        "target": 1,
+        "worse_than": 0,
+        "ending": {"type": "Decided", "questions": 9, "p_value": 0.04, "categories": [{}]},
+    },
     "Decided": {"questions": 9, "p_value": 0.04, "categories": [{"all": 9}]},
 }
 

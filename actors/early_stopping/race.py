@@ -22,6 +22,8 @@ class Duel(NamedTuple):
     equivalent: bool
     # The cases of the two that were passed over for want of a verdict.
     unresolved: int = 0
+    # In points.
+    margin: float | None = None
 
 
 class Race:
@@ -39,6 +41,8 @@ class Race:
         # What may have happened by now, had no verdict been missing.
         self._may_have_left: set[int] = set()
         self._may_have_ended = False
+        # The pairs that were shown to be within the margin while both were surely racing.
+        self._alike: set[tuple[int, int]] = set()
 
     @property
     def over(self) -> bool:
@@ -73,10 +77,11 @@ class Race:
 
     def _weigh_margins(self) -> None:
         margins = {pair: self._margins[pair] for pair in combinations(self.racing, 2)}
-        sure = [test for pair, test in margins.items() if self._may_have_left.isdisjoint(pair)]
-        if any(test.may_be_shown for test in margins.values()) and all(test.may_be_shown for test in sure):
+        sure = {pair: test for pair, test in margins.items() if self._may_have_left.isdisjoint(pair)}
+        self._alike.update(pair for pair, test in sure.items() if test.shown)
+        if any(test.may_be_shown for test in margins.values()) and all(test.may_be_shown for test in sure.values()):
             self._may_have_ended = True
-        self.equivalent = len(sure) == len(margins) and all(test.shown for test in sure)
+        self.equivalent = len(sure) == len(margins) and self._alike.issuperset(sure)
 
     def duel(self, first: int, second: int) -> Duel:
         pair = min(first, second), max(first, second)
@@ -84,5 +89,5 @@ class Race:
         winner = (second in self.beaten_by.get(first, ())) - (first in self.beaten_by.get(second, ()))
         # The missing verdicts could have ended this pair's test before it got there.
         p_value = 1.0 if test.decisive and not winner else test.p_value
-        equivalent = bool(self._margins) and self._margins[pair].shown and not test.may_have_won
+        equivalent = pair in self._alike and not test.may_have_won
         return Duel(p_value, min(1.0, p_value * len(self._tests)), winner, equivalent)

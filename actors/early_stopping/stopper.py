@@ -121,7 +121,8 @@ class Stopper:
         return found
 
     def duel(self, first: int, second: int) -> Duel:
-        return self.race.duel(first, second)._replace(unresolved=self._unresolved[first] + self._unresolved[second])
+        unresolved = self._unresolved[first] + self._unresolved[second]
+        return self.race.duel(first, second)._replace(unresolved=unresolved, margin=self._plan.margin)
 
 
 def _shares(verdicts: list[bool | None]) -> tuple[float, float]:

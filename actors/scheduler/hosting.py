@@ -8,7 +8,7 @@ from protocol.messages import Order, Release, Serve
 
 
 class ServerQueue:
-    """Serves the targets that have servers, in order. In rounds, one that is held back makes way for one that is not."""
+    """Serves the targets that have servers, in order. In rounds, one that is held back makes way for another."""
 
     def __init__(self, lanes: Sequence[Lane], at_once: int, *, in_rounds: bool = False) -> None:
         self._waiting = deque(lane for lane in lanes if lane.target.server)

@@ -18,6 +18,7 @@ from freshbench.results.choice import Choice, Contender, choose
 from freshbench.results.phrases import missing_areas, mixed_models, timing_caveats
 from freshbench.results.result_file import lacks_hashes, questions_that_count
 from freshbench.results.scores.figures import Usage
+from freshbench.results.scores.race import DROPPED
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import Summary, TargetSummary, summarise
 from freshbench.results.verdicts import Tries, Verdicts, span
@@ -121,8 +122,10 @@ def _participants(log: LogReader, keys: Sequence[Hashable]) -> list[_Participant
         if key:
             suite = log.plan.suites[log.groups.suite_of(number)].name
             questions[key] = _Labels(number, name, category, suite, cluster)
-    selected = set(questions_that_count(log))
-    return [_Participant(log, summary, verdicts, number, questions, selected) for number in range(len(summary.targets))]
+    return [
+        _Participant(log, summary, verdicts, number, questions, set(questions_that_count(log, number)))
+        for number in range(len(summary.targets))
+    ]
 
 
 def distinct_names(targets: Sequence[tuple[str, str]]) -> list[str]:
@@ -182,7 +185,7 @@ def _side(entrant: _Participant) -> Side:
         name=entrant.name,
         run_id=entrant.summary.run_id,
         target=own.target,
-        suites=entrant.summary.suite_labels,
+        suites=[score.label for score in entrant.summary.scores_of(own.target)],
         labels=own.labels,
         overall=_mean([tries[question.number] for question in entrant.questions.values()]),
         categories={category: _mean(questions) for category, questions in categories.items()},
@@ -201,10 +204,12 @@ def _both(left: _Participant, right: _Participant) -> Iterator[tuple[_Labels, Tr
 
 def _pair(left: _Participant, right: _Participant, margin: float | None = None) -> TargetPair:
     questions = left.verdicts.paired((question.number, one, other) for question, one, other in _both(left, right))
-    stopper = left.verdicts.stopper if left.log is right.log else None
+    duel = left.verdicts.duel(left.number, right.number) if left.log is right.log else None
     repetitions = left.log.plan.repetitions, right.log.plan.repetitions
-    pair = measure(left.name, right.name, questions, repetitions, stopper)
-    if margin is None:
+    if duel and margin not in (None, duel.margin):
+        duel = duel._replace(equivalent=False)
+    pair = measure(left.name, right.name, questions, repetitions, duel)
+    if margin is None or (duel and margin == duel.margin):
         return pair
     spans = (
         span(left.tries[one.number], right.tries[twin.number], repetitions, one.template and (one.suite, one.template))
@@ -256,6 +261,11 @@ def _matchup(base: _Participant, later: _Participant) -> tuple[Matchup, Coverage
     return matchup, Coverage(base.name, later.name, selected, asked, len(changes))
 
 
+def _stopped_early(log: LogReader) -> bool:
+    head = log.totals().head
+    return bool(head.decided or head.left)
+
+
 def _against_baselines(
     entrants: Sequence[_Participant], max_drop: float | None
 ) -> tuple[list[Regression], list[Coverage]]:
@@ -263,7 +273,7 @@ def _against_baselines(
     for entrant in entrants:
         if (base := _baseline(entrant, entrants)) is None:
             matchups.append(Matchup(f"Run {entrants[0].summary.run_id}", entrant.name, ()))
-        elif base is not entrant and entrant.log is base.log and base.log.totals().head.decided and max_drop is None:
+        elif base is not entrant and entrant.log is base.log and _stopped_early(base.log) and max_drop is None:
             # No ordinary test holds for a run that stopped on liking what it saw.
             stopped.append(_pair(base, entrant))
         elif base is not entrant:
@@ -290,6 +300,8 @@ def _notes(entrants: Sequence[_Participant]) -> Iterator[str]:
         own = entrant.own
         if MIXED in own.labels:
             yield f"{entrant.name} is {MIXED}, as more than one model answered. {mixed_models(own)}."
+        if DROPPED in own.labels:
+            yield f"{entrant.name} left its race, so its score is over fewer questions. Go by the pairs."
         if caveats := timing_caveats(own.usage):
             yield f"Timings of {entrant.name}: {caveats}."
         if areas := missing_areas(own):
@@ -297,7 +309,7 @@ def _notes(entrants: Sequence[_Participant]) -> Iterator[str]:
         if missing := own.overall.cases - own.overall.resolved:
             state = "still running" if entrant.summary.status == "running" else "PARTIAL"
             yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of its score."
-    if any(entrant.log.totals().head.decided for entrant in entrants):
+    if any(_stopped_early(entrant.log) for entrant in entrants):
         yield "A run that stopped early tends to overstate the gap. Between its own targets, the p-value allows for it."
     settings = {entrant.name: _as_flags(entrant) for entrant in entrants}
     for name in max(settings.values(), key=len):

@@ -26,6 +26,7 @@ from freshbench.results.choice import Choice, Contender, choose
 from freshbench.results.phrases import missing_areas, served_score, timing_caveats
 from freshbench.results.scores.areas import INCOMPLETE
 from freshbench.results.scores.figures import Figures
+from freshbench.results.scores.race import race_lines
 from freshbench.results.scores.timings import first_latencies
 from freshbench.results.summary import Summary, TargetSummary, reasoning_note
 from freshbench.statistics.pairing import TargetPair
@@ -121,6 +122,15 @@ class Contest(Ranking):
     def choice(self) -> Choice | None:
         contenders = {one.name: Contender(one.standing.usage, one.totals) for one in self.entrants}
         return choose(self.pairs, contenders, margin_of([run.log for run in self.runs])) if self.pairs else None
+
+    def races(self) -> Iterator[list[str]]:
+        for race in filter(None, (run.summary.race for run in self.runs)):
+            left = [
+                structs.replace(one, target=shareable(one.target), worse_than=shareable(one.worse_than))
+                for one in race.left
+            ]
+            if lines := race_lines(structs.replace(race, left=left, remaining=[*map(shareable, race.remaining)])):
+                yield lines
 
     def categories(self) -> dict[str, dict[str | None, list[Figures | None]]]:
         """By suite and category, a score for each entrant. The category None is the whole suite."""

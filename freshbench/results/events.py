@@ -95,8 +95,11 @@ def _event(log: LogReader, sequence: int, record: records.Record) -> tuple[str, 
             return "server.ready", {"target": targets[target].name}
         case records.Noted(target, topic, message):
             return "target.note", {"target": targets[target].name, "topic": topic, "message": message}
-        case records.Decided(questions, p_value, unresolved=0):
-            return "run.decided", {"questions": questions, "p_value": p_value}
+        case records.Left(target, rival, ending):
+            names = {"target": targets[target].name, "worse_than": targets[rival].name}
+            return "target.left", {**names, "questions": ending.questions, "p_value": ending.p_value}
+        case records.Decided(questions, p_value, unresolved=0, equivalent=equivalent):
+            return "run.decided", {"questions": questions, "p_value": p_value, "equivalent": equivalent}
         case records.Restarted(actor):
             return "actor.restarted", {"actor": actor}
     return None

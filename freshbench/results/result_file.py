@@ -122,9 +122,9 @@ def _harness(harness: Harness) -> dict[str, Any]:
     return {**fields, "environment": Path(harness.environment).name, "tasks": tasks}
 
 
-def questions_that_count(log: LogReader) -> Sequence[int]:
-    """All of them, or those that decided the run."""
-    plan, decided = log.plan, log.totals().head.decided
+def questions_that_count(log: LogReader, target: int | None = None) -> Sequence[int]:
+    """All of them, or those before a race stopped asking the target, or with None its last ones."""
+    plan, decided = log.plan, log.totals().head.ending(target)
     return sorted(first_questions(plan, decided.questions)) if decided else range(plan.question_count)
 
 
@@ -258,14 +258,14 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
                 "quotable": suite.quotable,
                 "answers_hash": answers[suite.name],
             }
-            for suite in suites_of(plan, totals.head)
+            for suite in suites_of(plan, totals.head, number)
             if suite.selected
         ],
         # A table's templates are as private as its questions.
         "selection": structs.replace(plan.selection.without_reading(), encoding=plan.selection.encoding),
         "repetitions": plan.repetitions,
         **({"scorecard": plan.scorecard.without_places(), "areas": own.areas} if plan.scorecard else {}),
-        "decided": totals.head.decided,
+        "decided": totals.head.ending(number),
         "scores": summary.scores_of(target.name),
         "served_scores": own.served_scores,
         "usage": own.usage,
@@ -273,7 +273,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         # The others follow from the figures.
         "logged_notes": [{"topic": note.topic, "message": note.message} for note in totals.targets[number].notes],
     }
-    counted, asked = questions_that_count(log), totals.targets[number]
+    counted, asked = questions_that_count(log, number), totals.targets[number]
     chunks = json_with_lists(
         head,
         questions=spread(partial(_questions, log, target.wording), counted, len(counted)),

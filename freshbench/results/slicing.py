@@ -6,6 +6,8 @@ from collections.abc import Hashable
 from msgspec import Raw, json
 
 from actors.store.reader import LogReader
+from actors.store.totals import first_questions
+from freshbench.results.scores.race import is_dropped
 from freshbench.results.scores.slices import Slice, Slices
 from freshbench.results.verdicts import Verdicts
 from freshbench.statistics.intervals import score_interval
@@ -24,8 +26,14 @@ def slices_of(log: LogReader, column: str, *, include_private: bool) -> Slices:
     names: dict[str | None, str | None] = {value: value for value in groups}
     secret = [] if include_private else [value for value in groups if value is not None and value not in shown]
     names |= {value: f"private value {number}" for number, value in enumerate(secret, 1)}
-    for target, tries in zip(log.plan.targets, verdicts.tries, strict=True):
-        for value, numbers in sorted(groups.items(), key=lambda group: -len(group[1])):
+    totals = log.totals()
+    ending = totals.head.decided
+    asked = set(first_questions(log.plan, ending.questions)) if ending else range(log.plan.question_count)
+    for place, (target, tries) in enumerate(zip(log.plan.targets, verdicts.tries, strict=True)):
+        if is_dropped(log.plan, totals, place):
+            continue
+        for value, every in sorted(groups.items(), key=lambda group: -len(group[1])):
+            numbers = [number for number in every if number in asked]
             passes, resolves = Counter[Hashable](), Counter[Hashable]()
             for number in numbers:
                 if tries[number].resolved:

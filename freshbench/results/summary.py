@@ -8,7 +8,7 @@ from msgspec import Struct, structs
 
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
-from actors.store.totals import MOST_NAMES, Head, Tally, TargetTotals, Totals, cases_of_each_target
+from actors.store.totals import MOST_NAMES, Head, Tally, TargetTotals, Totals, cases_of_target
 from freshbench.base.wording import first_few
 from freshbench.results.choice import Choice
 from freshbench.results.missing_shards import ShardGaps, gaps_of
@@ -26,6 +26,7 @@ from freshbench.results.scores.figures import (
 )
 from freshbench.results.scores.low_scores import LowScore, low_scores
 from freshbench.results.scores.measures import Measure, macro_average, measures_of
+from freshbench.results.scores.race import DROPPED, RaceSummary, is_dropped, race_of
 from freshbench.results.scores.served_models import MIXED, ServedScore, is_mixed, served_scores
 from freshbench.results.scores.slices import Slices
 from freshbench.statistics.pairing import TargetPair
@@ -113,7 +114,7 @@ class Summary(Struct, frozen=True):
     # Only for a run that `merge` made, which cannot be resumed.
     shard_gaps: ShardGaps | None
     repetitions: int
-    # The number of questions after which `--until-decided` told the targets apart, once all of them have verdicts.
+    # The number of questions after which `--until-decided` ended, once all of them have verdicts.
     decided_after: int | None
     # Filled in by `verdicts.with_pairs`, since they take a pass over the cases.
     pairs: list[TargetPair] = []
@@ -128,6 +129,7 @@ class Summary(Struct, frozen=True):
     speed: bool = False
     # With a margin. It is filled in with the pairs.
     choice: Choice | None = None
+    race: RaceSummary | None = None
 
     @property
     def resolved(self) -> int:
@@ -147,11 +149,16 @@ class Summary(Struct, frozen=True):
 
     @property
     def suite_labels(self) -> list[str]:
-        return [score.label for score in self.scores_of(self.targets[0].target)]
+        return [score.label for score in self.scores_of(self.alike[0].target)]
+
+    @property
+    def alike(self) -> list[TargetSummary]:
+        """The targets whose scores may stand side by side: all but those that left a race before its end."""
+        return [target for target in self.targets if DROPPED not in target.labels]
 
     @property
     def subset(self) -> bool:
-        return any(score.selected < score.available for score in self.scores)
+        return any(score.selected < score.available for score in self.scores_of(self.alike[0].target))
 
     def scores_of(self, target: str) -> list[SuiteScore]:
         return [score for score in self.scores if score.target == target]
@@ -176,9 +183,9 @@ def labels_of(
     return [label for label, applies in labels.items() if applies]
 
 
-def suites_of(plan: Plan, head: Head) -> Sequence[SuiteInfo]:
-    """Once a run is decided, it is the subset that decided it."""
-    decided = head.decided
+def suites_of(plan: Plan, head: Head, target: int) -> Sequence[SuiteInfo]:
+    """Once a race has stopped asking a target, its suites are the subset that it had by then."""
+    decided = head.ending(target)
     if not decided or decided.questions == plan.question_count:
         return plan.suites
     mark = f"/{plan.order_seed}/{decided.questions}"
@@ -236,12 +243,13 @@ def _target(
 ) -> tuple[TargetSummary, list[SuiteScore]]:
     plan, own = log.plan, totals.targets[number]
     target = plan.targets[number]
-    running = running and not own.stopped
+    dropped = is_dropped(plan, totals, number)
+    running = running and not own.stopped and not dropped
     unscored = _NO_SCORE if plan.fidelity else {}
     scores: list[SuiteScore] = []
     by_suite: dict[str, list[Tally]] = {}
     every: list[Tally] = []
-    for place, suite in enumerate(suites := suites_of(plan, totals.head)):
+    for place, suite in enumerate(suites := suites_of(plan, totals.head, number)):
         tallies = {
             category: totals.tallies.get(log.groups.tally(number, place, category)) or Tally()
             for category in suite.categories
@@ -275,7 +283,7 @@ def _target(
                 **figures,
             )
         )
-    overall = Figures(**figures_of(every, cases_of_each_target(plan, totals.head), running) | unscored)
+    overall = Figures(**figures_of(every, cases_of_target(plan, totals.head, number), running) | unscored)
     temperature_dropped = any(note.topic == "temperature_dropped" for note in own.notes)
     pace = own.flow.verdicts_per_second(totals.head.elapsed_s) if own.flow.opened == totals.head.opened else None
     path, mixed = log.result_file(target), is_mixed(own)
@@ -286,7 +294,8 @@ def _target(
         target=target.name,
         model=target.model,
         base_url=target.base_url,
-        labels=labels_of(plan, target, partial=overall.unresolved > 0, mixed=mixed, incomplete=incomplete),
+        labels=labels_of(plan, target, partial=overall.unresolved > 0, mixed=mixed, incomplete=incomplete)
+        + [DROPPED] * dropped,
         areas=areas,
         overall=overall,
         eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
@@ -356,5 +365,6 @@ def summary_of(log: LogReader, totals: Totals, *, live: bool, quick: bool = Fals
         scorecard=log.plan.scorecard,
         fidelity=log.plan.fidelity is not None,
         speed=log.plan.speed is not None,
+        race=race_of(log.plan, totals),
         decided_after=decided.questions if (decided := totals.head.decided) and not decided.unresolved else None,
     )

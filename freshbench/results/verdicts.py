@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from msgspec import structs
 
+from actors.early_stopping.race import Duel
 from actors.early_stopping.stopper import Stopper, reweighed
 from actors.store.reader import LogReader
-from actors.store.totals import first_questions
 from freshbench.results.choice import Contender, choose
 from freshbench.results.summary import Summary
 from freshbench.statistics.equivalence import Span
@@ -85,6 +85,9 @@ class Verdicts:
         numbered = enumerate(self._log.questions())
         return [(suite_of(number), one.cluster) if one.cluster else None for number, one in numbered]
 
+    def duel(self, left: int, right: int) -> Duel | None:
+        return self.stopper.duel(left, right) if self.stopper else None
+
     def paired(self, questions: Iterable[tuple[int, Tries, Tries]]) -> list[Paired]:
         """Those that both sides resolved, from this run's numbers for them and each side's tries."""
         return [
@@ -100,16 +103,17 @@ def with_pairs(log: LogReader, summary: Summary) -> Summary:
     if len(plan.targets) < 2 or not summary.resolved:
         return summary
     verdicts, pairs = Verdicts(log), []
-    if (stopper := verdicts.stopper) and (stopper.unresolved or not stopper.evidence.decisive):
+    if (stopper := verdicts.stopper) and (stopper.unresolved or not stopper.over):
         # The log of 0.2.0 may hold a decision that its verdicts do not bear out.
         summary = structs.replace(summary, decided_after=None)
-    for (left, ones), (right, others) in combinations(zip(plan.targets, verdicts.tries, strict=True), 2):
+    for (first, left), (second, right) in combinations(enumerate(plan.targets), 2):
+        ones, others, duel = verdicts.tries[first], verdicts.tries[second], verdicts.duel(first, second)
         questions = verdicts.paired(zip(range(plan.question_count), ones, others, strict=True))
-        pair = measure(left.name, right.name, questions, repetitions := (plan.repetitions, plan.repetitions), stopper)
-        if plan.margin:
-            asked = first_questions(plan, stopper.weighed) if stopper else range(plan.question_count)
+        pair = measure(left.name, right.name, questions, repetitions := (plan.repetitions, plan.repetitions), duel)
+        if plan.margin and not duel:
+            asked = range(plan.question_count)
             spans = (span(ones[each], others[each], repetitions, verdicts.every_cluster[each]) for each in asked)
-            pair = with_margin(pair, spans, plan.margin, stopped=stopper is not None)
+            pair = with_margin(pair, spans, plan.margin, stopped=False)
         pairs.append(pair)
     pairs, totals = judge(pairs), log.totals().targets
     contenders = {one.target: Contender(one.usage, own) for one, own in zip(summary.targets, totals, strict=True)}

@@ -82,7 +82,7 @@ class Draft:
                 self.claimed.append(claim(plan, target, self._output or str(self._results)))
                 name = str(self.claimed[-1]) if self._output else self.claimed[-1].name
             targets.append(structs.replace(target, result_file=name))
-        self.plan = structs.replace(plan, targets=tuple(targets))
+        self.plan = self.writer.with_clusters(structs.replace(plan, targets=tuple(targets)))
         self.writer.freeze(self.plan)
         return self.plan
 
@@ -167,7 +167,9 @@ def _bring_up_to_date(log: LogReader, targets: Sequence[Target], live: Path, obs
             return structs.replace(record, response=structs.replace(response, replica=replica))
         if regrade and isinstance(record, Continued):
             return structs.replace(record, unchecked=True)
-        return None if (regrade and isinstance(record, Graded | Decided | Left)) or (unsure and unsure(record)) else record
+        return (
+            None if (regrade and isinstance(record, Graded | Decided | Left)) or (unsure and unsure(record)) else record
+        )
 
     with LogWriter(live) as writer:
         writer.rewrite(graders_fingerprint(), revise)

@@ -4,13 +4,14 @@ import tempfile
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
-from itertools import chain
+from itertools import chain, compress
 from pathlib import Path
 
 from msgspec import Struct, structs
 
 from actors.store.images import ImageStore
 from actors.store.reader import LogReader, StoredCase
+from actors.store.totals import cases_of_target
 from freshbench import __version__
 from freshbench.base.settings import Settings
 from freshbench.results.derive import AnswerSource, derive, stored
@@ -339,7 +340,10 @@ def replay(log: LogReader, question_id: str | None, history: History) -> Replay:
         summary, again = summarise(log), LogReader(Path(scratch))
         before = rows(log, summary, log.cases(case for number in numbers for case in plan.cases_of(number)))
         pairs = zip(before, rows(again, regraded, again.all_cases()), strict=True)
-        cases = [_replayed(old, new) for old, new in pairs if old.response or new.response]
+        # What a target answered after it had left a race has no verdict to compare.
+        ends = [cases_of_target(plan, log.totals().head, target) for target in range(len(plan.targets))]
+        counts = (plan.position(case) < ends[case % len(ends)] for number in numbers for case in plan.cases_of(number))
+        cases = [_replayed(old, new) for old, new in compress(pairs, counts) if old.response or new.response]
     current = graders_fingerprint()
     changed = sum(case.changed for case in cases)
     edited = [suite.name for place, suite in today.items() if suite != plan.suites[place]]

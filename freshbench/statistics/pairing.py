@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import Struct, structs
 
-from actors.early_stopping.stopper import Stopper
+from actors.early_stopping.race import Duel
 from freshbench.base.wording import in_points, plural
 from freshbench.statistics import equivalence, intervals
 
@@ -60,11 +60,11 @@ def measure(
     right: str,
     questions: Sequence[Paired],
     repetitions: tuple[int, int] = (1, 1),
-    stopper: Stopper | None = None,
+    duel: Duel | None = None,
 ) -> TargetPair:
     """The pair is not yet judged: see `judge`.
 
-    A `stopper` brings its own p-value: the ordinary test does not hold for a run that may stop on liking what it sees.
+    A race's `duel` brings its own finding: no ordinary test holds for a run that may stop on liking what it sees.
     """
     if not questions:
         return TargetPair(left=left, right=right, questions=0)
@@ -76,28 +76,42 @@ def measure(
         else:
             difference, size = sums[question.cluster]
             sums[question.cluster] = difference + question.right - question.left, size + 1
-    units += sums.values()
+    # A race counts a cluster once, whatever its size, and the gap that is shown must be the one that it tested.
+    units += ((difference / size, 1) for difference, size in sums.values()) if duel else sums.values()
     lost = sum(question.left > question.right for question in questions)
     won = sum(question.left < question.right for question in questions)
     grain = math.lcm(*repetitions)
     steps = [round(difference * grain) for difference, _ in units]
     least_flip = 1 / min(repetitions)
     plain = grain == 1 and len(units) == len(questions)
-    return TargetPair(
+    pair = TargetPair(
         left=left,
         right=right,
         questions=len(questions),
         units=len(units),
-        difference=sum(difference for difference, _ in units) / len(questions),
+        difference=sum(difference for difference, _ in units) / sum(size for _, size in units),
         interval=intervals.paired_interval(lost, won, len(units))
         if plain
         else intervals.clustered_interval(units, least_flip),
-        p_value=stopper.evidence.p_value if stopper else intervals.sign_flip_test(steps),
+        p_value=duel.p_value if duel else intervals.sign_flip_test(steps),
         left_only=lost,
         right_only=won,
         standard_error=intervals.clustered_error(units, least_flip),
-        passed_over=stopper.unresolved if stopper else None,
     )
+    return _raced(pair, duel) if duel else pair
+
+
+def _raced(pair: TargetPair, duel: Duel) -> TargetPair:
+    pair = structs.replace(
+        pair, adjusted_p_value=duel.adjusted_p_value, passed_over=duel.unresolved, margin=duel.margin
+    )
+    if duel.winner:
+        finding: PairFinding = "better" if duel.winner > 0 else "worse"
+        return structs.replace(pair, finding=finding, words=finding)
+    if duel.equivalent and duel.margin:
+        return structs.replace(pair, finding="equivalent", words=f"equivalent: within {in_points(duel.margin)}")
+    missing = f", with {plural(duel.unresolved, 'case')} that may go either way" if duel.unresolved else ""
+    return structs.replace(pair, words=f"cannot tell: not decided on {plural(pair.questions, 'question')}{missing}")
 
 
 def with_margin(pair: TargetPair, questions: Iterable[equivalence.Span], margin: float, *, stopped: bool) -> TargetPair:
@@ -126,6 +140,10 @@ def judge(pairs: Sequence[TargetPair], *, untested: int = 0) -> list[TargetPair]
 
 def _judged(pair: TargetPair, p_value: float, margin_p_value: float, comparisons: int) -> TargetPair:
     """A gap that is real but within the margin is one that the user has said does not matter."""
+    if pair.passed_over is not None:
+        if margin_p_value > intervals.ALPHA:
+            return pair
+        p_value = pair.adjusted_p_value or 0.0
     pair, real = structs.replace(pair, adjusted_p_value=p_value), p_value <= intervals.ALPHA
     assert pair.difference is not None and pair.standard_error is not None
     side: PairFinding = "better" if pair.difference > 0 else "worse"
@@ -134,10 +152,6 @@ def _judged(pair: TargetPair, p_value: float, margin_p_value: float, comparisons
         return structs.replace(pair, finding="equivalent", words=words)
     if real:
         return structs.replace(pair, finding=side, words=side)
-    if pair.passed_over is not None:
-        missing = f", with {plural(pair.passed_over, 'case')} that may go either way" if pair.passed_over else ""
-        words = f"cannot tell: not decided on {plural(pair.questions, 'question')}{missing}"
-        return structs.replace(pair, words=words)
     if pair.margin and pair.open_questions:
         lacking = f"{plural(pair.open_questions, 'question')} without every verdict could go either way"
         return structs.replace(pair, words=f"cannot tell: {lacking}")

@@ -10,6 +10,7 @@ from freshbench.analysis.comparison import Comparison, Flips, Mean, Side
 from freshbench.base.wording import dollars, first_few, milliseconds, percent, plural, rate
 from freshbench.results.phrases import first_token, prompt_rate
 from freshbench.results.scores.figures import Conversations, Usage
+from freshbench.results.scores.race import DROPPED
 from freshbench.views.pairs import choice_view, evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
 
@@ -46,6 +47,8 @@ def _figures(sides: Sequence[Side]) -> Table:
         )
         figures.add_column(heading, justify="right", overflow="fold")
     figures.add_row("Overall", *(_score(side.overall) for side in sides), style="bold")
+    if any(DROPPED in side.labels for side in sides):
+        figures.add_row("  on questions", *(f"{side.overall.questions:,}" for side in sides), style="yellow")
     for category in dict.fromkeys(category for side in sides for category in side.categories):
         figures.add_row(plain(f"  {category}"), *(_score(side.categories.get(category)) for side in sides))
     figures.add_row("Unparsed replies", *(f"{side.unparsed:,}" for side in sides))

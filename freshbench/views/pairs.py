@@ -27,7 +27,8 @@ def evidence(pair: TargetPair, corrected: bool) -> str:
     if pair.difference is None or pair.interval is None:
         return ""
     interval = f"95% interval {points(pair.interval[0])} to {points(pair.interval[1])}"
-    test = f"{'Holm ' if corrected else ''}p = {pair.adjusted_p_value:.2g}"
+    correction = "Holm " if pair.passed_over is None else "corrected "
+    test = f"{correction * corrected}p = {pair.adjusted_p_value:.2g}"
     if pair.finding == "equivalent":
         test += " for a difference"
     return f"{points(pair.difference)} points on {plural(pair.questions, 'question')} ({interval}, {test})"
@@ -43,8 +44,9 @@ def choice_view(choice: Choice | None) -> Iterator[RenderableType]:
 def pairs_view(summary: Summary) -> Iterator[RenderableType]:
     pairs = [pair for pair in summary.pairs if pair.questions]
     if len(pairs) > _PAIRS_SHOWN:
-        best = max(summary.targets, key=lambda target: target.overall.accuracy or 0).target
-        pairs = [pair for pair in pairs if best in (pair.left, pair.right)]
+        best = max(summary.alike, key=lambda target: target.overall.accuracy or 0).target
+        beaten = [{one.target, one.worse_than} for one in summary.race.left] if summary.race else []
+        pairs = [pair for pair in pairs if best in (pair.left, pair.right) or {pair.left, pair.right} in beaten]
     if pairs:
         yield ""
     for pair in pairs:

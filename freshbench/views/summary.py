@@ -19,6 +19,7 @@ from freshbench.results.phrases import (
     stream_rate,
 )
 from freshbench.results.scores.figures import Figures, RepeatFigures, Usage
+from freshbench.results.scores.race import DROPPED, race_lines
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
 from freshbench.views.classes import ClassesView
@@ -156,6 +157,7 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
     figures = target.overall
     lines: dict[str, str | Text] = {
         "PARTIAL": _partial(target),
+        DROPPED: "It left the race, so this score is over fewer questions than others'." * (DROPPED in target.labels),
         MIXED: _mixed(target),
         "Stopped": target.stopped.advice if target.stopped else "",
         "Low score": plain("\n".join(low_score_lines(scores)), "yellow"),
@@ -175,8 +177,10 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
     return facts(lines)
 
 
-def _standings(targets: Sequence[TargetSummary]) -> Table:
-    standings = table("All targets", ">Score", ">95% interval", ">First token", ">Tokens/s", ">Cost", "")
+def _standings(summary: Summary) -> Table:
+    targets = summary.alike
+    title = "All targets" if len(targets) == len(summary.targets) else "Not dropped"
+    standings = table(title, ">Score", ">95% interval", ">First token", ">Tokens/s", ">Cost", "")
     for target in sorted(
         targets, key=lambda one: -1 if one.overall.accuracy is None else one.overall.accuracy, reverse=True
     ):
@@ -220,10 +224,12 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield ""
         yield slices_view(summary.by)
     if len(summary.targets) > 1 and summary.resolved:
-        yield from () if card else ("", _standings(summary.targets))
+        yield from () if card else ("", _standings(summary))
         if not card and any(target.usage.timings_inflated for target in summary.targets):
             yield plain(INFLATED, "dim")
         yield pairs_view(summary)
+        if lines := race_lines(summary.race):
+            yield plain("\n" + "\n".join(lines))
     if summary.restarts:
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")
@@ -262,7 +268,7 @@ def runs_view(summaries: Sequence[Summary]) -> RenderableType:
                 "" if place else summary.run_id,
                 plain("" if place else f"{summary.started_at.astimezone():%m-%d %H:%M}", "dim"),
                 plain(target.target),
-                plain(", ".join(summary.suite_labels)),
+                plain(", ".join(score.label for score in summary.scores_of(target.target))),
                 percent(figures.accuracy),
                 status,
             )

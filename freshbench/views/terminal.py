@@ -20,6 +20,7 @@ _LABEL_STYLES = {
     "PARTIAL": "bold reverse yellow",
     "INCOMPLETE": "bold reverse yellow",
     "MIXED": "bold reverse red",
+    "DROPPED": "bold reverse yellow",
     "SYNTHETIC": "bold magenta",
 }
 

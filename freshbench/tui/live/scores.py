@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from freshbench.base.wording import dollars, duration, percent, percent_range
 from freshbench.results.scores.figures import Figures, Usage
+from freshbench.results.scores.race import DROPPED, race_lines
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import NON_CANONICAL, TargetSummary
 from freshbench.tui.live.drawing import (
@@ -50,6 +51,8 @@ def headings(*texts: str) -> list[Line]:
 def _eta(target: TargetSummary) -> Line:
     if target.overall.pending:
         return say("-", "faint") if target.eta_s is None else say(clock(target.eta_s))
+    if DROPPED in target.labels and not target.overall.unresolved:
+        return say("left", "muted")
     return say("PARTIAL", "warning") if target.overall.unresolved else say("done", "muted")
 
 
@@ -59,7 +62,8 @@ def _standing(target: TargetSummary) -> list[Line]:
     return [
         say(f"{done:>{len(str(figures.cases))}}") + say(f"/{figures.cases}", "muted"),
         _eta(target),
-        say(f"{MIXED} " * (MIXED in target.labels), "warning") + say(percent(figures.accuracy), "strong"),
+        say("".join(f"{label} " for label in (MIXED, DROPPED) if label in target.labels), "warning")
+        + say(percent(figures.accuracy), "strong"),
         say(percent_range(figures.interval), "muted"),
         say(percent(figures.partial_score)),
     ]
@@ -151,7 +155,7 @@ def categories(moment: Moment, frame: Frame) -> list[Line]:
     digits = len(str(max((figures.cases for _, _, figures in rows), default=0)))
     counts = 3 * (digits + 2)
     label = min(max([10, *(len(text) for text, _, _ in rows)]), max(24, frame.width // 2 - counts - 10))
-    together = label + len(each) * (GAP + counts + 4) <= frame.width
+    together = label + len(each) * (GAP + counts + 4) <= frame.width and len(moment.summary.alike) == len(each)
     numbers = range(len(each)) if together else [frame.chosen]
     least = label + len(numbers) * (GAP + counts + 4)
     blocks = max(1, min((frame.width + GAP) // (least + GAP), -(-len(rows) // max(frame.height - 1, 1))))
@@ -176,7 +180,8 @@ def categories(moment: Moment, frame: Frame) -> list[Line]:
         heading = fit(whose, frame.width - length(legend)) + legend
     depth = -(-len(lines) // blocks)
     shown = [joined(lines[row::depth]) for row in range(depth)]
-    return [heading, *_measures(moment, frame), *shown, *_classes(moment, frame)]
+    race = [fit(say(line, "muted"), frame.width) for line in race_lines(moment.summary.race)]
+    return [*race, heading, *_measures(moment, frame), *shown, *_classes(moment, frame)]
 
 
 def _measures(moment: Moment, frame: Frame) -> Iterator[Line]:

@@ -33,7 +33,7 @@ def _reasons(card: Scorecard, summary: Summary, rows: Sequence[Sequence[AreaStan
         if area.unavailable and not standings[0].suite:
             reasons[area.name] = area.gap
         else:
-            pairs = zip(summary.targets, standings, strict=True)
+            pairs = zip(summary.alike, standings, strict=True)
             lines = [f"{area.title} is UNAVAILABLE for {one.target}: {own.reason}." for one, own in pairs if own.reason]
             reasons[area.name] = "\n".join(lines)
     return reasons
@@ -41,7 +41,7 @@ def _reasons(card: Scorecard, summary: Summary, rows: Sequence[Sequence[AreaStan
 
 @group()
 def scorecard_view(summary: Summary, card: Scorecard) -> Iterator[RenderableType]:
-    targets, several = summary.targets, len(summary.targets) > 1
+    targets, several = summary.alike, len(summary.targets) > 1
     scores = {(score.target, score.suite): score for score in summary.scores}
     names = [f">{target.target}" for target in targets]
     grid = table("Area", "Benchmark", *names, *[">95% interval", ">Passed"] * (not several))

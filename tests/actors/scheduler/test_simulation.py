@@ -7,7 +7,7 @@ from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
-from actors.store.totals import cases_of_each_target
+from actors.store.totals import cases_of_target
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Append, Ask, Count, Grade, Release, Serve
@@ -126,25 +126,32 @@ class Watched(World):
             assert count <= max(pace.concurrency for pace in self.paces_at(url))
 
 
+def staggered(case):
+    """Of three targets the first is always wrong, and the second not until later."""
+    return case % 3 == 2 or (case % 3 == 1 and case < 18)
+
+
 class Storm(RuleBasedStateMachine):
     world = None
 
     @initialize(
         questions=st.integers(1, 16) | st.just(30),
-        paces=st.lists(PACES, min_size=1, max_size=2),
+        paces=st.lists(PACES, min_size=1, max_size=3),
         repeats=st.integers(1, 2),
         until_decided=st.booleans(),
+        margin=st.sampled_from([None, 60]),
         budget=st.just(Budget()) | BUDGETS,
         poisoned=st.just(set()) | st.sets(st.integers(0, 15), min_size=3),
         turns=TURNS,
         linger_s=st.sampled_from([0.0, 0.02]),
     )
-    def begin(self, questions, paces, repeats, until_decided, budget, poisoned, turns, linger_s):
+    def begin(self, questions, paces, repeats, until_decided, margin, budget, poisoned, turns, linger_s):
         self.poisoned = poisoned
         targets = [target(f"t{number}", **pace) for number, pace in enumerate(paces)]
         plan = {"repetitions": repeats, "passes": passes, "turns": lambda question: turns[question % len(turns)]}
-        if until_decided and len(targets) == 2:
-            plan |= {"order_seed": 0, "servers_at_once": 2, "passes": second_is_better}
+        if until_decided and len(targets) > 1:
+            plan |= {"order_seed": 0, "margin": margin, "passes": second_is_better if len(targets) == 2 else staggered}
+            plan |= {"servers_at_once": 2}
         self.calm = World(questions, *(target(one.name) for one in targets), **plan)
         assert self.calm.play() == "completed"
         self.world = Watched(questions, *targets, budget=budget, linger_s=linger_s, **plan)
@@ -301,7 +308,8 @@ class Storm(RuleBasedStateMachine):
             world.resume(budget=Budget())
             assert world.play() == "completed"
         totals, calm = world.store.totals, self.calm.store.totals
-        cases = range(cases_of_each_target(world.plan, totals.head) * len(world.plan.targets))
+        ends = [cases_of_target(world.plan, totals.head, number) for number in range(len(world.plan.targets))]
+        cases = [case for case in range(max(ends) * len(ends)) if case // len(ends) < ends[case % len(ends)]]
         assert sorted(record.case for record in world.store.records(records.Graded)) == list(cases)
         assert all(world.verdicts[case] == ("pass" if world.passes(case) else "fail") for case in cases)
         assert all(record.response.content != CUT for record in world.store.records(records.Answered))
@@ -314,7 +322,8 @@ class Storm(RuleBasedStateMachine):
                 [(one.cases, one.turns) for one in each.conversations.values()] for each in (own, calm_own)
             )
             assert sums == calm_sums
-        assert (totals.head.decided, world.tallies) == (calm.head.decided, calm.tallies)
+        assert (totals.head.decided, totals.head.left) == (calm.head.decided, calm.head.left)
+        assert world.tallies == self.calm.tallies
 
 
 TestStorm = Storm.TestCase

@@ -223,13 +223,17 @@ class World:
 
     def check_against(self, calm):
         """Whatever is stated so far, in the log or to a reader, is what the calm run finds."""
-        final, decided = calm.store.totals.head.decided, self.store.totals.head.decided
-        evidence, truth = (reweighed(one.plan, one.store.indexes()).evidence for one in (self, calm))
-        if evidence.decisive:
-            assert final and evidence.may_have_won == truth.may_have_won, "a finding that the calm run does not make"
-        if decided:
-            assert evidence.decisive and final.questions <= decided.questions
-            assert decided.unresolved or decided == final, "decided at another question"
+        final, head = calm.store.totals.head, self.store.totals.head
+        race, truth = (reweighed(one.plan, one.store.indexes()).race for one in (self, calm))
+        assert race.beaten_by.keys() <= truth.beaten_by.keys(), "a target left that the calm run keeps"
+        if race.over:
+            assert (race.racing, race.equivalent) == (truth.racing, truth.equivalent), "not the calm run's finding"
+        for left in head.left:
+            assert left.target in race.beaten_by and final.ending(left.target).questions <= left.ending.questions
+            assert left.ending.unresolved or left in final.left, "left at another question"
+        if decided := head.decided:
+            assert race.over and final.decided.questions <= decided.questions
+            assert decided.unresolved or decided == final.decided, "decided at another question"
 
     @property
     def calm_verdicts(self):

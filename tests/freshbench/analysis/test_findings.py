@@ -40,7 +40,6 @@ def test_a_templates_questions_count_as_one(project):
     ]
     with Simulator(adder) as simulator:
         ended = project.run(simulator.url, project.write("s.jsonl", "\n".join(map(json.dumps, lines))))
-        assert "cluster" in project.run(simulator.url, "s.jsonl", "--model", "n", "--until-decided").error["message"]
     assert ended.score["interval"] == pytest.approx(wilson_interval(5 / 6, 6))
     assert "count as one" in ended.data["targets"][0]["notes"][0]
 

@@ -66,13 +66,11 @@ def test_text_that_looks_like_an_image_is_counted_as_text():
 
 def test_a_dry_run_refuses_what_the_real_run_refuses(project):
     sums = project.sums(2)
-    clusters = project.write("c.jsonl", json.dumps({"prompt": "1 + 1", "expected": 2, "cluster": "t"}))
     code = project.suite({"f": ("Write f.", {"type": "python_tests", "tests": "assert f() == 1"})}, "code.yaml")
     with Simulator(adder) as simulator:
         for words, *flags in [
             ("two targets", sums, "--until-decided"),
             ("--shard", sums, "--model", "n", "--until-decided", "--shard", "1/2"),
-            ("single questions", clusters, "--model", "n", "--until-decided"),
             ("--price", sums, "--provider", "openai", "--api-key", "mock-key", "--max-cost", 1),
             ("already exists", sums, "--output", sums),
             ("--seed", "fresh/paths", "--shard", "1/2"),
