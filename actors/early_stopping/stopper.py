@@ -16,12 +16,15 @@ from protocol.plan import Plan
 from protocol.questions import Question
 from protocol.records import Decided, Graded, Left, Record
 
-# Where servers start in turn, the questions of the first round. Each later one doubles the total.
-FIRST_ROUND = 100
+# Where servers start in turn, the questions of the first round. Each later one adds half as many as went before.
+_FIRST_ROUND = 200
 
 
 def round_end(weighed: int) -> int:
-    return FIRST_ROUND << (weighed // FIRST_ROUND).bit_length()
+    end = _FIRST_ROUND
+    while end <= weighed:
+        end += end // 2
+    return end
 
 
 class Stopper:

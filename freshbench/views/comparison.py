@@ -48,7 +48,7 @@ def _figures(sides: Sequence[Side]) -> Table:
         figures.add_column(heading, justify="right", overflow="fold")
     figures.add_row("Overall", *(_score(side.overall) for side in sides), style="bold")
     if any(DROPPED in side.labels for side in sides):
-        figures.add_row("  on questions", *(f"{side.overall.questions:,}" for side in sides), style="yellow")
+        figures.add_row("  on questions", *(f"{side.overall.resolved:,}" for side in sides), style="yellow")
     for category in dict.fromkeys(category for side in sides for category in side.categories):
         figures.add_row(plain(f"  {category}"), *(_score(side.categories.get(category)) for side in sides))
     figures.add_row("Unparsed replies", *(f"{side.unparsed:,}" for side in sides))

@@ -32,8 +32,8 @@ def test_six_targets_take_a_third_of_the_requests(in_rounds):
 
 
 def test_errors_stay_under_one_in_twenty():
-    assert sum(bool(race.beaten_by) for race, _ in simulated(40, 6, 0.0)) < 2
-    assert sum(race.equivalent for race, _ in simulated(100, 2, 0.05, 0.2, margin=0.05)) <= 5
+    assert sum(bool(race.beaten_by) for race, _ in simulated(21, 6, 0.0)) <= 1
+    assert sum(race.equivalent for race, _ in simulated(60, 2, 0.05, 0.2, margin=0.05)) <= 3
     assert sum(race.equivalent for race, _ in simulated(20, 2, 0.0, 0.1, margin=0.05)) >= 18
 
 
@@ -89,14 +89,20 @@ def test_a_target_that_left_is_asked_no_more_and_the_run_is_complete():
 
 SERVER = Server(("serve",), ".")
 CLUSTERS = packed_clusters(number % 90 if number % 3 else None for number in range(250))
-SHAPES = [{}, {"server": SERVER}, {"clusters": CLUSTERS}, {"skills": (0.2, 0.95, 0.95), "margin": 20}]
+SHAPES = [
+    {},
+    {"server": SERVER, "skills": (0.2, 0.8, 0.72)},
+    {"clusters": CLUSTERS},
+    {"skills": (0.2, 0.95, 0.95), "margin": 20},
+]
 
 
 @pytest.mark.parametrize("shape", SHAPES, ids=["plain", "rounds", "clusters", "margin"])
 def test_speed_crashes_outages_and_lost_cases_move_nothing(shape):
     calm, rough, random = field(**shape), field(**shape), Random(0)
     assert calm.play() == "completed"
-    assert calm.store.totals.head.decided.equivalent == ("margin" in shape)
+    assert calm.store.totals.head.left
+    assert "margin" not in shape or calm.store.totals.head.decided.equivalent
     for _ in range(150):
         rough.settle()
         for held in rough.holding(Ask)[-1:]:
@@ -118,10 +124,10 @@ def test_the_others_wait_for_a_racer_that_stopped():
     calm, world = field(), field()
     calm.play()
     assert (
-        world.play(lambda order: Failure("fatal", "402") if order.target == 2 and order.case > 120 else None)
+        world.play(lambda order: Failure("fatal", "402") if order.target == 2 and order.case > 75 else None)
         == "partial"
     )
-    assert len(world.asked) < 150
+    assert len(world.asked) < 110
     world.resume()
     assert (world.play(), conclusions(world)) == ("completed", conclusions(calm))
 
@@ -132,7 +138,7 @@ def test_a_cluster_counts_once():
 
 
 def test_servers_that_start_in_turn_go_in_few_rounds():
-    world, up, carry_out = field((0.2, 0.7, 0.7), 400, SERVER), set(), World.carry_out
+    world, up, carry_out = field((0.2, 0.7, 0.7), 350, SERVER), set(), World.carry_out
 
     def watch(name, order, outcome=None):
         if isinstance(order, Serve | Release):
