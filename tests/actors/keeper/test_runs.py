@@ -101,3 +101,13 @@ def test_gguf_benchmarks_a_real_model(project, shared):
     assert ended.score["passed"] + ended.score["failed"] == 2
     (log,) = project.folder.glob("results/runs/*/server-1.log")
     assert "smollm2.gguf" in log.read_text()
+
+
+def test_a_race_starts_each_server_once_a_round(project):
+    commands = stand_in("a"), stand_in("b", "wrong"), stand_in("c")
+    targets = [{"name": f"t{number}", "model": "m", "serve": shlex.join(one)} for number, one in enumerate(commands)]
+    config = project.write("race.yaml", json.dumps({"targets": targets, "until_decided": True}))
+    ended = project("run", project.sums(210), "--config", config, "--delay", 0, "--concurrency", 4, "--json")
+    assert (ended.code, ended.data["race"]["remaining"], passed(ended)) == (0, ["t0", "t2"], [210, 0, 210]), ended
+    assert [event["name"] for event in events(project.folder, "started")] == ["a", "b", "c", "a"]
+    assert not survivors(project.folder)

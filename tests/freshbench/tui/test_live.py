@@ -172,3 +172,16 @@ def test_the_confusion_matrix_stands_below_the_categories(project):
             await app.action_quit()
 
     asyncio.run(drive())
+
+
+def test_a_race_says_who_left(project):
+    flags = ["--model", "poor", "--model", "n", "--until-decided"]
+    with Simulator(lambda request: Reply("0") if request.model == "poor" else adder(request)) as simulator:
+        project.run(simulator.url, project.sums(30), *flags)
+
+    async def drive():
+        app = FreshBenchApp(latest())
+        async with app.run_test(size=(120, 40)):
+            await until(app, "DROPPED", "poor left after 14 questions, worse than m", "It saved")
+
+    asyncio.run(drive())
