@@ -189,6 +189,23 @@ def test_two_prompts_are_compared(follow, project, endpoint):
     assert "cannot tell" in run.out and len(endpoint.requests) == 2 * 50
 
 
+def test_a_table_is_run_sliced_and_exported(follow, project, endpoint):
+    project.write("tickets.csv", "id,text,label,team\nT1,Charged twice,billing,north\nT2,It is late,shipping,south\n")
+    _, show, _ = ends = follow("docs/data.md")
+    assert [end.code for end in ends] == [0] * 3, ends
+    assert len(endpoint.requests) == 2
+    assert "team" in show.out
+    assert "T2" in (project.folder / "results.csv").read_text()
+
+
+def test_a_new_model_gets_its_scorecard(follow, endpoint):
+    ends = follow("docs/scorecard.md")
+    assert [end.code for end in ends] == [0] * 4, ends
+    # Nothing can be downloaded, which leaves the fresh area.
+    assert len(endpoint.requests) == 10 + 60
+    assert "Scorecard v" in ends[-1].out and "| Fresh" in ends[-1].out
+
+
 def test_pocketbenchs_commands_run(follow):
     scenario, inspect, replay = follow("docs/from-pocketbench.md")
     assert scenario.lines[-1]["status"] == "completed"

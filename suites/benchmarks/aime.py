@@ -1,4 +1,7 @@
-"""AIME: both papers of each year, with a whole number below 1,000 for each answer."""
+"""AIME: both papers of each year, with a whole number below 1,000 for each answer.
+
+2026 is kept as published, though another project reports that its problem 25 should have the answer 340.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar

@@ -1,4 +1,7 @@
-"""ARC-Challenge: school science questions with three to five options, which the data labels by letter or by digit."""
+"""ARC-Challenge: school science questions with three to five options, which the data labels by letter or by digit.
+
+This is the test split. Shots are the first validation rows. Unlike in the paper, a tie earns no part marks.
+"""
 
 from collections.abc import Iterator
 from typing import Any, TypedDict

@@ -1,4 +1,12 @@
-"""BFCL v4: the single-turn categories whose functions are Python's, offered as native tools."""
+"""BFCL v4: the single-turn categories whose functions are Python's, offered as native tools.
+
+Repeated questions are kept, as are four that offer no function and four that no reply can pass.
+
+Unlike in the reference checker: where no call is right, a broken call, a call written as text and a cut reply fail.
+Right parallel calls pass in any order, even if one suits two that are expected. Arithmetic is never evaluated. `0` is
+not `false` inside an object. Text in another case passes deep inside a value, and for an argument declared as another
+type.
+"""
 
 from collections.abc import Iterator, Mapping
 from itertools import product

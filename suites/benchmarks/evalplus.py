@@ -1,4 +1,11 @@
-"""HumanEval+ and MBPP+: functions that must return what the canonical solution does, on many more inputs."""
+"""HumanEval+ and MBPP+: functions that must return what the canonical solution does, on many more inputs.
+
+EvalPlus 0.3.1 gives each call 1 s by the clock, or four times the canonical time, and compares in the reply's process,
+where an object that equals anything passes. Here all calls share a limit of CPU time, and plain values are compared in
+another process. Floats are tolerated at any depth and integers never, where EvalPlus lets integers be near once a task
+has returned a float. A match goes by truth, where EvalPlus takes `0` or an empty text for one. One of the 112 inputs of
+MBPP task 255 is left out, for its memory.
+"""
 
 import json
 from collections.abc import Callable, Iterator

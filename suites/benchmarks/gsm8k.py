@@ -1,4 +1,7 @@
-"""GSM8K: school word problems, each with a whole number for its answer."""
+"""GSM8K: school word problems, each with a whole number for its answer.
+
+This is the test split. Shots are the first training rows.
+"""
 
 import re
 from collections.abc import Iterator

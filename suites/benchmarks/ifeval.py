@@ -1,4 +1,11 @@
-"""IFEval: prompts with instructions that a program can check, of 25 kinds."""
+"""IFEval: prompts with instructions that a program can check, of 25 kinds.
+
+Verdicts differ from the reference scorer's in these ways. Where two prompts ask for `#` and `!`, the sign is counted,
+not a random letter. The language detector is seeded, and a reply without letters fails. So does a cut reply, whose end
+might have broken the instruction. Unlike in NLTK's Punkt, a closing `**` is no sentence, and Chinese and Indic full
+stops end one. `DON'T` is one word in capitals, not two, and `I'm` none. `NaN` is not JSON, and empty paragraphs are not
+counted on the way to the nth.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any

@@ -1,4 +1,7 @@
-"""MGSM: the same 250 problems of GSM8K in eleven languages, each asked in its own."""
+"""MGSM: the same 250 problems of GSM8K in eleven languages, each asked in its own.
+
+The meta-prompting study's scorer matches substrings, so that 14 passes for 4. This compares numbers.
+"""
 
 from collections.abc import Iterator
 

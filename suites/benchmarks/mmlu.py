@@ -1,4 +1,8 @@
-"""MMLU: four-option questions in 57 subjects. Rows that repeat another are kept, as published figures count them."""
+"""MMLU: four-option questions in 57 subjects. Rows that repeat another are kept, as published figures count them.
+
+This is the test split, where 105 rows are repeats. In the four that list the right option twice, only the keyed letter
+passes. Shots are the subject's first dev rows.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

@@ -1,4 +1,7 @@
-"""MMLU-Pro: harder questions in 14 subjects, with up to ten options each."""
+"""MMLU-Pro: harder questions in 14 subjects, with up to ten options each.
+
+This is the test split. Shots are the subject's validation rows.
+"""
 
 from collections import defaultdict
 from collections.abc import Iterator

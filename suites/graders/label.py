@@ -1,4 +1,8 @@
-"""The label grader: the reply must settle on one class of several."""
+"""The label grader: the reply must settle on one class of several.
+
+The class is the first of: the last one stated; the only one that is a field, opens a sentence or is in bold; the
+conclusion's; the only one that is not denied, doubted or conceded. Of two that overlap, the longer counts.
+"""
 
 import functools
 from typing import ClassVar

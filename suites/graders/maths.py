@@ -1,4 +1,9 @@
-"""The math grader: the reply's final answer has the value of the expected one, however either is written."""
+"""The math grader: the reply's final answer has the value of the expected one, however either is written.
+
+math-verify alone takes a number from a cut reply, rounds to six places, reads `1000(26)` as 1026 and words as products
+of letters, and rejects a fraction with grouped digits or an inequality for an interval. This does none of these. Units
+are not compared. An expected value below 1 is a proportion, unless it has a percent sign.
+"""
 
 from typing import ClassVar
 

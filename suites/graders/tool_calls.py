@@ -1,4 +1,8 @@
-"""The grader of tool calls. Calls are compared, and the text of the reply is ignored."""
+"""The grader of tool calls. Calls are compared, and the text of the reply is ignored.
+
+For the partial score, calls are paired by position under the defaults, and otherwise for the best total. That is
+divided by the number expected or made, whichever is larger; with `allow_additional`, by the number expected.
+"""
 
 import json
 from bisect import bisect_left

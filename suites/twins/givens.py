@@ -1,4 +1,8 @@
-"""Which numbers of a problem may change, and to what. A number whose part in the story is in doubt stays."""
+"""Which numbers of a problem may change, and to what. A number whose part in the story is in doubt stays.
+
+So do number words, percentages, fractions, ordinals, years, banknotes, 1, and whatever could be a step's result or a
+constant that the story calls for. Problems with clock times, ratios or rounding have no twin.
+"""
 
 import re
 from collections import Counter

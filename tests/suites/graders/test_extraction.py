@@ -15,8 +15,32 @@ from tests.harness import ROOT
 NUMBER = {"type": "numeric", "expected": 7, "extract": True}
 LETTER = {"type": "choice", "expected": "A"}
 
-# A reply, then what is read from it, in the manual's notation.
+# A reply, then what is read from it. ⏎ is a line break, and ✂ the token limit.
 NUMBERS = r"""
+**Final answer:** $2,400 → 2400
+So we get \boxed{\frac{3}{4}}. → 3/4
+{"answer": "48 m^2", "steps": 3} → 48
+Answer: 5 * 3 = 15 → 15
+Answer: 2 1/2 cups → 5/2
+The answer is twenty-one. → 21
+Answer: $1.5 million → 1500000.0
+#### 11⏎Question: How many limes?⏎#### 15 → 11
+She reads **210** pages, 30 a day. → 210
+240 / 60 = 4⏎It takes 4 hours to dig 30 holes. → 4
+Each gets 16.⏎Check: 16 x 5 = 80 → 16
+Answer: 16⏎Check: 16 x✂ → 16
+一共是3万5000元。 → 35000
+Answer: 6⏎If Ann came too, the answer would be 7. → 6
+Answer: Ann has 16 figs. She eats 7.⏎So she has 9. → 9
+The answer is 42! → 42
+Answer: 5! → unparsed
+Answer: 2 pi → unparsed
+Answer: 2 hours and 30 minutes → unparsed
+It takes 20-24 days. → unparsed
+It's not 20. → unparsed
+Answer: 3:30 → unparsed
+Answer: 16✂ → unparsed
+She has 16 left, and then✂ → unparsed
 Answer: 1.2e3 → 1200
 The answer is $6.02 \times 10^{3}$ atoms. → 6020
 Answer: 2½ → 5/2
@@ -122,6 +146,18 @@ The answer is 12, because each of the four boxes holds✂ → 12
 12✂ → unparsed
 """
 LETTERS = r"""
+c → C
+C) Copper → C
+A whale nurses its young, so the answer is (d). → D
+Answer: A) Hepatitis B → A
+The correct option is **C**. → C
+A is too small. B is correct. → B
+Answer: B⏎Correction: C → C
+La respuesta es la B. → B
+The lightest gas is D. Hydrogen. → D
+I doubt that A is correct. → unparsed
+Answer: B or C → unparsed
+A. Oak⏎B. Pine⏎C. Fern → unparsed
 (b) → B
 a → A
 **B** → B
