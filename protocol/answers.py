@@ -70,11 +70,13 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     output_tokens: int | None = None
     token_split_source: Literal["server", "tokenizer", "estimated"] | None = None
 
+    # These three are from llama.cpp's own timings.
     prompt_latency_ms: float | None = None
     prompt_tokens_per_second: float | None = None
     generation_latency_ms: float | None = None
     tokens_per_second: float | None = None
     throughput_source: Literal["server", "end_to_end"] | None = None
+    # These three are as we measured them.
     time_to_first_token_ms: float | None = None
     max_inter_token_stall_ms: float | None = None
     latency_ms: float | None = None

@@ -9,6 +9,8 @@ from msgspec import json, structs
 
 from protocol.answers import TOKEN_COUNTS, Response, Turn
 
+# Has `role` and `content`, which is null where it is withheld. A reply also has its `turn`, the known fields of a
+# response, and `as_sent`, which its provider needs back.
 Message = dict[str, Any]
 _SUMMED = (
     *TOKEN_COUNTS,

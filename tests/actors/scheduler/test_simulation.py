@@ -1,4 +1,8 @@
-"""Hypothesis plays a hostile world. Whatever it does, the run ends, and ends with the calm run's verdicts."""
+"""Hypothesis plays a hostile world. Whatever it does, the run ends, and ends with the calm run's verdicts.
+
+A stored answer is asked for again only as a witness, and a turn only from committed ones. No request passes a
+concurrency, a request rate or a budget, or comes before its `Retry-After`. STORM_EXAMPLES=N runs N unseeded examples.
+"""
 
 import os
 from collections import Counter

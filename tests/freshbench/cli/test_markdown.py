@@ -45,7 +45,7 @@ def test_nothing_mentions_links_or_commands():
 @pytest.fixture(scope="module")
 def job(tmp_path_factory):
     """The manual's workflow, whose shell steps are run after a model has got worse."""
-    manual = (ROOT / "docs/scripts.md").read_text(encoding="utf-8")
+    manual = (ROOT / "docs/gate.md").read_text(encoding="utf-8")
     steps = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])["jobs"]["evaluate"]["steps"]
     with closing(Project(tmp_path_factory.mktemp("job"))) as project:
         with Simulator(adder) as good:
