@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from protocol.answers import Response, Turn
+from protocol.beginnings import Mark
 from protocol.plan import Credentials, Sandbox, Target
 from protocol.probabilities import Prefill
 from protocol.records import (
@@ -58,6 +59,8 @@ class Ask(Tagged, frozen=True):
     witness: bool = False
     # The turns so far, in a conversation. None where the question takes one reply.
     history: tuple[Turn, ...] | None = None
+    # The ends of the beginnings that it shares with other requests.
+    marks: tuple[Mark, ...] = ()
     # The worker sets these: how many likeliest tokens to ask for, and what it has made the end of the prompt.
     top_tokens: int = 0
     prefill: Prefill | None = None

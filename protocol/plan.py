@@ -349,6 +349,8 @@ class Plan(Struct, frozen=True):
     scorecard: Scorecard | None = None
     fidelity: Fidelity | None = None
     speed: Sweep | None = None
+    # The store sets it, which spares a run of short prompts the search for beginnings that they share.
+    long_prompts: bool = False
     # In points of 100: targets that are shown to be this close are equivalent.
     margin: float | None = None
 

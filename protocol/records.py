@@ -34,7 +34,7 @@ class Asked(Tagged, frozen=True):
 
 
 class Skipped(Tagged, frozen=True):
-    """A run that was put together from others holds nothing for this case."""
+    """Nothing is held for this case yet, though a later one follows."""
 
     case: int
 

@@ -15,6 +15,7 @@ from actors.providers.base import (
     inline_data,
     with_version,
 )
+from actors.providers.cache_marks import ANTHROPIC_MARK, mark_on
 from actors.providers.chat_completions import ENDINGS
 from actors.providers.history import NO_REPLY, Message
 from actors.wire.as_sent import AsSent, extend
@@ -35,6 +36,7 @@ _TOOL_CHOICES = {"auto": "auto", "none": "none", "required": "any"}
 class Messages(Api):
     path = "/messages"
     first_page = "limit=1000"
+    takes_marks = True
 
     def __init__(self, target: Target) -> None:
         super().__init__(target)
@@ -106,7 +108,7 @@ class Messages(Api):
         request = {
             "messages": turns,
             "system": system,
-            "tools": [_tool(tool["function"]) for tool in asked.get("tools", ())],
+            "tools": [_tool(tool["function"]) | mark_on(tool, ANTHROPIC_MARK) for tool in asked.get("tools", ())],
             "tool_choice": _tool_choice(asked.get("tool_choice")),
         }
         return json.dumps({name: value for name, value in request.items() if value or name == "messages"}).encode()
@@ -166,10 +168,12 @@ def _blocks(message: dict[str, Any]) -> list[dict[str, Any]]:
     if "blocks" in message:
         return list(message["blocks"])
     # An empty text block is refused.
-    blocks = [_block(part) for part in content_parts(message) if part.get("text") != ""]
+    parts = [part for part in content_parts(message) if part.get("text") != ""]
     if message["role"] == "tool":
-        return [{"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": blocks}]
-    return blocks + _tool_uses(message)
+        result = {"type": "tool_result", "tool_use_id": message["tool_call_id"], "content": list(map(_block, parts))}
+        # Only a block at the top may be marked.
+        return [result | (mark_on(parts[-1], ANTHROPIC_MARK) if parts else {})]
+    return [_block(part) | mark_on(part, ANTHROPIC_MARK) for part in parts] + _tool_uses(message)
 
 
 def _tool_uses(message: dict[str, Any]) -> list[dict[str, Any]]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any, ClassVar
 
+from actors.providers.cache_marks import marker_of
 from actors.providers.history import Message, restore_text
 from actors.wire.as_sent import AsSent
 from actors.wire.fusing import TokenShape
@@ -34,11 +35,15 @@ class Api:
     tokenizes: ClassVar[bool] = True
     # The query for the first page of the list of models.
     first_page: ClassVar[str] = ""
+    # Its messages can carry the marks of a prompt cache.
+    takes_marks: ClassVar[bool] = False
 
     def __init__(self, target: Target) -> None:
         self.target = target
         self.extra: dict[str, Any] = json.loads(target.sampling.extra_body or "{}")
         self._opening = cache(self._encode_fields)
+        self._marker = marker_of(target, self.extra) if self.takes_marks else None
+        self._marks_refused = False
 
     @property
     def may_continue(self) -> bool:
@@ -76,6 +81,14 @@ class Api:
         """Learn from a refusal. True if the request would now be another, and is worth sending again."""
         return False
 
+    def drop_marks(self, failure: Failure) -> bool:
+        """As `adapt`, for a gateway that knows nothing of cache marks."""
+        if failure.kind not in ("rejected", "fatal") or not (self._marker and self._marker.is_refused(failure.detail)):
+            return False
+        self._marks_refused = True
+        self._opening.cache_clear()
+        return True
+
     def reconsider(self, failure: Failure, order: Ask) -> Failure:
         """What a failure means with this provider, where that is not what it means with all."""
         return failure
@@ -110,8 +123,9 @@ class Api:
             opening = self._encode_fields(order.stream, order.repetition, order.omit_temperature, probing)
         else:
             opening = self._opening(order.stream, order.repetition, order.omit_temperature)
+        marker = None if self._marks_refused or self.target.top_tokens else self._marker
         # Both are JSON objects already, so their members are spliced.
-        return b"%b,%b" % (opening, self.question(order.prompt).lstrip()[1:])
+        return b"%b,%b" % (opening, self.question(marker.marked(order) if marker else order.prompt).lstrip()[1:])
 
     def _encode_fields(
         self, stream: bool, repetition: int, omit_temperature: bool, more: dict[str, Any] | None = None
@@ -119,6 +133,8 @@ class Api:
         sampling = self.target.sampling
         seed = None if sampling.sampling_seed is None else sampling.sampling_seed + repetition
         fields = self.fields(stream, None if omit_temperature else sampling.temperature, seed)
+        if self._marker and not self._marks_refused:
+            fields |= self._marker.fields
         return json.dumps(_merged(_merged(fields, more) if more else fields, self.extra))[:-1].encode()
 
 

@@ -94,6 +94,7 @@ def _only_adds(data: bytes, text: str) -> bool:
 class OpenAiStyle(Api):
     """What Chat Completions and Responses share: the same servers and gateways speak both."""
 
+    takes_marks = True
     _named_choice_holds = True
     # As the list of models names them, which tells the server's make.
     _owners: frozenset[str | None] = frozenset()

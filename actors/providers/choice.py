@@ -36,4 +36,4 @@ class ApiChoice:
         elif api is self._responses and failure.kind == "not_found":
             # A gateway may offer every model by Chat Completions alone.
             self._guessed = "none"
-        return self.api(order) is not api or api.adapt(failure)
+        return self.api(order) is not api or api.drop_marks(failure) or api.adapt(failure)

@@ -3,12 +3,19 @@
 import re
 from typing import Literal
 
-from protocol.plan import Target
+from msgspec import structs
+
+from protocol.plan import Price, Target
 
 # Which questions only the Responses API can take.
 Need = Literal["none", "with tools", "all"]
 
 _RESPONSES_ONLY = r"(gpt-\d|o\d).*-(pro|codex|deep-research)\b|codex-|computer-use-"
+_LEAST_CACHED = {
+    r"opus-4-[56]\b|haiku-4": 4096,
+    r"opus-4-7|mythos-preview|claude-3.*haiku": 2048,
+    r"opus-4|sonnet-4|sonnet-5(?!-\d\b)|claude-3": 1024,
+}
 
 
 def _version(family: str, model: str) -> tuple[int, int] | None:
@@ -24,9 +31,26 @@ def responses_needed(target: Target) -> Need:
     return "with tools" if effort != "none" and version >= ((5, 4) if effort else (5, 6)) else "none"
 
 
-def writes_cache_free(model: str) -> bool:
-    version = _version("gpt", model)
-    return version < (5, 6) if version else bool(re.search(r"(^|/)o\d\b", model))
+def charges_unasked_writes(model: str) -> bool:
+    """Unless told otherwise, it writes every prompt to its cache, for a fee."""
+    return (_version("gpt", model) or (0, 0)) >= (5, 6)
+
+
+def least_cached_tokens(model: str) -> int:
+    known = (tokens for names, tokens in _LEAST_CACHED.items() if re.search(names, model.replace(".", "-")))
+    return next(known, 512 if "claude" in model else 1024)
+
+
+def price_of(target: Target) -> Price | None:
+    """With what the model's maker charges for its cache, at most, where the price does not say."""
+    if not (price := target.price):
+        return None
+    model, gpt = target.model, _version("gpt", target.model)
+    if price.cache_write is None and (gpt < (5, 6) if gpt else re.search(r"(^|/)o\d\b", model)):
+        price = structs.replace(price, cache_write=price.input)
+    if price.cached_input is None and ("claude" in model or (gpt or (0, 0)) >= (5, 0)):
+        price = structs.replace(price, cached_input=price.input / 10)
+    return price
 
 
 def ignores_sampling(model: str) -> bool:

@@ -5,6 +5,7 @@ from itertools import islice
 from typing import Any
 
 from actors.providers.base import Provider, UnsendableError
+from actors.providers.cache_marks import OPENAI_MARK, mark_on
 from actors.providers.chat_completions import OpenAiStyle, read_call
 from actors.providers.compatible import PROVIDER as COMPATIBLE
 from actors.providers.history import NO_REPLY, Message
@@ -165,7 +166,7 @@ def _input_items(message: dict[str, Any]) -> list[dict[str, Any]]:
         return list(message["items"])
     role, content = message["role"], message.get("content") or ""
     if not isinstance(content, str):
-        parts = [_input_part(part) for part in content]
+        parts = [_input_part(part) | mark_on(part, OPENAI_MARK) for part in content]
         only_text = all(part["type"] == "input_text" for part in parts)
         if role == "assistant" and not only_text:
             raise UnsendableError("an image or a file from the assistant")

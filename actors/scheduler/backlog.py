@@ -2,8 +2,9 @@
 
 import heapq
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from actors.scheduler.crew import ALONE_AFTER_DEATHS
 from protocol.answers import Failure, Turn
@@ -23,6 +24,8 @@ class Job:
     # Of the latest request.
     asked_at: float = 0.0
     replica: int = 0
+    # Its replica was chosen for its cache.
+    placed: bool = False
     streamed: bool = False
     had_temperature: bool = True
     prompt_tokens: int = 0
@@ -42,6 +45,13 @@ class Job:
         return self.deaths >= ALONE_AFTER_DEATHS
 
 
+class Arrangement(Protocol):
+    """Untried cases in an order of its own. It is true while it has any."""
+
+    def take(self, rooms: Sequence[int], now: float) -> Job | None: ...
+    def take_probe(self, *, from_back: bool) -> Job: ...
+
+
 class Backlog:
     def __init__(self, fresh: range, reopened: Iterable[int]) -> None:
         self._fresh = fresh
@@ -56,22 +66,27 @@ class Backlog:
         # Asked once nothing else is left, so that they cannot hold up the rest.
         self._last: deque[Job] = deque()
         self._probes = 0
+        self._arranged: Arrangement | None = None
         # Out of tries for this pass.
         self.deferred: list[Job] = []
 
     def __bool__(self) -> bool:
         """Whether this pass has more to ask, now or after a wait."""
-        return bool(self._ready or self._reopened or self._fresh or self._last or self._waiting)
+        return bool(self._ready or self.has_untried or self._last or self._waiting)
 
     @property
     def has_untried(self) -> bool:
-        return bool(self._reopened or self._fresh)
+        return bool(self._reopened or self._fresh or self._arranged)
 
     @property
     def wake_at(self) -> float | None:
         return self._waiting[0][0] if self._waiting else None
 
-    def take(self, now: float, *, probe: bool = False) -> Job | None:
+    def arrange(self, arranged: Arrangement, but: Iterable[int]) -> None:
+        """It takes the place of all untried cases but these, which go first."""
+        self._arranged, self._fresh, self._reopened = arranged, range(0), deque(but)
+
+    def take(self, now: float, *, probe: bool = False, rooms: Sequence[int] = (0,)) -> Job | None:
         """A probe is a case that has not failed yet, if there is one.
 
         Probes come from the two ends in turn: neighbours tend to be alike, and a stretch of questions that the
@@ -86,6 +101,8 @@ class Backlog:
             return self._last.popleft() if self._last else None
         self._probes += probe
         from_back = probe and self._probes % 2 == 1 and not self.withheld
+        if self._arranged and not self._reopened:
+            return self._arranged.take_probe(from_back=from_back) if probe else self._arranged.take(rooms, now)
         if self._fresh and (from_back or not self._reopened):
             case = self._fresh[-1 if from_back else 0]
             self._fresh = self._fresh[:-1] if from_back else self._fresh[1:]

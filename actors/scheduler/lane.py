@@ -11,10 +11,13 @@ from actors.scheduler.cut_replies import CutReplies
 from actors.scheduler.endings import UNMARKED
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.recovery import Recovery, Witness
+from actors.scheduler.siblings import Siblings
 from actors.scheduler.spending import Meter, tokens_of
+from actors.scheduler.warmth import Warmth
 from actors.store.totals import MOST_NAMES, TargetTotals
 from protocol import records
 from protocol.answers import Failure, Response, Turn
+from protocol.beginnings import Mark
 from protocol.messages import Gauge
 from protocol.model_names import by_model
 from protocol.plan import Target
@@ -62,6 +65,11 @@ class Lane:
         self._pass_answered = past.answered
         self._models = list(past.served_models)
         self.cut_replies = CutReplies(past)
+        # Where its prompts share long beginnings, and where they are also asked in an order that suits those.
+        self.warmth: Warmth | None = None
+        self.siblings: Siblings | None = None
+        # In that order, the cases that the log has yet to mention.
+        self.unmentioned = range(0)
         self._witnessing = False
         self._caveats: set[str] = set()
         self._window = self._windows()
@@ -102,7 +110,9 @@ class Lane:
     def wake_at(self, now: float) -> float | None:
         if self.stopped or not self.backlog:
             return None
-        times = (self.backlog.wake_at if one.has_room(now) else one.wake_at(now) for one in self.endpoints)
+        times = [self.backlog.wake_at if one.has_room(now) else one.wake_at(now) for one in self.endpoints]
+        if self.warmth and self.siblings:
+            times.append(self.warmth.wake_at(now))
         return min((time for time in times if time is not None and time > now), default=None)
 
     def _windows(self) -> int:
@@ -126,7 +136,11 @@ class Lane:
         if endpoints[rooms[0]].wants_witness and (witness := self.recovery.witness) and self.backlog and not only_alone:
             return Job(witness.case, witness=True, replica=rooms[0], streamed=witness.streamed)
         probe = endpoints[rooms[0]].down or self.recovery.wants_probe
-        job = self.backlog.take_alone() if only_alone else self.backlog.take(now, probe=probe)
+        up = [number for number in rooms if not endpoints[number].down] if self.siblings else rooms
+        job = self.backlog.take_alone() if only_alone else self.backlog.take(now, probe=probe, rooms=up)
+        if job and job.placed:
+            job.placed = False
+            return job
         if job and not (job.history and not job.failure and job.replica in rooms and not endpoints[job.replica].down):
             failed_here = job.failure and job.replica == rooms[0]
             job.replica = rooms[1] if failed_here and len(rooms) > 1 else rooms[0]
@@ -148,7 +162,8 @@ class Lane:
             self._log(records.Unresolved(job.case, job.failure.cause, job.failure.detail))
         self.backlog.deferred = []
 
-    def start(self, job: Job, prompt: str, now: float) -> None:
+    def start(self, job: Job, prompt: str, now: float) -> tuple[Mark, ...]:
+        """Returns the marks for its request."""
         endpoint = self.endpoints[job.replica]
         job.asked_at, job.prompt_tokens = now, rough_request_tokens(prompt, job.history or ())
         job.likely_tokens = job.prompt_tokens + self._reply_tokens
@@ -161,9 +176,28 @@ class Lane:
         if job.witness:
             self._witnessing = True
         else:
+            if job.case in self.unmentioned:
+                self._mention_before(job.case)
             self._log(records.Asked(job.case))
+        if self.siblings:
+            self.siblings.fly(job, 1)
+        return self.warmth.start(job, now) if self.warmth else ()
 
-    def _land(self, job: Job, tokens: int = 0) -> bool:
+    def _mention_before(self, case: int) -> None:
+        """The log takes fresh cases from either end alone, so it is told of those that are passed over."""
+        if case == self.unmentioned[-1]:
+            self.unmentioned = self.unmentioned[:-1]
+            return
+        place = self.unmentioned.index(case)
+        for passed in self.unmentioned[:place]:
+            self._log(records.Skipped(passed))
+        self.unmentioned = self.unmentioned[place + 1 :]
+
+    def _land(self, job: Job, tokens: int = 0, *, answered: bool = False) -> bool:
+        if self.warmth:
+            self.warmth.land(job, answered=answered)
+        if self.siblings:
+            self.siblings.fly(job, -1)
         self.meter.in_flight -= 1
         self._witnessing &= not job.witness
         return self.endpoints[job.replica].land(job, tokens)
@@ -181,7 +215,7 @@ class Lane:
         if job.stream_failure:
             response = structs.replace(response, stream_fallback_reason=job.stream_failure.cause)
         self._log(records.Answered(job.case, response, len(job.history or ())))
-        self._land(job, tokens)
+        self._land(job, tokens, answered=True)
         self.uncommitted[job.case] = job
         if job.history is not None:
             self.between_turns[job.case] = job.replica

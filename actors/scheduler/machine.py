@@ -330,7 +330,7 @@ class Scheduler:
         if question.converses and job.history is None:
             job.history = self._source.replies(job.case).history if job.case in self._begun and not job.witness else ()
         job.grader = question.grader
-        lane.start(job, prompt, self._now)
+        marks = lane.start(job, prompt, self._now)
         self._jobs[job.case] = job
         self._workers.hand(worker, job.case, alone=job.alone)
         order = Ask(
@@ -343,6 +343,7 @@ class Scheduler:
             not job.had_temperature,
             job.witness,
             job.history,
+            marks,
         )
         if lane.target.pace.rerun:
             self._orders.append((worker, order))

@@ -9,8 +9,10 @@ from actors.scheduler.backlog import Backlog
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit, sharing
+from actors.scheduler.siblings import Finder, Siblings, keeps_order
 from actors.scheduler.spending import Meter
 from actors.scheduler.token_counting import Estimates
+from actors.scheduler.warmth import Warmth
 from actors.store.totals import CaseIndex, Replies, TargetTotals, Totals
 from protocol.plan import Plan
 from protocol.questions import Question
@@ -32,6 +34,7 @@ class Source(Protocol):
 class Reopening:
     def __init__(self, plan: Plan, totals: Totals, open_cases: Iterable[tuple[int, CaseIndex]], source: Source) -> None:
         self._plan, self._totals, self._source = plan, totals, source
+        self._finder = Finder(plan, source.question)
         self.ungraded: list[int] = []
         # A reference that was copied from another run is never contacted, and was paid for there.
         self._copied = bool(plan.fidelity and plan.fidelity.reference_run)
@@ -67,7 +70,7 @@ class Reopening:
         first = plan.case(number, past.taken_from_front)
         end = plan.case(number, plan.cases_per_target - past.taken_from_back)
         begun_first = sorted(self._unanswered[number], key=lambda case: case not in self.begun)
-        backlog = Backlog(range(first, end, len(plan.targets)), begun_first)
+        backlog = Backlog(fresh := range(first, end, len(plan.targets)), begun_first)
         most = target.pace.concurrency
         # A server that we started has been reached, even if it dies before its first answer.
         reached = past.reached or target.server is not None
@@ -80,7 +83,19 @@ class Reopening:
         lane.between_turns = dict.fromkeys(self._between_turns[number])
         if past.answers and lane.asking:
             self._recall(lane)
+        if not lane.stopped and self._finder.may_share(target):
+            self._find_siblings(lane, fresh)
         return lane
+
+    def _find_siblings(self, lane: Lane, fresh: range) -> None:
+        reopened = self._unanswered[lane.number]
+        cases = sorted([*(case for case in reopened if case not in self.begun), *fresh])
+        if not (beginnings := self._finder.beginnings(lane.target, cases)):
+            return
+        lane.warmth = Warmth(beginnings)
+        if not keeps_order(self._plan):
+            lane.siblings, lane.unmentioned = Siblings(cases, lane.warmth, lane.target.pace.concurrency), fresh
+            lane.backlog.arrange(lane.siblings, but=(case for case in reopened if case in self.begun))
 
     def _recall(self, lane: Lane) -> None:
         answered = (case for case, index in self._source.indexes() if index.answer is not None or index.turns)

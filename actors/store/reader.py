@@ -27,6 +27,7 @@ from protocol.records import Entry
 from suites.wording import as_asked
 
 _BATCH = 256
+_AFTER_A_LEAP = 8
 _INDEX_BATCH = 4096
 _BLOCK_BYTES = 1 << 20
 _ONE_OPEN_AT_A_TIME = threading.Lock()
@@ -106,7 +107,8 @@ class LogReader:
         for start, block in self._blocks:
             if start <= number < start + len(block):
                 return block[number - start]
-        block = self._block(number, _BATCH)
+        in_order = any(number == start + len(block) for start, block in self._blocks)
+        block = self._block(number, _BATCH if in_order else _AFTER_A_LEAP)
         self._blocks = [(number, block), *self._blocks[: 1 + 3 * len(self.plan.targets)]]
         return block[0]
 

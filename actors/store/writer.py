@@ -17,6 +17,7 @@ from actors.store.layout import FORMAT, PROBABILITIES, TABLES, Snapshot, key, ro
 from actors.store.ledger import Ledger
 from actors.store.recent import Recent
 from actors.store.totals import Groups, Totals
+from protocol.beginnings import may_be_long
 from protocol.order import packed_clusters
 from protocol.plan import Plan
 from protocol.questions import Question
@@ -65,6 +66,7 @@ class LogWriter:
             self._environment = undo.enter_context(open_whole(folder, write=True))
             self._tables = {name: self._environment.open_db(name.encode()) for name in TABLES}
             undo.pop_all()
+        self._long_prompts = False
         self._questions: list[tuple[bytes, bytes]] = []
         self._clusters: dict[int, int] = {}
         self._question_count = self._question_bytes = 0
@@ -119,6 +121,7 @@ class LogWriter:
         name, value = row(key(self._question_count), question)
         self._questions.append((name, value))
         self._question_count += 1
+        self._long_prompts = self._long_prompts or may_be_long(question.prompt)
         self._question_bytes += len(value)
         if self._question_bytes > _QUESTION_BATCH_BYTES:
             self._commit_questions()
@@ -143,7 +146,7 @@ class LogWriter:
     def freeze(self, plan: Plan) -> None:
         """Ends the questions. From here on the run exists."""
         assert plan.question_count == self._question_count
-        self._commit_questions(plan)
+        self._commit_questions(structs.replace(plan, long_prompts=self._long_prompts))
 
     def _put_plan(self, transaction: "lmdb.Transaction[bytes]", plan: Plan) -> None:
         transaction.put(b"format", b"%d" % FORMAT, db=self._tables["meta"])

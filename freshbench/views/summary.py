@@ -117,7 +117,12 @@ def _repeats(repeats: RepeatFigures | None) -> str:
 def _cost(usage: Usage) -> str:
     if usage.cost_usd is None and usage.known_cost_usd is not None:
         return f"at least {dollars(usage.known_cost_usd)}; that of some requests is unknown"
-    return "" if usage.cost_usd is None else dollars(usage.cost_usd)
+    if usage.cost_usd is None:
+        return ""
+    saved = usage.cache_saved_usd or 0
+    return dollars(usage.cost_usd) + f"; caching {'saved' if saved > 0 else 'added'} {dollars(abs(saved))}" * bool(
+        saved
+    )
 
 
 def _trouble(usage: Usage) -> str:

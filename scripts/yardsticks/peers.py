@@ -6,7 +6,7 @@ only the tool is timed.
 
 import json
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -144,19 +144,25 @@ def aiperf(url: str, count: int, streams: int, prompt_tokens: int, reply_tokens:
 
 
 def lm_eval(url: str, count: int, streams: int) -> list[object]:
+    return [*lm_eval_task(url, "sums", _table(count), streams, {}), "--tasks", "sums"]
+
+
+def lm_eval_task(url: str, name: str, table: str, streams: int, more: Mapping[str, object]) -> list[object]:
+    """Writes the task, and gives the command but for its `--tasks`."""
     task = {
-        "task": "sums",
+        "task": name,
         "output_type": "generate_until",
         "dataset_path": "json",
-        "dataset_kwargs": {"data_files": _table(count)},
+        "dataset_kwargs": {"data_files": table},
         "test_split": "train",
         "doc_to_text": "input",
         "doc_to_target": "target",
         "metric_list": [{"metric": "exact_match"}],
+        **more,
     }
     Path("tasks").mkdir(exist_ok=True)
-    Path("tasks/sums.yaml").write_text(json.dumps(task))
+    Path(f"tasks/{name}.yaml").write_text(json.dumps(task))
     model = f"model=mock,base_url={url}/chat/completions,num_concurrent={streams},tokenizer_backend=None"
     flags = ["--model", "local-chat-completions", "--model_args", model, "--apply_chat_template", "--log_samples"]
-    places = ["--include_path", "tasks", "--tasks", "sums", "--output_path", "lm-eval"]
+    places = ["--include_path", "tasks", "--output_path", "lm-eval"]
     return [*_QUIET, f"HF_HOME={Path('hub').absolute()}", _installed("lm_eval"), *flags, *places]

@@ -12,7 +12,7 @@ from actors.connection import Connection, locate
 from actors.providers import PROVIDERS
 from actors.providers.base import Api, UnsendableError
 from actors.providers.choice import ApiChoice
-from actors.providers.families import writes_cache_free
+from actors.providers.families import price_of
 from actors.providers.history import plain_history, with_history
 from actors.wire.failures import Diagnoser, error_document
 from actors.wire.redaction import basic_token
@@ -57,9 +57,7 @@ class Client(Asker):
         self._api = self._choice.usual
         self._prober = Prober(target.top_tokens, self._choice, self._ask) if target.top_tokens else None
         self.weigher = Weigher(self._api.target, self._request)
-        self._price = target.price
-        if self._price and self._price.cache_write is None and writes_cache_free(target.model):
-            self._price = structs.replace(self._price, cache_write=self._price.input)
+        self._price = price_of(target)
         # Counting sends a reply's text, so it is not tried where it cannot work.
         self._tokenizes = self._api.tokenizes and not provider.hosted
         self._lookup_url = self._api.lookup_url()

@@ -10,7 +10,7 @@ from actors.store.totals import BILLION, ConversationTotals, Tally, TargetTotals
 from freshbench.results.scores.timings import server_shared_with, timings_of
 from freshbench.statistics.intervals import pass_at, score_interval
 from protocol.answers import TOKEN_COUNTS, with_token_counts
-from protocol.plan import Plan
+from protocol.plan import Plan, Target
 
 
 class Figures(Struct, frozen=True, kw_only=True):
@@ -120,6 +120,8 @@ class Usage(Struct, frozen=True):
     client_bound: bool = False
     # The targets that its server was answering at the same time.
     server_shared_with: list[str] = []
+    # What reading from a prompt cache saved, less the fees for writing to it. None without a price.
+    cache_saved_usd: float | None = None
 
     @property
     def timings_inflated(self) -> bool:
@@ -208,4 +210,15 @@ def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
         failed_try_tokens=failed.prompt_tokens + failed.completion_tokens,
         failed_try_cost_usd=failed.cost / BILLION,
         conversations=conversations_of(totals.conversations.values()),
+        cache_saved_usd=_cache_saving(plan.targets[number], counts),
     )
+
+
+def _cache_saving(target: Target, counts: dict[str, Any]) -> float | None:
+    prompt, read, written = (counts[f"{name}_tokens"] or 0 for name in ("prompt", "cached_prompt", "cache_write"))
+    if not (read or written):
+        return 0.0 if target.price else None
+    from actors.providers.families import price_of
+
+    price = price_of(target)
+    return round(price.of(prompt, 0) - price.of(prompt, 0, read, written), 9) if price else None
