@@ -52,7 +52,7 @@ class Marker(NamedTuple):
 
     def _put(self, message: dict[str, Any], mark: Mark) -> None:
         content = message.get("content")
-        parts = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        parts: Any = [{"type": "text", "text": content}] if isinstance(content, str) else content
         if not parts or not (part := parts[mark.part]).get("text", "attachment").strip():
             return
         # A blank part is refused.

@@ -36,9 +36,8 @@ class Warmth:
         marks = []
         for beginning in nested:
             if (key := (beginning, job.replica)) not in self._warm:
-                if self.is_warming(beginning, job.replica, now) or not (
-                    self._readers[beginning] or key in self._warming
-                ):
+                is_read = self._readers[beginning] or key in self._warming
+                if not is_read or self.is_warming(beginning, job.replica, now):
                     break
                 until = now + _START_S + nested[-1].characters / _CHARACTERS_A_SECOND
                 self._warming.setdefault(key, (job.case, until))

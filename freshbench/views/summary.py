@@ -120,9 +120,8 @@ def _cost(usage: Usage) -> str:
     if usage.cost_usd is None:
         return ""
     saved = usage.cache_saved_usd or 0
-    return dollars(usage.cost_usd) + f"; caching {'saved' if saved > 0 else 'added'} {dollars(abs(saved))}" * bool(
-        saved
-    )
+    caching = f"; caching {'saved' if saved > 0 else 'added'} {dollars(abs(saved))}" if saved else ""
+    return dollars(usage.cost_usd) + caching
 
 
 def _trouble(usage: Usage) -> str:

@@ -11,6 +11,7 @@ from msgspec import structs
 
 from actors.connection import before_post
 from actors.providers.base import UnsendableError
+from actors.providers.families import price_of
 from actors.providers.history import with_history
 from actors.wire.redaction import Redactor
 from actors.wire.reply import MAX_REPLY_SIZE
@@ -121,14 +122,14 @@ class Agent(Asker):
 
     def _billed(self, failure: Failure, used: Response) -> Failure:
         """An agent says 0 for a call that never reached its model."""
-        failure = billed(failure, used, self._target.price)
+        failure = billed(failure, used, price_of(self._target))
         figures = ("prompt_tokens", "completion_tokens", "cost_usd")
         return structs.replace(failure, **{name: getattr(failure, name) or None for name in figures})
 
     def _completed(self, response: Response, elapsed_s: float) -> Response:
         reasoning, content, *_ = separate(self._redactor.reply(well_formed(response.content)))
         completion, thought = response.completion_tokens, response.reasoning_tokens
-        cost = cost_of(response, self._target.price)
+        cost = cost_of(response, price_of(self._target))
         if completion is not None and thought is not None:
             visible = max(0, completion - thought)
             response = structs.replace(response, output_tokens=visible, token_split_source="server")

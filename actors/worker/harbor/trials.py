@@ -11,6 +11,7 @@ from msgspec import json, structs
 
 from actors.connection import before_post
 from actors.providers import PROVIDERS
+from actors.providers.families import price_of
 from actors.wire.redaction import Redactor
 from actors.worker.askers import Asker
 from actors.worker.billing import billed, cost_of
@@ -81,7 +82,7 @@ class Trials(Asker):
             cached_prompt_tokens=outcome.cached_prompt_tokens or None,
             completion_tokens=outcome.completion_tokens or None,
         )
-        target, cost = self._target, cost_of(used, self._target.price)
+        target, cost = self._target, cost_of(used, price_of(self._target))
         # Harbor prices a model by its name, whoever serves it.
         if cost is None and PROVIDERS[target.provider].is_own_host(target.base_url):
             cost = outcome.cost_usd or None
