@@ -94,6 +94,8 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
     replica: str | None = None
     # "RUN/CASE" of the run that first stored it, in a run derived from that one. Copies of one answer are equal in it.
     origin: str | None = None
+    # Taken by `--reuse`, so another run paid and waited for it.
+    reused: bool = False
     # The provider's own figure, or else the tokens at the target's price.
     cost_usd: float | None = None
     # What a terminal task's own verifier gave.

@@ -214,6 +214,8 @@ class Target(Struct, frozen=True):
     top_tokens: int | None = None
     # The server is asked to write up to the token limit.
     full_replies: bool = False
+    # Of a server that the run starts: a mark that changes whenever a model file that its command names does.
+    weights: str = ""
 
     @property
     def urls(self) -> tuple[str, ...]:
@@ -351,6 +353,8 @@ class Plan(Struct, frozen=True):
     speed: Sweep | None = None
     # The store sets it, which spares a run of short prompts the search for beginnings that they share.
     long_prompts: bool = False
+    # The folders and result files that `--reuse` named.
+    reused_from: tuple[str, ...] = ()
     # In points of 100: targets that are shown to be this close are equivalent.
     margin: float | None = None
 

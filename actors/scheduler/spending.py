@@ -25,7 +25,7 @@ class Meter:
 
     def __init__(self, budget: Budget, target: Target, past: TargetTotals, *, free: bool) -> None:
         self._budget, self._price = budget, target.price
-        self.answers = past.answers
+        self.answers = past.answers - past.reused.answers
         self.tokens = past.prompt_tokens + past.completion_tokens + past.guessed_tokens
         self.tokens += past.failed_tries.guessed_tokens
         self._cost = past.cost / BILLION + self._at_price(past.unpriced_prompt_tokens, past.unpriced_completion_tokens)

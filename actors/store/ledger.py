@@ -151,10 +151,12 @@ class Ledger:
             self._close_turn(record.case, index, index.unchecked)
         index.answer = self._totals.head.sequence
         index.truncated = response.truncated
-        index.estimated = response.token_split_source == "estimated"
+        index.estimated = response.token_split_source == "estimated" and not response.reused
         self._totals.head.progress += 1
         target.reached = target.answered = True
         self._add_answer(record.case, index, response, 1)
+        if response.reused:
+            return
         took_s = (response.latency_ms or 0) / 1000
         target.flow.add_tokens(self._totals.head.elapsed_s, response.completion_tokens or 0, took_s)
         add_flight(self._totals.targets, record.case % len(self._plan.targets), response)
@@ -165,6 +167,16 @@ class Ledger:
         target.answers += times
         target.opened_by_template += times * (response.template_opens_reasoning is True)
         target.not_opened_by_template += times * (response.template_opens_reasoning is False)
+        _count(target.replicas, response.replica, times)
+        _count(target.served_models, response.served_model, times)
+        if response.reused:
+            reused = target.reused
+            reused.answers += times
+            reused.tokens += times * ((response.prompt_tokens or 0) + (response.completion_tokens or 0))
+            reused.priced += times * (response.cost_usd is not None)
+            reused.cost += times * round((response.cost_usd or 0) * BILLION)
+            reused.latency_ms.add(response.latency_ms, times)
+            return
         target.estimated += times * index.estimated
         target.metered += times * (response.completion_tokens is not None)
         for name in TOKEN_COUNTS:
@@ -178,8 +190,6 @@ class Ledger:
         if response.cost_usd is None:
             target.unpriced_prompt_tokens += times * read
             target.unpriced_completion_tokens += times * written
-        _count(target.replicas, response.replica, times)
-        _count(target.served_models, response.served_model, times)
         add_times(target, response, self._plan.position(case) % self._plan.repetitions > 0, times)
 
     def _guess_read(self, case: int, index: CaseIndex) -> int:
@@ -265,11 +275,14 @@ class Ledger:
         suite = self._groups.suite_of(self._plan.place(case).question)
         sums = self._target_of(case).conversations.setdefault(suite, ConversationTotals())
         sums.cases += 1
-        for response in (*map(self._response, index.turns), last):
+        replies = (*map(self._response, index.turns), last)
+        untimed = any(response.reused for response in replies)
+        sums.untimed += untimed
+        for response in replies:
             sums.turns += 1
             sums.prompt_tokens += response.prompt_tokens or 0
             sums.completion_tokens += response.completion_tokens or 0
-            sums.latency_ms += response.latency_ms or 0.0
+            sums.latency_ms += 0.0 if untimed else response.latency_ms or 0.0
 
     def _classify(self, case: int, expected: str, got: str) -> None:
         question, _, target = self._plan.place(case)

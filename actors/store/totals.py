@@ -143,6 +143,16 @@ class FailedTries(Struct, omit_defaults=True):
     guessed_tokens: int = 0
 
 
+class ReusedTotals(Struct, omit_defaults=True):
+    """The answers that another run paid and waited for. No other sum of tokens, cost or time holds them."""
+
+    answers: int = 0
+    tokens: int = 0
+    priced: int = 0
+    cost: int = 0
+    latency_ms: Spread = field(default_factory=Spread)
+
+
 class ConversationTotals(Struct, omit_defaults=True):
     """Sums over the conversations that have a verdict, and over all their turns."""
 
@@ -151,6 +161,8 @@ class ConversationTotals(Struct, omit_defaults=True):
     prompt_tokens: int = 0
     completion_tokens: int = 0
     latency_ms: float = 0.0
+    # The cases with a reused reply, which add nothing to the time.
+    untimed: int = 0
 
 
 @with_token_counts(int, 0)
@@ -185,6 +197,7 @@ class TargetTotals(Struct, omit_defaults=True):
     unpriced_prompt_tokens: int = 0
     unpriced_completion_tokens: int = 0
     failed_tries: FailedTries = field(default_factory=FailedTries)
+    reused: ReusedTotals = field(default_factory=ReusedTotals)
     # Answers by the base URL that gave them, where there are several, and by the model that the server named.
     replicas: dict[str, int] = {}
     served_models: dict[str, int] = {}

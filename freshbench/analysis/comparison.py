@@ -11,6 +11,7 @@ from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
 from freshbench.analysis.conditions import Edit, conditions, edits_between
+from freshbench.analysis.copies import independent, origins
 from freshbench.analysis.matching import Matching, match, names_of
 from freshbench.analysis.mismatch import different_questions
 from freshbench.base.wording import plural
@@ -197,9 +198,15 @@ def _side(entrant: _Participant) -> Side:
 
 def _both(left: _Participant, right: _Participant) -> Iterator[tuple[_Labels, Tries, Tries]]:
     ones, others = left.tries, right.tries
+    copies = left.log is not right.log and (left.own.reused or right.own.reused)
+    its, theirs = (origins(each.log, each.number) if copies else {} for each in (left, right))
     for key, question in left.questions.items():
         if (twin := right.questions.get(key)) and ones[question.number].resolved and others[twin.number].resolved:
-            yield question, ones[question.number], others[twin.number]
+            one, other = ones[question.number], others[twin.number]
+            if copies:
+                one, other = independent(one, its.get(question.number, {}), other, theirs.get(twin.number, {}))
+            if one.resolved and other.resolved:
+                yield question, one, other
 
 
 def _pair(left: _Participant, right: _Participant, margin: float | None = None) -> TargetPair:
@@ -304,6 +311,9 @@ def _notes(entrants: Sequence[_Participant]) -> Iterator[str]:
             yield f"{entrant.name} left its race, so its score is over fewer questions. Go by the pairs."
         if caveats := timing_caveats(own.usage):
             yield f"Timings of {entrant.name}: {caveats}."
+        if own.reused:
+            told = f"{entrant.name} reused {plural(own.reused, 'answer')}."
+            yield f"{told} No answer is paired with its own copy, and their cost and times are left out."
         if areas := missing_areas(own):
             yield " ".join([f"The scorecard of {entrant.name} is INCOMPLETE.", *areas])
         if missing := own.overall.cases - own.overall.resolved:

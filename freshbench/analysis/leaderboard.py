@@ -25,7 +25,7 @@ class Standing(Struct, frozen=True):
     started_at: datetime
     figures: Figures
     usage: Usage
-    # PARTIAL or "running", where some cases have no verdict, INCOMPLETE and MIXED. The board's apply as well.
+    # PARTIAL or "running", where some cases have no verdict, INCOMPLETE, "reused" and MIXED, beside the board's.
     labels: list[str]
 
     @property
@@ -100,6 +100,7 @@ def _standings(entries: Iterable[_Candidate]) -> Iterator[Standing]:
         summary, target, suites, figures = entry
         short = ["PARTIAL"] if figures.unresolved else ["running"] if figures.pending else []
         short += [INCOMPLETE] * (INCOMPLETE in target.labels and len(suites) == len(summary.suite_labels))
+        short += ["reused"] * bool(target.reused)
         yield Standing(
             rank=ranks.setdefault(entry.merit, place),
             target=target.target,

@@ -23,6 +23,8 @@ def run_request(suites: Sequence[str], given: Mapping[str, Any]) -> RunRequest:
         from freshbench.options.config_file import read_config
 
         request = read_config(Path(given["config"]))
+    if "protocol" in given:
+        given["protocol_given"] = True
     targets = request.targets
     if models := given.pop("model", ()):
         named: dict[str | None, list[TargetOptions]] = {}

@@ -179,6 +179,8 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     # What a config file gives all its targets, and so also one that --model adds.
     defaults: TargetOptions = TargetOptions()
     synthetic: bool = False
+    # Whether `protocol` was named, since `resume` must tell its default from a choice.
+    protocol_given: bool = False
     # The file among `suites` that stands for rows in memory.
     in_memory: str | None = None
     answers: AnswersFile | None = None
@@ -298,6 +300,9 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     output: Annotated[
         str | None, _run("The result file, or a folder for them.", flags="--output -o", kind="path", resumable=True)
     ] = None
+    reuse: Annotated[
+        tuple[str, ...], _run("Take its answers to the very same requests.", "none", "RUN", label="Reuse")
+    ] = ()
     resume: Annotated[str | None, _run("Finish this run instead of starting one.", metavar="RUN")] = None
     dry_run: Annotated[bool, _run("Show the requests, hosts and likely cost, and send nothing.")] = False
     detach: Annotated[bool, _run("Give the run's id and leave it running.", resumable=True)] = False
@@ -353,7 +358,7 @@ VARYING = ("system", "prompt", "temperature", "reasoning_effort")
 ONLY_FIDELITY = ("reference", "max_kl")
 NOT_FOR_FIDELITY = (
     *("harness", "python", "cwd", "env", "temperature", "stream", "protocol", "include_examples", "repetitions"),
-    *("until_decided", "margin", "shard", "min_accuracy", "output", "resume"),
+    *("until_decided", "margin", "shard", "min_accuracy", "output", "resume", "reuse"),
 )
 _FLAGGED = [option for option in OPTIONS.values() if option.spellings]
 RUN_OPTIONS = [option for option in _FLAGGED if option.name not in ONLY_FIDELITY]
@@ -392,7 +397,7 @@ _IN_SPEED: dict[str, dict[str, Any]] = {
     "max_tokens": {"help": "The length of each reply.", "default": str(SPEED_TOKENS)},
 }
 SPEED_OPTIONS = [*LEVELS.values(), *(OPTIONS[name]._replace(**_IN_SPEED.get(name, {})) for name in FOR_SPEED)]
-_NEW_RUNS_ONLY = ("include_examples", "shard", "include_private", "resume", "dry_run")
+_NEW_RUNS_ONLY = ("include_examples", "shard", "include_private", "resume", "reuse", "dry_run")
 RESUME_OPTIONS = [option for option in RUN_OPTIONS if option.name not in _NEW_RUNS_ONLY]
 
 ANSWERS = Option("A table with the replies.", metavar="FILE", kind="path", name="answers")

@@ -9,7 +9,7 @@ from msgspec import Struct, structs
 from actors.store.lock import is_live
 from actors.store.reader import LogReader
 from actors.store.totals import MOST_NAMES, Head, Tally, TargetTotals, Totals, cases_of_target
-from freshbench.base.wording import first_few
+from freshbench.base.wording import dollars, first_few, milliseconds, plural
 from freshbench.results.choice import Choice
 from freshbench.results.missing_shards import ShardGaps, gaps_of
 from freshbench.results.scores.areas import INCOMPLETE, AreaStanding, is_incomplete, standings_of
@@ -96,6 +96,8 @@ class TargetSummary(Struct, frozen=True):
     areas: list[AreaStanding] = []
     # By suite. They hold times, and a score holds only what any rerun of the same replies would give.
     conversations: dict[str, Conversations] = {}
+    # The replies that `--reuse` took from other runs.
+    reused: int = 0
 
 
 class Summary(Struct, frozen=True):
@@ -216,6 +218,15 @@ def _notes(plan: Plan, target: Target, overall: Figures, temperature_dropped: bo
         yield f"Questions from one template count as one, which leaves {overall.units}: the interval is rough."
 
 
+def _reuse_notes(usage: Usage) -> Iterator[str]:
+    if usage.reused_answers:
+        paid = [f"{usage.reused_tokens:,} tokens"] * bool(usage.reused_tokens)
+        paid += [dollars(usage.reused_cost_usd)] * (usage.reused_cost_usd is not None)
+        paid += [f"median {milliseconds(usage.reused_latency_ms)}"] * bool(usage.reused_latency_ms)
+        then = f" ({', '.join(paid)})" if paid else ""
+        yield f"{plural(usage.reused_answers, 'answer')} reused{then}, and left out of this run's tokens, cost and times."
+
+
 def _timing_notes(usage: Usage) -> Iterator[str]:
     if usage.client_bound:
         yield (
@@ -300,6 +311,7 @@ def _target(
         overall=overall,
         eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
         usage=usage,
+        reused=own.reused.answers,
         conversations={
             suites[place].name: means
             for place, sums in sorted(own.conversations.items())
@@ -313,6 +325,7 @@ def _target(
         notes=[
             *(note.message for note in own.notes if mixed or note.topic != "model_changed"),
             *_notes(plan, target, overall, temperature_dropped),
+            *_reuse_notes(usage),
             *_timing_notes(usage),
         ],
         stopped=own.stopped,

@@ -8,6 +8,7 @@ from actors.providers import PROVIDERS
 from freshbench.base.settings import Settings
 from freshbench.base.wording import SCORECARD_COST, dollars, plural
 from freshbench.results.summary import suite_label
+from freshbench.running.reuse.copying import Reuse
 from freshbench.statistics.equivalence import Reach
 from freshbench.targets.agents import cli_of
 from protocol.errors import FreshBenchError
@@ -48,6 +49,9 @@ class TargetEstimate(Struct, frozen=True):
     prompt_tokens: int
     completion_tokens: int
     cost_usd: float | None
+    # The requests that `--reuse` spares, which the figures above leave out, and what they would cost.
+    reused: int = 0
+    saved_usd: float | None = None
 
 
 class Estimate(Struct, frozen=True):
@@ -58,6 +62,8 @@ class Estimate(Struct, frozen=True):
     targets: list[TargetEstimate]
     # Its unavailable areas are not counted.
     scorecard: Scorecard | None = None
+    # For each target, what `--reuse` takes, or why nothing.
+    reuse_notes: list[str] = []
     # Of a dry run that gives scores.
     reach: Reach | None = None
 
@@ -74,7 +80,9 @@ class Estimate(Struct, frozen=True):
 class PromptTokens:
     """Roughly how many the questions have, asked once, in each target's wording, and in how many requests."""
 
-    def __init__(self, targets: Sequence[Target]) -> None:
+    def __init__(self, targets: Sequence[Target], *, each: bool = False) -> None:
+        # With `each`, every question's requests, and its tokens in each wording.
+        self._each: list[tuple[int, list[int]]] | None = [] if each else None
         self.by_wording = dict.fromkeys((target.wording for target in targets), 0)
         self.requests = 0
 
@@ -82,11 +90,26 @@ class PromptTokens:
         turns = load_grader(question.grader).likely_turns() if is_conversation(question.grader) else 1
         self.requests += turns
         resent = _ASSUMED_TURN_TOKENS * turns * (turns - 1) // 2
-        for wording in self.by_wording:
-            self.by_wording[wording] += turns * rough_prompt_tokens(worded(question, wording).prompt) + resent
+        own = [turns * rough_prompt_tokens(worded(question, wording).prompt) + resent for wording in self.by_wording]
+        for wording, tokens in zip(self.by_wording, own, strict=True):
+            self.by_wording[wording] += tokens
+        if self._each is not None:
+            self._each.append((turns, own))
+
+    def spared(self, plan: Plan, reuse: Reuse, target: Target) -> tuple[int, int, int]:
+        """The stored replies, and the requests and prompt tokens that were counted for their cases."""
+        assert self._each is not None
+        wording, replies, requests, tokens = list(self.by_wording).index(target.wording), 0, 0, 0
+        for case, stored in reuse.taken():
+            if plan.targets[(place := plan.place(case)).target].name == target.name:
+                turns, own = self._each[place.question]
+                replies, requests, tokens = replies + stored, requests + turns, tokens + own[wording]
+        return replies, requests, tokens
 
 
-def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settings: Settings) -> Estimate:
+def estimate(
+    plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settings: Settings, reuse: Reuse | None = None
+) -> Estimate:
     from freshbench.targets.models import known_price
 
     suites, questions, repetitions = plan.suites, plan.question_count, plan.repetitions
@@ -96,7 +119,9 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
         if plan.speed:
             prompt_tokens = sum(level.questions * level.context_tokens for level in plan.speed.levels)
         reply_tokens = 1 if plan.selection.protocol == "paper" else target.sampling.max_tokens or ASSUMED_REPLY_TOKENS
-        completion_tokens = tokens.requests * repetitions * reply_tokens
+        reused, spared, spared_tokens = tokens.spared(plan, reuse, target) if reuse else (0, 0, 0)
+        requests, prompt_tokens = tokens.requests * repetitions - spared, prompt_tokens - spared_tokens
+        completion_tokens = requests * reply_tokens
         price = target.price
         if not price and target.provider != AGENT:
             price = known_price(target.provider, target.model, settings)
@@ -111,7 +136,9 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
                 hosts=list(target.urls),
                 command=list(target.server.command) if target.server else list(target.command) or None,
                 needs_consent=target.needs_consent and any(suite.private for suite in suites),
-                requests=tokens.requests * repetitions,
+                requests=requests,
+                reused=reused,
+                saved_usd=price.of(spared_tokens, spared * reply_tokens) if price and reused else None,
                 prompt_tokens=prompt_tokens,
                 completion_tokens=completion_tokens,
                 cost_usd=price.of(prompt_tokens, completion_tokens) if price else None,
@@ -120,4 +147,12 @@ def estimate(plan: Plan, tokens: PromptTokens, targets: Sequence[Target], settin
     costs = [one.cost_usd for one in estimates if one.cost_usd is not None]
     total = sum(costs) if len(costs) == len(estimates) else None
     requests = sum(one.requests for one in estimates)
-    return Estimate(list(map(suite_label, suites)), questions, requests, total, estimates, plan.scorecard)
+    return Estimate(
+        list(map(suite_label, suites)),
+        questions,
+        requests,
+        total,
+        estimates,
+        plan.scorecard,
+        reuse_notes=reuse.in_words() if reuse else [],
+    )

@@ -11,7 +11,7 @@ from freshbench.running.costs import Estimate, PromptTokens, estimate
 from freshbench.running.kinds.fidelity import stored_reference
 from freshbench.running.launch import new_sandbox
 from freshbench.running.shards.dealing import Dealer
-from freshbench.running.starting import checked_targets, planned, settle
+from freshbench.running.starting import checked_targets, planned, reuse_of, settle
 from freshbench.statistics.equivalence import reach_of
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
@@ -24,6 +24,7 @@ def dry_run(request: RunRequest) -> Estimate:
     settings, shard = Settings(), request.shard_choice
     reference = stored_reference(request, settings)
     targets, cache = [target for target, _ in checked_targets(request, settings, reference)], settings.cache_folder
+    reuse = reuse_of(request, targets, settings)
     request, card = settle(request, settings, None)
     if shard:
         try:
@@ -32,7 +33,7 @@ def dry_run(request: RunRequest) -> Estimate:
             if error.code != "empty_shard":
                 raise
     has_harness = any(target.harness for target in targets)
-    prompt_tokens, runs_code, kept = PromptTokens(targets), False, []
+    prompt_tokens, runs_code, kept = PromptTokens(targets, each=bool(reuse)), False, []
     clusters: list[str | None] = []
 
     def measure(question: Question) -> None:
@@ -43,7 +44,7 @@ def dry_run(request: RunRequest) -> Estimate:
         if has_harness:
             kept.append(question)
 
-    plan = planned(structs.replace(request, allow_remote=True), targets, cache, measure, None, card, reference)
+    plan = planned(structs.replace(request, allow_remote=True), targets, cache, measure, None, card, reference, reuse)
     if has_harness:
         from freshbench.targets.harnesses.preparation import check_preparable
 
@@ -53,7 +54,7 @@ def dry_run(request: RunRequest) -> Estimate:
     # A shard that is run again goes on with its own file.
     if request.output and not request.shard:
         check_output(plan, request.output)
-    cost = estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings)
+    cost = estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings, reuse)
     if plan.measures:
         return cost
     reach = reach_of(_units(plan, clusters), len(targets), plan.margin, race=request.until_decided)

@@ -129,6 +129,10 @@ def relaunch(
         if _is_complete(log) and not overrun(log.plan, log.indexes(), log.totals().head):
             # Nothing is asked, so the run keeps the addresses and the pace that gave its answers.
             opened, credentials = structs.replace(opened, targets=log.plan.targets, offline=True), ()
+        if log.plan.reused_from:
+            from freshbench.running.reuse.copying import copy_again
+
+            copy_again(log, publisher.live, observer)
         targets = list(opened.targets)
         supervisor.start([] if opened.offline else targets)
         if not opened.offline or not _is_complete(log):

@@ -16,6 +16,8 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
     """Settles which suites are meant, which may take a question to the user."""
     if request.dry_run and request.resume:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
+    if request.reuse and request.resume:
+        raise FreshBenchError("--reuse makes a new run. Leave out it or --resume.", code="usage")
     if request.speed and not request.resume:
         return for_speed(request)
     if not request.resume:
@@ -38,7 +40,9 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
 
 def resuming(request: RunRequest, run: str | None) -> RunRequest:
     """The request as one to finish a run, by default the newest unfinished one. A config's suites play no part."""
-    return structs.replace(request, suites=[], resume=run or str(History(Settings()).newest_unfinished().folder))
+    return structs.replace(
+        request, suites=[], reuse=(), resume=run or str(History(Settings()).newest_unfinished().folder)
+    )
 
 
 def fetch_missing(request: RunRequest, settings: Settings, observer: RunObserver, *, hub_files: bool = True) -> None:

@@ -16,9 +16,11 @@ from freshbench.results.summary import Summary
 from freshbench.running.costs import check_budget
 from freshbench.running.launch import relaunch
 from freshbench.running.observer import RunObserver
+from freshbench.running.reuse.sameness import is_program
 from freshbench.running.scorers import check_unchanged
 from freshbench.targets.functions import unbound
 from freshbench.targets.resolving import consented, resumed_targets
+from freshbench.targets.weights import still_marked
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Target
 from protocol.questions import Selection
@@ -57,6 +59,7 @@ def resume_run(
     copied = [(stored.pop(0), Credentials())] if plan.fidelity and plan.fidelity.reference_run else []
     asking = asking or [*copied, *resumed_targets(stored, request.targets, settings, own=own)]
     targets = list(consented([target for target, _ in asking], plan.suites, request.allow_remote))
+    targets = list(map(still_marked, targets))
     _check_new_wordings(log, targets)
     given = {name: value for name, value in structs.asdict(request.budget).items() if value is not None}
     budget = structs.replace(plan.budget, **given)
@@ -132,6 +135,8 @@ def _check_same_questions(plan: Plan, request: RunRequest, cache: Path) -> None:
     ]
     if changed and not request.suites:
         problem = f"{OPTIONS[changed[0]].flag} is not what it was"
+    elif request.protocol_given and request.protocol != plan.selection.protocol:
+        problem = f"--protocol was {plan.selection.protocol}, now {request.protocol}"
     # A seed that was drawn for the run may be named too.
     elif asked not in (Selection(), given, structs.replace(given, seed=plan.selection.fresh_seed or given.seed)):
         before, after = structs.asdict(given), structs.asdict(asked)
@@ -158,4 +163,13 @@ def _check_same_questions(plan: Plan, request: RunRequest, cache: Path) -> None:
                 problem = f"the suite '{name}' {change}"
     if problem:
         message = f"One run cannot mix different questions: {problem}. The run holds its own, so"
-        raise FreshBenchError(f"{message} `freshbench resume {plan.run_id}` finishes it.", code="resume_refused")
+        message += f" `freshbench resume {plan.run_id}` finishes it."
+        raise FreshBenchError(message + _way_to_more(plan, request), code="resume_refused")
+
+
+def _way_to_more(plan: Plan, request: RunRequest) -> str:
+    if plan.measures or all(map(is_program, plan.targets)) or (request.protocol_given and not request.limit):
+        return ""
+    sizes = {"--limit": request.limit, "--repetitions": request.repetitions}
+    flags = "".join(f"{flag} {value} " for flag, value in sizes.items() if value)
+    return f" To ask only what is new, repeat its `freshbench run` command with `{flags}--reuse {plan.run_id}`."

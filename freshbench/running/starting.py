@@ -19,6 +19,8 @@ from freshbench.running.launch import Draft, launch
 from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
 from freshbench.running.resuming import resume_run
+from freshbench.running.reuse.copying import Reuse, sources_of
+from freshbench.running.reuse.hints import EarlierRuns
 from freshbench.running.shards.dealing import Dealer, moved
 from freshbench.targets import paper
 from freshbench.targets.conversations import ConversationCheck
@@ -45,8 +47,9 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
         return resume_run(log, request, settings, observer)
     reference = stored_reference(request, settings)
     shard, asking = request.shard_choice, checked_targets(request, settings, reference)
-    if request.protocol == "paper":
-        paper.check_servers(asking, endings=any(each.paper == "endings" for each in benchmarks_among(request.suites)))
+    reuse = reuse_of(request, [target for target, _ in asking], settings)
+    if not reuse:
+        _check_servers(request, asking)
     request, card = settle(request, settings, observer)
     dealer = Dealer(shard, request.suites, request.selection, settings.cache_folder) if shard else None
     if dealer and (earlier := dealer.earlier_run(history, [target for target, _ in asking], request.repetitions or 1)):
@@ -55,30 +58,52 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
 
     def write(draft: Draft) -> None:
         kept: list[Question] = []
-        tokens = PromptTokens([target for target, _ in asking])
+        tokens = PromptTokens([target for target, _ in asking], each=bool(reuse))
+
+        cache, can_reuse = settings.cache_folder, not (request.fidelity or request.speed or request.synthetic)
+        earlier = EarlierRuns(history, cache, [target for target, _ in asking if can_reuse], request.protocol)
 
         def keep(question: Question) -> None:
             draft.writer.add_question(question)
+            earlier.note(question)
             if card:
                 tokens.add(question)
             if any(target.harness for target, _ in asking):
                 kept.append(question)
 
-        cache = settings.cache_folder
-        plan = planned(request, [target for target, _ in asking], cache, keep, dealer, card, reference)
+        plan = planned(request, [target for target, _ in asking], cache, keep, dealer, card, reference, reuse)
+        if reuse:
+            _check_servers(request, [each for number, each in enumerate(asking) if reuse.may_ask(plan, number)])
+            observer.preparing("\n".join(reuse.in_words()))
+        elif not request.until_decided and (hint := earlier.hint(plan)):
+            observer.preparing(hint)
         if card:
-            observer.preparing("\n".join([estimate(plan, tokens, plan.targets, settings).in_words(), *card.gaps]))
+            observer.preparing(
+                "\n".join([estimate(plan, tokens, plan.targets, settings, reuse).in_words(), *card.gaps])
+            )
         if any(target.harness for target in plan.targets):
             from freshbench.targets.harnesses.preparation import prepared
 
             plan = structs.replace(plan, targets=prepared(plan.targets, kept, cache, observer.preparing))
         plan = draft.freeze(plan)
+        earlier.remember(plan)
+        if reuse:
+            reuse.copy(draft.writer, plan)
         if reference:
             copy_reference(reference, draft.writer, plan)
 
     # A result file holds scores.
     results = None if request.fidelity or request.speed else history.folder
     return launch(history.new_run(), write, observer, results=results, output=request.output, asking=asking)
+
+
+def reuse_of(request: RunRequest, targets: Sequence[Target], settings: Settings) -> Reuse | None:
+    return Reuse(sources, targets, request.protocol) if (sources := sources_of(request, settings)) else None
+
+
+def _check_servers(request: RunRequest, asking: Sequence[tuple[Target, Credentials]]) -> None:
+    if request.protocol == "paper":
+        paper.check_servers(asking, endings=any(each.paper == "endings" for each in benchmarks_among(request.suites)))
 
 
 def settle(
@@ -123,6 +148,7 @@ def planned(
     dealer: Dealer | None,
     scorecard: Scorecard | None,
     reference: LogReader | None = None,
+    reuse: Reuse | None = None,
 ) -> Plan:
     """Reads the suites, and gives each question to `keep`."""
     if reference:
@@ -140,8 +166,13 @@ def planned(
         if not seen_images and (seen_images := has_images(question.prompt)):
             check_take_images(targets, request.targets, question.id)
         keep(held(question) if request.fidelity else question)
+        if reuse:
+            reuse.note(question)
 
-    suites = dealer.deal(add) if dealer else read_suites(request.suites, request.selection, add, cache)
+    selection = request.selection
+    if reuse and request.seed is None:
+        selection = structs.replace(selection, fresh_seed=reuse.fresh_seed)
+    suites = dealer.deal(add) if dealer else read_suites(request.suites, selection, add, cache)
     whole = dealer.shard.suites if dealer else suites
     least = request.min_accuracy or MinAccuracy()
     if fault := unknown_category(least, whole):
@@ -161,5 +192,8 @@ def planned(
         min_category_accuracy=least.categories,
         shard=dealer.shard if dealer else None,
         scorecard=scorecard,
+        reused_from=reuse.paths if reuse else (),
     )
+    if reuse:
+        reuse.match(plan)
     return as_fidelity(plan, request) if request.fidelity else plan

@@ -16,6 +16,7 @@ from freshbench.targets.identity import identity_of, wording_of
 from freshbench.targets.naming import named_apart
 from freshbench.targets.programs import refuse_unused, with_users_environment
 from freshbench.targets.routes import reroute, route
+from freshbench.targets.weights import weights_mark
 from protocol.addresses import origin
 from protocol.environment import withhold
 from protocol.errors import FreshBenchError
@@ -69,6 +70,7 @@ def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Cred
         sampling=_sampling(Sampling(), options),
         pace=_pace(Pace(AUTO_CEILING, auto=True) if hosted else Pace(delay_s=GENTLE_DELAY_S), options),
         price=options.price,
+        weights=weights_mark(target),
         temperature_given=options.temperature is not None or "temperature" in (options.extra_body or ()),
     )
     if options.harness:

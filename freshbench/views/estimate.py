@@ -40,6 +40,9 @@ def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
         tokens = (f"~{one.prompt_tokens:,}", f"~{one.completion_tokens:,}")
         targets.add_row(plain(one.target), plain(where), f"{one.requests:,}", *tokens, cost)
     yield targets
+    yield from map(plain, estimate.reuse_notes)
+    if saved := sum(one.saved_usd or 0 for one in estimate.targets):
+        yield plain(f"That saves ~{dollars(saved)}.")
     if estimate.reach:
         yield from _reach(estimate.reach, estimate.questions)
     reply = f"a reply as --max-tokens, or else {ASSUMED_REPLY_TOKENS} tokens; a reasoning model may use many more"

@@ -122,6 +122,11 @@ class Usage(Struct, frozen=True):
     server_shared_with: list[str] = []
     # What reading from a prompt cache saved, less the fees for writing to it. None without a price.
     cache_saved_usd: float | None = None
+    # Of the reused answers, in the runs that asked for them. Every figure above leaves them out.
+    reused_answers: int = 0
+    reused_tokens: int = 0
+    reused_cost_usd: float | None = None
+    reused_latency_ms: float | None = None
 
     @property
     def timings_inflated(self) -> bool:
@@ -178,17 +183,19 @@ def conversations_of(parts: Collection[ConversationTotals]) -> Conversations | N
     if not (cases := sum(part.cases for part in parts)):
         return None
 
-    def mean(name: str) -> float:
+    def mean(name: str, count: int = cases) -> float:
         total: float = sum(getattr(part, name) for part in parts)
-        return round(total / cases, 2)
+        return round(total / max(count, 1), 2)
 
-    used = (mean(name) or None for name in ("prompt_tokens", "completion_tokens", "latency_ms"))
-    return Conversations(cases, mean("turns"), *used)
+    used = (mean(name) or None for name in ("prompt_tokens", "completion_tokens"))
+    timed = cases - sum(part.untimed for part in parts)
+    return Conversations(cases, mean("turns"), next(used), next(used), mean("latency_ms", timed) or None)
 
 
 def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
     totals = every[number]
-    failed = totals.failed_tries
+    failed, reused = totals.failed_tries, totals.reused
+    all_priced = totals.priced == totals.answers - reused.answers and not failed.unpriced
     priced = totals.priced or failed.priced
 
     def counted(tokens: int) -> int | None:
@@ -205,10 +212,14 @@ def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
         token_split_estimated=totals.estimated > 0,
         **timings_of(totals, one_clock=not plan.merged or plan.merged.count == 1),
         server_shared_with=server_shared_with(plan, every, number),
-        cost_usd=totals.cost / BILLION if priced and totals.priced == totals.answers and not failed.unpriced else None,
+        cost_usd=totals.cost / BILLION if priced and all_priced else None,
         known_cost_usd=totals.cost / BILLION if priced else None,
         failed_try_tokens=failed.prompt_tokens + failed.completion_tokens,
         failed_try_cost_usd=failed.cost / BILLION,
+        reused_answers=reused.answers,
+        reused_tokens=reused.tokens,
+        reused_cost_usd=reused.cost / BILLION if reused.priced == reused.answers > 0 else None,
+        reused_latency_ms=reused.latency_ms.quantile(),
         conversations=conversations_of(totals.conversations.values()),
         cache_saved_usd=_cache_saving(plan.targets[number], counts),
     )
