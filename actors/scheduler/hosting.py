@@ -49,6 +49,9 @@ class ServerQueue:
         while self._waiting and len(self._up) + len(self._releasing) < self._at_once:
             if is_due and self._waiting[0].asking and not is_due(self._waiting[0]):
                 return
+            # The graders may yet find that its stored conversations are over.
+            if (first := self._waiting[0]).between_turns and first.asking and not first.has_cases:
+                return
             if (lane := self._waiting.popleft()).asking:
                 self._up.append(lane)
                 yield self._keeper, Serve(lane.number)

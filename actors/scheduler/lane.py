@@ -87,8 +87,12 @@ class Lane:
 
     @property
     def has_more(self) -> bool:
+        return self.has_cases or bool(self.between_turns)
+
+    @property
+    def has_cases(self) -> bool:
         backlog = self.backlog
-        return bool(backlog or backlog.deferred or backlog.withheld or backlog.later or self.between_turns)
+        return bool(backlog or backlog.deferred or backlog.withheld or backlog.later)
 
     @property
     def is_held_back(self) -> bool:

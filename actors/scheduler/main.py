@@ -50,7 +50,7 @@ class _StoredRun:
         if self._log.totals().targets[target].estimated:
             for case in self._log.asked_cases_of(target):
                 for turn, response in enumerate((*(turn.response for turn in case.history), case.response)):
-                    if response and response.token_split_source == "estimated":
+                    if response and response.token_split_source == "estimated" and not response.reused:
                         yield case.number, turn, response
 
 

@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations, pairwise
 from math import comb
 from typing import NamedTuple
@@ -108,6 +109,10 @@ class _Participant:
     def own(self) -> TargetSummary:
         return self.summary.targets[self.number]
 
+    @cached_property
+    def origins(self) -> dict[int, dict[str, int]]:
+        return origins(self.log, self.number)
+
     @property
     def tries(self) -> list[Tries]:
         return self.verdicts.tries[self.number]
@@ -196,15 +201,18 @@ def _side(entrant: _Participant) -> Side:
     )
 
 
+def _tries(left: _Participant, one: int, right: _Participant, other: int) -> tuple[Tries, Tries]:
+    """Each side's at its own question of that number, without the copies that `--reuse` made."""
+    tries = left.tries[one], right.tries[other]
+    if left.log is right.log or not (left.own.reused or right.own.reused):
+        return tries
+    return independent(tries[0], left.origins.get(one, {}), tries[1], right.origins.get(other, {}))
+
+
 def _both(left: _Participant, right: _Participant) -> Iterator[tuple[_Labels, Tries, Tries]]:
-    ones, others = left.tries, right.tries
-    copies = left.log is not right.log and (left.own.reused or right.own.reused)
-    its, theirs = (origins(each.log, each.number) if copies else {} for each in (left, right))
     for key, question in left.questions.items():
-        if (twin := right.questions.get(key)) and ones[question.number].resolved and others[twin.number].resolved:
-            one, other = ones[question.number], others[twin.number]
-            if copies:
-                one, other = independent(one, its.get(question.number, {}), other, theirs.get(twin.number, {}))
+        if twin := right.questions.get(key):
+            one, other = _tries(left, question.number, right, twin.number)
             if one.resolved and other.resolved:
                 yield question, one, other
 
@@ -219,7 +227,7 @@ def _pair(left: _Participant, right: _Participant, margin: float | None = None) 
     if margin is None or (duel and margin == duel.margin):
         return pair
     spans = (
-        span(left.tries[one.number], right.tries[twin.number], repetitions, one.template and (one.suite, one.template))
+        span(*_tries(left, one.number, right, twin.number), repetitions, one.template and (one.suite, one.template))
         for key, one in left.questions.items()
         if (twin := right.questions.get(key)) and one.number in left.selected and twin.number in right.selected
     )
@@ -312,8 +320,8 @@ def _notes(entrants: Sequence[_Participant]) -> Iterator[str]:
         if caveats := timing_caveats(own.usage):
             yield f"Timings of {entrant.name}: {caveats}."
         if own.reused:
-            told = f"{entrant.name} reused {plural(own.reused, 'answer')}."
-            yield f"{told} No answer is paired with its own copy, and their cost and times are left out."
+            count = f"{entrant.name} reused {plural(own.reused, 'answer')}."
+            yield f"{count} No answer is paired with its own copy, and their cost and times are left out."
         if areas := missing_areas(own):
             yield " ".join([f"The scorecard of {entrant.name} is INCOMPLETE.", *areas])
         if missing := own.overall.cases - own.overall.resolved:

@@ -1,12 +1,9 @@
 """Finds the answers that two targets have in common through `--reuse`. A copy is no second sample."""
 
-from functools import lru_cache
-
 from actors.store.reader import LogReader
 from freshbench.results.verdicts import Tries
 
 
-@lru_cache(maxsize=64)
 def origins(log: LogReader, target: int) -> dict[int, dict[str, int]]:
     """By question, where each of its answers was first stored, with the bit of its repetition."""
     found: dict[int, dict[str, int]] = {}
@@ -25,7 +22,8 @@ def _without(tries: Tries, bits: int) -> Tries:
 
 def independent(one: Tries, its: dict[str, int], other: Tries, others: dict[str, int]) -> tuple[Tries, Tries]:
     """An answer that both hold counts only for the side with fewer."""
-    shared = its.keys() & others.keys()
+    if not (shared := its.keys() & others.keys()):
+        return one, other
     if one.resolved > other.resolved:
         return _without(one, sum(its[origin] for origin in shared)), other
     return one, _without(other, sum(others[origin] for origin in shared))

@@ -20,10 +20,15 @@ class Contender(NamedTuple):
 
     @property
     def cost_per_thousand(self) -> float | None:
-        """Of cases, since in a race some targets are asked more than others."""
-        if self.usage.cost_usd is None or not self.totals.answered_cases:
+        """Of cases, since in a race some targets are asked more than others. Reused answers count at what they cost."""
+        usage, costs = self.usage, []
+        if usage.reused_answers:
+            costs.append(usage.reused_cost_usd)
+        if self.totals.answers > usage.reused_answers:
+            costs.append(usage.cost_usd and usage.cost_usd - usage.failed_try_cost_usd)
+        if None in costs or not self.totals.answered_cases:
             return None
-        return round((self.usage.cost_usd - self.usage.failed_try_cost_usd) / self.totals.answered_cases * 1000, 9)
+        return round(sum(filter(None, costs)) / self.totals.answered_cases * 1000, 9)
 
     @property
     def latency_ms(self) -> float | None:

@@ -224,7 +224,8 @@ def _reuse_notes(usage: Usage) -> Iterator[str]:
         paid += [dollars(usage.reused_cost_usd)] * (usage.reused_cost_usd is not None)
         paid += [f"median {milliseconds(usage.reused_latency_ms)}"] * bool(usage.reused_latency_ms)
         then = f" ({', '.join(paid)})" if paid else ""
-        yield f"{plural(usage.reused_answers, 'answer')} reused{then}, and left out of this run's tokens, cost and times."
+        count = plural(usage.reused_answers, "answer")
+        yield f"{count} reused{then}, and left out of this run's tokens, cost and times."
 
 
 def _timing_notes(usage: Usage) -> Iterator[str]:

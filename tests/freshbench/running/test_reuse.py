@@ -1,12 +1,26 @@
 import json
 import shutil
 import sys
+from contextlib import ExitStack
+
+import pytest
 
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
-from freshbench.simulator import Reply
+from freshbench.options.request import run_request
+from freshbench.running.resuming import _check_same_questions
+from freshbench.simulator import Raw, Reply, Simulator
+from protocol.errors import FreshBenchError
+from protocol.plan import Plan
+from protocol.questions import Selection
 from protocol.records import Answered, Opened
 from tests.harness import adder
+
+
+@pytest.fixture
+def serve():
+    with ExitStack() as stack:
+        yield lambda model: stack.enter_context(Simulator(model))
 
 
 def reused(ended):
@@ -41,7 +55,8 @@ def test_only_what_is_new_is_asked_and_paid_for(project, serve):
 
 def test_no_answer_serves_twice_and_another_served_model_is_mixed(project, serve):
     names = ["old"]
-    server = serve(lambda request: Reply("1", model=names[-1]))
+    choices = [{"message": {"content": "1"}, "finish_reason": "stop"}]
+    server = serve(lambda request: Raw(200, json.dumps({"model": names[-1], "choices": choices})))
     same = ("Say 1.", {"type": "exact", "expected": "1"})
     source = project.run(server.url, project.suite({"b": same})).data["run_id"]
     copy = project.run(server.url, "suite.yaml", "--reuse", source).data["run_id"]
@@ -52,7 +67,7 @@ def test_no_answer_serves_twice_and_another_served_model_is_mixed(project, serve
         "old": 1,
         "new": 2,
     }
-    assert reused(project.run(serve(adder).url, "suite.yaml", "--reuse", source)) == [0]
+    assert reused(project.run(serve(lambda request: Reply("1")).url, "suite.yaml", "--reuse", source)) == [0]
 
 
 def conversation(project, follow_up):
@@ -125,12 +140,6 @@ def test_a_server_starts_only_for_a_changed_file_and_a_program_is_always_asked(p
 
 
 def test_resume_refuses_another_protocol(project):
-    from freshbench.options.request import run_request
-    from freshbench.running.resuming import _check_same_questions
-    from protocol.errors import FreshBenchError
-    from protocol.plan import Plan
-    from protocol.questions import Selection
-    import pytest
 
     plan = Plan((), (), selection=Selection(protocol="paper"))
     _check_same_questions(plan, run_request((), {}), project.folder)
