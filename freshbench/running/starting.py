@@ -61,7 +61,7 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
         tokens = PromptTokens([target for target, _ in asking], each=bool(reuse))
 
         cache, can_reuse = settings.cache_folder, not (request.fidelity or request.speed or request.synthetic)
-        earlier = EarlierRuns(history, cache, [target for target, _ in asking if can_reuse], request.protocol)
+        earlier = EarlierRuns(history, [target for target, _ in asking if can_reuse], request.protocol)
 
         def keep(question: Question) -> None:
             draft.writer.add_question(question)

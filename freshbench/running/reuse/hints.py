@@ -1,6 +1,6 @@
 """Tells a new run of an earlier one that it could have reused, without a look at all the stored runs.
 
-The cache has a small file for each target, with its latest runs and a few marks of their questions.
+The results folder has a small file for each target, with its latest runs and a few marks of their questions.
 """
 
 from collections.abc import Sequence
@@ -39,12 +39,12 @@ def _read(path: Path) -> list[_Earlier]:
 
 
 class EarlierRuns:
-    def __init__(self, history: History, cache: Path, targets: Sequence[Target], protocol: str) -> None:
+    def __init__(self, history: History, targets: Sequence[Target], protocol: str) -> None:
         self._history, self._files = history, dict[int, Path]()
         for number, target in enumerate(targets):
             if not is_program(target):
-                key = str(history.folder), None if target.server else target.base_url, traits(target, protocol)
-                self._files[number] = cache / "asked" / blake2b(json.encode(key), digest_size=16).hexdigest()
+                key = None if target.server else target.base_url, traits(target, protocol)
+                self._files[number] = history.folder / ".asked" / blake2b(json.encode(key), digest_size=16).hexdigest()
         self._earlier = {path: _read(path) for path in self._files.values()}
         self._sought = {prompt for runs in self._earlier.values() for run in runs for prompt in run.prompts}
         self._first, self._found = list[bytes](), set[bytes]()
@@ -72,5 +72,7 @@ class EarlierRuns:
         for number, path in self._files.items():
             runs = [_Earlier(plan.run_id, number, self._first, whole), *self._earlier[path]]
             with suppress(OSError):
-                path.parent.mkdir(0o700, parents=True, exist_ok=True)
+                if not path.parent.exists():
+                    path.parent.mkdir(0o700, exist_ok=True)
+                    write_private(path.with_name(".gitignore"), [b"*\n"])
                 write_private(path, [json.encode(runs[:_RUNS_KEPT])])
