@@ -184,6 +184,11 @@ def _carry_out(request: RunRequest, notes: _Notes) -> Run:
     return Run(log)
 
 
+def _place_of(run: Run) -> str:
+    log = _log_of(run)
+    return log.plan.imported_from or str(log.folder)
+
+
 @_own_errors()
 def run(
     suites: Name | Data | None = None,
@@ -198,6 +203,9 @@ def run(
     An interrupt cancels the run, and is raised again once the answers so far are stored.
     """
     loan = Loan(model)
+    if isinstance(reuse := flags.get("reuse"), Run | list | tuple):
+        runs = [reuse] if isinstance(reuse, Run) else reuse
+        flags["reuse"] = [_place_of(each) if isinstance(each, Run) else each for each in runs]
     given, notes = read_keywords("run", RUN_OPTIONS, {"model": loan.names, **flags}), _Notes(progress)
     with (
         as_names(suites, "data") as names,
