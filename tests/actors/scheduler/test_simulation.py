@@ -155,7 +155,6 @@ class Storm(RuleBasedStateMachine):
         plan = {"repetitions": repeats, "passes": passes, "turns": lambda question: turns[question % len(turns)]}
         if until_decided and len(targets) > 1:
             plan |= {"order_seed": 0, "margin": margin, "passes": second_is_better if len(targets) == 2 else staggered}
-            plan |= {"servers_at_once": 2}
         self.calm = World(questions, *(target(one.name) for one in targets), **plan)
         assert self.calm.play() == "completed"
         self.world = Watched(questions, *targets, budget=budget, linger_s=linger_s, **plan)
