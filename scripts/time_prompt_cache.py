@@ -3,7 +3,7 @@
     llama-server --model MODEL.gguf --parallel 1 --cache-ram 0 --metrics --port 8080
     uv run scripts/time_prompt_cache.py http://127.0.0.1:8080/v1 --pid PID
 
-All three get the same messages, and FreshBench and lm-eval get them in the shuffled order. The data must be at hand:
+All three send the same messages. FreshBench is given them shuffled, and lm-eval by subject. The data must be at hand:
 `freshbench download mmlu`.
 """
 

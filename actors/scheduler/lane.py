@@ -6,14 +6,14 @@ from random import Random
 from msgspec import structs
 
 from actors.scheduler.backlog import Backlog, Job
+from actors.scheduler.caching.siblings import Siblings
+from actors.scheduler.caching.warmth import Warmth
 from actors.scheduler.crew import ALONE_AFTER_DEATHS
 from actors.scheduler.cut_replies import CutReplies
 from actors.scheduler.endings import UNMARKED
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.recovery import Recovery, Witness
-from actors.scheduler.siblings import Siblings
 from actors.scheduler.spending import Meter, tokens_of
-from actors.scheduler.warmth import Warmth
 from actors.store.totals import MOST_NAMES, TargetTotals
 from protocol import records
 from protocol.answers import Failure, Response, Turn

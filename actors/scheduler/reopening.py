@@ -6,13 +6,13 @@ from random import Random
 from typing import Protocol
 
 from actors.scheduler.backlog import Backlog
+from actors.scheduler.caching.siblings import Finder, Siblings, keeps_order
+from actors.scheduler.caching.warmth import Warmth
 from actors.scheduler.endpoint import Endpoint
 from actors.scheduler.lane import Lane
 from actors.scheduler.limit import Limit, sharing
-from actors.scheduler.siblings import Finder, Siblings, keeps_order
 from actors.scheduler.spending import Meter
 from actors.scheduler.token_counting import Estimates
-from actors.scheduler.warmth import Warmth
 from actors.store.totals import CaseIndex, Replies, TargetTotals, Totals
 from protocol.plan import Plan
 from protocol.questions import Question

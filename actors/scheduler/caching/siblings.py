@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from itertools import islice
 
 from actors.scheduler.backlog import Job
-from actors.scheduler.warmth import Warmth
+from actors.scheduler.caching.warmth import Warmth
 from protocol.beginnings import Beginning, Nested, may_be_long, shared_beginnings
 from protocol.plan import AGENT, Budget, Plan, Target, Wording
 from protocol.questions import Question

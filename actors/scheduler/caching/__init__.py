@@ -1,0 +1,1 @@
+"""Asks in the way that suits a server's prompt cache."""
