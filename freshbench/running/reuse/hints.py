@@ -10,6 +10,7 @@ from pathlib import Path
 
 from msgspec import DecodeError, Struct, json
 
+from actors.store.reader import LogReader
 from freshbench.base.files import write_private
 from freshbench.results.history import History
 from freshbench.running.reuse.sameness import is_program, traits
@@ -61,7 +62,7 @@ class EarlierRuns:
             for run in self._earlier[path]:
                 if self._found.intersection(run.prompts) or suites.intersection(run.suites):
                     with suppress(FreshBenchError):
-                        log = self._history.find(str(self._history.folder / "runs" / run.run_id))
+                        log = LogReader(self._history.folder / "runs" / run.run_id)
                         if log.first_totals.targets[run.target].answers:
                             asked = f"Run {run.run_id} has already asked {plan.targets[number].name} some of this"
                             return f"{asked}: --reuse {run.run_id} would take its answers."

@@ -50,7 +50,8 @@ def test_only_what_is_new_is_asked_and_paid_for(project, serve):
     assert compared.data["pairs"][0]["questions"] == 0, compared
     assert project("compare", source, again.data["run_id"]).code == 0
     assert project("report", source, again.data["run_id"], "-o", "page.html").code == 0
-    assert f"--reuse {again.data['run_id']} would" in project.run(server.url, suite, "-n", 1).err
+    shutil.rmtree(project.folder / "results/runs" / again.data["run_id"])
+    assert f"--reuse {grown.data['run_id']} would" in project.run(server.url, suite, "-n", 1).err
 
 
 def test_no_answer_serves_twice_and_another_served_model_is_mixed(project, serve):
