@@ -193,7 +193,10 @@ def test_a_run_is_killed_resumed_and_regraded(project, shared):
         started.process.kill()
         started.finish()
         held.set()
-        resumed = project("resume", "--json")
+        assert "--protocol was paper, now chat" in project("resume", "--protocol", "chat").err
+        resumed, asked = project("resume", "--json"), len(server.asked)
+        reusing = project.run(server.url, "arc_challenge", "--protocol", "paper", "--limit", 4, "--reuse", "latest")
+        assert len(server.asked) == asked and reusing.score == resumed.data["scores"][1]
     assert resumed.code == 0
     mmlu, arc = resumed.data["scores"]
     assert [mmlu["provenance"][name] for name in ("protocol", "shots")] == ["paper", "5"]
@@ -201,7 +204,7 @@ def test_a_run_is_killed_resumed_and_regraded(project, shared):
     text = server.asked[2]["prompt"]
     assert text.startswith("The following are multiple choice questions (with answers) about ")
     assert (text.count("\nAnswer: "), text[-8:]) == (5, "\nAnswer:")
-    again = project("regrade", "latest", "--json").data["scores"]
+    again = project("regrade", resumed.data["run_id"], "--json").data["scores"]
     assert [(each["passed"], each["measures"]) for each in again] == [
         (each["passed"], each["measures"]) for each in (mmlu, arc)
     ]

@@ -7,12 +7,7 @@ import pytest
 
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
-from freshbench.options.request import run_request
-from freshbench.running.resuming import _check_same_questions
 from freshbench.simulator import Raw, Reply, Simulator
-from protocol.errors import FreshBenchError
-from protocol.plan import Plan
-from protocol.questions import Selection
 from protocol.records import Answered, Opened
 from tests.harness import adder
 
@@ -138,11 +133,3 @@ def test_a_server_starts_only_for_a_changed_file_and_a_program_is_always_asked(p
     program = ("run", project.sums(2), "-m", "python/app.py:answer", "--json")
     project(*program)
     assert reused(project(*program, "--reuse", "latest")) == [0]
-
-
-def test_resume_refuses_another_protocol(project):
-
-    plan = Plan((), (), selection=Selection(protocol="paper"))
-    _check_same_questions(plan, run_request((), {}), project.folder)
-    with pytest.raises(FreshBenchError, match="--protocol was paper, now chat"):
-        _check_same_questions(plan, run_request((), {"protocol": "chat"}), project.folder)
