@@ -1,5 +1,6 @@
 """The one pass over a run's verdicts, for all that its totals cannot say: pairs, flips, comparisons and reports."""
 
+from collections import Counter
 from collections.abc import Hashable, Iterable
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -65,8 +66,13 @@ class Verdicts:
         self.tries = [[Tries()] * plan.question_count for _ in plan.targets]
         # The template of each question that has one, and a verdict.
         self.clusters: dict[int, Hashable] = {}
+        # By target and question, the repetitions that were given up on.
+        self.unresolved = Counter[tuple[int, int]]()
         for case, index in log.indexes():
-            if index.resolved:
+            if index.state == "unresolved":
+                question, _, target = plan.place(case)
+                self.unresolved[target, question] += 1
+            elif index.resolved:
                 question, repetition, target = plan.place(case)
                 own = self.tries[target]
                 own[question] = _with_verdict(own[question], repetition, index.state == "pass", index.partial_score)
