@@ -228,7 +228,7 @@ def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
 def _cache_saving(target: Target, counts: dict[str, Any]) -> float | None:
     prompt, read, written = (counts[f"{name}_tokens"] or 0 for name in ("prompt", "cached_prompt", "cache_write"))
     if not (read or written):
-        return 0.0 if target.price else None
+        return None
     from actors.providers.families import price_of
 
     price = price_of(target)
