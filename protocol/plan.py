@@ -97,6 +97,11 @@ class Pace(Struct, frozen=True):
     stream: bool = True
     # False where a try is too costly to repeat unasked: whatever goes wrong, only `resume` asks a case again.
     rerun: bool = True
+    # If set, the cooldown is this share of the last answer's time, and `delay_s` is its most.
+    delay_share: float | None = None
+
+    def cooldown_s(self, answer_s: float) -> float:
+        return self.delay_s if self.delay_share is None else min(self.delay_s, self.delay_share * answer_s)
 
 
 class Price(Struct, frozen=True):

@@ -136,6 +136,10 @@ class Project:
 
     def start(self, *arguments, env=None, forked=False, **popen):
         """Starts a new interpreter, as a user does. A `forked` command costs far less: see `fork_server`."""
+        named = "--base-url" in arguments or "FRESHBENCH_BASE_URL" in {**self.env, **(env or {})}
+        if arguments[:1] in [("run",), ("speed",), ("fidelity",)] and not named and not (self.folder / ".env").exists():
+            # Or else the default address would be asked for its models.
+            env = {"FRESHBENCH_MODEL": self.env.get("FRESHBENCH_MODEL", "local-model"), **(env or {})}
         if forked:
             fork_server.start_server()
         else:

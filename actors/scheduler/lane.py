@@ -58,6 +58,7 @@ class Lane:
         self.served = target.server is None
         # Those whose answers are on their way to the log.
         self.uncommitted: dict[int, Job] = {}
+        self._last_answer_s = 0.0
         # The conversations whose latest reply may not be their last. Each keeps its slot, at the replica named here,
         # so that no other prompt takes its place in the server's cache.
         self.between_turns: dict[int, int | None] = {}
@@ -221,6 +222,7 @@ class Lane:
         self._log(records.Answered(job.case, response, len(job.history or ())))
         self._land(job, tokens, answered=True)
         self.uncommitted[job.case] = job
+        self._last_answer_s = now - job.asked_at
         if job.history is not None:
             self.between_turns[job.case] = job.replica
         self._note_caveat(self.meter.add(response, job.prompt_tokens))
@@ -251,7 +253,7 @@ class Lane:
         return job
 
     def _free_slot(self, replica: int, now: float) -> None:
-        delay_s = self.target.pace.delay_s
+        delay_s = self.target.pace.cooldown_s(self._last_answer_s)
         self.endpoints[replica].limit.release(now + delay_s if delay_s else None)
 
     def end_turn(self, case: int, now: float, go_on_from: tuple[Turn, ...] = (), *, last: bool = False) -> None:

@@ -16,7 +16,6 @@ from freshbench.cli.output import EXIT_CANCELLED, EXIT_ERROR, EXIT_GATE, EXIT_PA
 from freshbench.results.events import EventStream
 from freshbench.results.summary import Summary, labels_of, suite_label, summarise
 from freshbench.running.observer import RunObserver
-from freshbench.targets.resolving import GENTLE_DELAY_S
 from protocol.errors import FreshBenchError
 from protocol.plan import MinAccuracy, Target
 from protocol.records import Opened
@@ -30,17 +29,15 @@ if TYPE_CHECKING:
 
 def _pace(target: Target) -> str:
     pace = target.pace
-    if pace.concurrency == 1 and pace.delay_s == GENTLE_DELAY_S:
-        faster = "Go faster with --delay 0 or --concurrency N."
-        return f"one request at a time\nIt cools down for {pace.delay_s:g} s after each. {faster}"
     limits = {
-        "s cooldown": pace.delay_s,
+        "s cooldown": 0 if pace.delay_share else pace.delay_s,
         "requests a minute": pace.requests_per_minute,
         "tokens a minute": pace.tokens_per_minute,
     }
     unit = "trial" if target.harness else "request"
     at_once = "as many requests at a time as it takes" if pace.auto else f"{plural(pace.concurrency, unit)} at a time"
-    return ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
+    told = ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
+    return told + " (--concurrency N asks more)" * bool(pace.delay_share)
 
 
 class TerminalObserver(RunObserver):
@@ -100,13 +97,15 @@ class TerminalObserver(RunObserver):
             return
         title = f"{'Resuming' if resumed else 'Starting'} {'SYNTHETIC ' if plan.synthetic else ''}run {plan.run_id}"
         seed = "" if plan.selection.fresh_seed is None else f", seed {plan.selection.fresh_seed}"
-        self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, 'question')}{seed}")
+        unit = "prompt" if plan.measures else "question"
+        self._output.note(f"{title}: {', '.join(suites)}, {plural(plan.question_count, unit)}{seed}")
         for note in (note for suite in plan.suites for note in suite.notes):
             self._output.note(note)
         copied = bool(plan.fidelity and plan.fidelity.reference_run)
         for target in () if opened.offline else plan.targets[copied:]:
-            pace = f"{plural(len(plan.speed.levels), 'level')} of load" if plan.speed else _pace(target)
-            self._output.note(f"{target.name} at {', '.join(target.urls)}: {pace}")
+            pace = f": {plural(len(plan.speed.levels), 'level')} of load" if plan.speed else f": {_pace(target)}"
+            plain = plan.fidelity and target.pace.concurrency == 1
+            self._output.note(f"{target.name} at {', '.join(target.urls)}{'' if plain else pace}")
         self._output.note("")
 
     def begun(self) -> None:

@@ -9,6 +9,7 @@ questions:
         content: A van holds 14 crates of 6 melons. 9 melons are sold. How many are left? Reply with the number only.
     grader:
       type: numeric
+      extract: true
       expected: 75
 
   - id: starter-ferry
@@ -19,7 +20,7 @@ questions:
           The ferry calls at Orm, then Tilby, then Vask, and returns the same way.
           Where does it call just after it turns back? Reply with the name only.
     grader:
-      type: exact
+      type: answer
       expected: Tilby
 
   - id: starter-stock

@@ -52,7 +52,7 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
         str | None,
         _target(
             f"A model's name, perhaps after {_PREFIXES}.",
-            "FRESHBENCH_MODEL",
+            "FRESHBENCH_MODEL, or what the server serves",
             flags="--model -m",
             label="Models",
             multiplies=True,
@@ -131,7 +131,10 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
         _pace("Most requests at once to a replica.", "1; auto if hosted", "N|auto", label="Concurrency", least=1),
     ] = None
     delay: Annotated[
-        float | None, _seconds("Seconds of rest after each answer.", "2.5; 0 if concurrent", label="Cooldown")
+        float | None,
+        _seconds(
+            "Seconds of rest after each answer.", "a tenth of its time, at most 2.5; 0 if concurrent", label="Cooldown"
+        ),
     ] = None
     requests_per_minute: Annotated[
         float | None, _rate("Most requests a minute.", flags="--requests-per-minute --rpm", label="Requests/min")
@@ -304,7 +307,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         tuple[str, ...], _run("Take its answers to the very same requests.", "none", "RUN", label="Reuse")
     ] = ()
     resume: Annotated[str | None, _run("Finish this run instead of starting one.", metavar="RUN")] = None
-    dry_run: Annotated[bool, _run("Show the requests, hosts and likely cost, and send nothing.")] = False
+    dry_run: Annotated[bool, _run("Show the requests, hosts and likely cost, and ask no question.")] = False
     detach: Annotated[bool, _run("Give the run's id and leave it running.", resumable=True)] = False
 
     def _part(self, part: type[_S]) -> _S:

@@ -50,7 +50,8 @@ def _picture(summary: Summary, gauges: Sequence[Gauge]) -> RenderableType:
             plain(f"about {duration(left_s)} left" if left_s >= 1 else "", "dim"),
         )
         detail = Table.grid(padding=(0, 2))
-        score = plain(f"  {percent(figures.accuracy)}  {counts(figures)}")
+        share = "" if figures.accuracy is None else f"  {percent(figures.accuracy)}"
+        score = plain(f"{share}  {counts(figures)}")
         detail.add_row(score, _state(target, gauges[number] if gauges else None))
         parts += [bar, detail, *(plain(f"  {note}", "yellow") for note in target.notes[-2:])]
     if summary.restarts:

@@ -26,7 +26,8 @@ def _news(log: LogReader, record: records.Record) -> tuple[Hashable, str] | None
         case records.Paused(target, wait_s, cause):
             text = f"waiting {duration(wait_s)} ({cause})"
         case records.Throttled(target, concurrency, cause):
-            if cause == GREW and concurrency & (concurrency - 1):
+            # A speed run sets its own load.
+            if log.plan.speed or (cause == GREW and concurrency & (concurrency - 1)):
                 return None
             text = f"now {plural(concurrency, 'request')} at a time ({cause})"
         case records.RetryScheduled(case, _, cause):

@@ -19,8 +19,10 @@ def status_in_words(summary: Summary) -> str:
 
 def counts(figures: Figures) -> str:
     unresolved = f", {figures.unresolved} unresolved" if figures.unresolved else ""
-    # Only a fidelity run has verdicts and no score.
-    if figures.resolved and figures.accuracy is None:
+    if not figures.resolved:
+        return unresolved.removeprefix(", ") or "no result yet"
+    # A fidelity or speed run has verdicts and no score.
+    if figures.accuracy is None:
         return f"{figures.resolved} measured{unresolved}"
     return f"{figures.passed} passed, {figures.failed} failed{unresolved}"
 

@@ -239,6 +239,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
             "extra_body": json.decode(target.sampling.extra_body or "null"),
             "concurrency": pace.concurrency,
             "request_delay": pace.delay_s,
+            **({"delay_share": pace.delay_share} if pace.delay_share else {}),
             "retries": pace.retries,
             "retry_backoff": pace.retry_backoff_s,
             "stream": pace.stream,

@@ -1,4 +1,4 @@
-"""`--dry-run`: makes the plan that a run would, with the same refusals, and neither stores nor sends anything."""
+"""`--dry-run`: makes the plan that a run would, with the same refusals, and stores nothing and asks no question."""
 
 from itertools import islice
 

@@ -25,6 +25,7 @@ from freshbench.running.shards.dealing import Dealer, moved
 from freshbench.targets import paper
 from freshbench.targets.conversations import ConversationCheck
 from freshbench.targets.resolving import consented, new_targets
+from freshbench.targets.served import ServedModels
 from freshbench.targets.vision import check_take_images
 from protocol.errors import FreshBenchError
 from protocol.images import has_images
@@ -125,7 +126,8 @@ def checked_targets(
     """Refuses what can be told without the questions. `--dry-run` shares this and `planned`, so refusals go there."""
     # A scorecard refuses --shots in its own words.
     check_method(request.suites, None if is_scorecard(request.suites) else request.shots, request.protocol)
-    asking = new_targets(request.targets, settings)
+    # Shards must agree on a name, even while the server is down for one of them.
+    asking = new_targets(request.targets, settings, (lambda _: None) if request.shard else ServedModels(settings))
     if request.protocol == "paper":
         paper.check_settings([target for target, _ in asking])
     if request.until_decided and request.shard:

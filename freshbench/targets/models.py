@@ -84,10 +84,10 @@ def known_price(provider: str, model: str, settings: Settings) -> Price | None:
     return next((listed.price for listed in saved.models if listed.id == model), None) if saved else None
 
 
-def lists_model(target: Target, credentials: Credentials) -> bool:
-    """False also if the server does not answer in a moment."""
+def glance(target: Target, credentials: Credentials) -> list[str]:
+    """The models that a server lists, or none if it does not answer in a moment."""
     listed = run_to_end(_fetch(target, credentials, _GLANCE_TIMEOUT_S))
-    return not isinstance(listed, Failure) and target.model in listed
+    return [] if isinstance(listed, Failure) else sorted(listed)
 
 
 def _usual_address(name: str, settings: Settings) -> tuple[str, Credentials]:

@@ -1,6 +1,7 @@
 """Turns what the user asked for into targets, which are stored, and credentials, which never are."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from pathlib import PurePosixPath
 
 from msgspec import structs
 
@@ -24,7 +25,7 @@ from protocol.plan import AGENT, Credentials, Pace, Sampling, SamplingOptions, T
 from protocol.questions import SuiteInfo
 
 # Spares a model on the user's own machine when they have said nothing about pace.
-GENTLE_DELAY_S = 2.5
+_GENTLE = Pace(delay_s=2.5, delay_share=0.1)
 AUTO_CEILING = 256
 FUNCTION_TIMEOUT_S = 600.0
 
@@ -42,8 +43,10 @@ def _pace(base: Pace, options: TargetOptions) -> Pace:
     if options.concurrency is not None:
         auto = options.concurrency == "auto"
         most = AUTO_CEILING if options.concurrency == "auto" else options.concurrency
-        delay_s = 0.0 if most > 1 and base.delay_s == GENTLE_DELAY_S else base.delay_s
+        delay_s = 0.0 if most > 1 and base.delay_s == _GENTLE.delay_s else base.delay_s
         base = structs.replace(base, concurrency=most, auto=auto, delay_s=delay_s)
+    if options.delay is not None or not base.delay_s:
+        base = structs.replace(base, delay_share=None)
     changes = _given(
         requests_per_minute=options.requests_per_minute,
         tokens_per_minute=options.tokens_per_minute,
@@ -58,17 +61,22 @@ def _pace(base: Pace, options: TargetOptions) -> Pace:
     return structs.replace(base, **changes)
 
 
-def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Credentials]:
+def new_target(options: TargetOptions, settings: Settings, served: str | None = None) -> tuple[Target, Credentials]:
+    """`served` is the model that the server named. Whatever its prefix, it never picks a host."""
     if is_agent(options, settings):
         target, credentials = route_agent(options, settings)
         pace = Pace(stream=False, timeout_s=FUNCTION_TIMEOUT_S if target.function else None)
         return structs.replace(target, pace=_pace(pace, options), price=options.price), credentials
     target, credentials = route(options, settings)
+    if served:
+        # llama-server names a model by its file, whose folder has no place in a report.
+        name = PurePosixPath(served).name if served.endswith(".gguf") else served
+        target = structs.replace(target, name=options.name or name, model=served)
     hosted = PROVIDERS[target.provider].hosted
     target = structs.replace(
         target,
         sampling=_sampling(Sampling(), options),
-        pace=_pace(Pace(AUTO_CEILING, auto=True) if hosted else Pace(delay_s=GENTLE_DELAY_S), options),
+        pace=_pace(Pace(AUTO_CEILING, auto=True) if hosted else _GENTLE, options),
         price=options.price,
         weights=weights_mark(target),
         temperature_given=options.temperature is not None or "temperature" in (options.extra_body or ()),
@@ -84,11 +92,15 @@ def new_target(options: TargetOptions, settings: Settings) -> tuple[Target, Cred
     return with_headers(target, credentials, options.headers, settings)
 
 
-def new_targets(options: Sequence[TargetOptions], settings: Settings) -> list[tuple[Target, Credentials]]:
+def new_targets(
+    options: Sequence[TargetOptions],
+    settings: Settings,
+    served: Callable[[TargetOptions], str | None] = lambda _: None,
+) -> list[tuple[Target, Credentials]]:
     given, options = options, spared(options, [is_function(one, settings) for one in options])
     # A function is asked once, however many temperatures the models beside it have.
     options = [one for place, one in enumerate(options) if one == given[place] or one not in options[:place]]
-    made = [new_target(one, settings) for one in options]
+    made = [new_target(one, settings, served(one)) for one in options]
     targets = [
         structs.replace(target, wording=wording_of(one.system, one.prompt))
         for target, one in zip(named_apart([target for target, _ in made], options), options, strict=True)

@@ -119,10 +119,10 @@ def route(said: TargetOptions, settings: Settings) -> tuple[Target, Credentials]
 
 
 def _refuse_if_listed(target: Target, configured: str, settings: Settings) -> None:
-    from freshbench.targets.models import lists_model
+    from freshbench.targets.models import glance
 
     local, credentials = _at(target, [configured], OUR_KEY, None, settings)
-    if lists_model(local, credentials):
+    if local.model in glance(local, credentials):
         prefix, _, rest = target.model.partition("/")
         raise FreshBenchError(
             f"'{target.model}' could be your server's model of that name, or the provider's. For yours: --base-url "

@@ -74,7 +74,7 @@ def probed(asking: Asking, options: Sequence[TargetOptions], source: LogReader |
             top_tokens=TOP_TOKENS,
             sampling=structs.replace(target.sampling, max_tokens=tokens),
             # In a stream llama.cpp drops the probabilities of tokens that it holds back, and refuses them with tools.
-            pace=structs.replace(target.pace, stream=False, delay_s=said.delay or 0.0),
+            pace=structs.replace(target.pace, stream=False, delay_s=said.delay or 0.0, delay_share=None),
             wording=target.wording or (first.wording if source else None),
         )
         made.append((target, credentials))

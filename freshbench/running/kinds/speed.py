@@ -27,7 +27,7 @@ def loaded(asking: Sequence[tuple[Target, Credentials]], request: RunRequest) ->
             raise FreshBenchError(message, code="usage")
         target = structs.replace(
             target,
-            pace=structs.replace(target.pace, concurrency=most, auto=False, delay_s=0.0, stream=True),
+            pace=structs.replace(target.pace, concurrency=most, auto=False, delay_s=0.0, delay_share=None, stream=True),
             sampling=structs.replace(target.sampling, max_tokens=target.sampling.max_tokens or SPEED_TOKENS),
             full_replies=target.provider == "compatible",
         )

@@ -302,7 +302,10 @@ def _hints_and_notice() -> tuple[dict[str, str], Content]:
     except FreshBenchError as error:
         return {}, Content(printable(str(error)))
     model, url = shown["FRESHBENCH_MODEL"], shown["FRESHBENCH_BASE_URL"]
-    hints = {"model": model.value or "", "base-url": url.value or ""}
+    hints = {
+        "model": "what the server serves" if model.source == "default" else model.value or "",
+        "base-url": url.value or "",
+    }
     if notes or providers or (model.source, url.source) != ("default", "default"):
         return hints, Content(printable("\n".join(notes)))
     return hints, Content.from_markup(_WELCOME)

@@ -207,3 +207,9 @@ def test_cancel_keeps_what_is_about_to_land_and_abandons_the_rest():
     world.settle()
     assert world.store.totals.head.finished.outcome == "cancelled"
     assert sorted(world.verdicts.values()) == ["fail", "open"]
+
+
+def test_the_default_cooldown_is_a_share_of_the_last_answers_time():
+    world = World(3, target(delay_s=2.5, delay_share=0.1))
+    assert world.play() == "completed"
+    assert [round(at, 2) for at, _ in world.asked] == [0, 0.11, 0.22]

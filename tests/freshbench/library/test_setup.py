@@ -80,7 +80,7 @@ def test_files_that_git_holds_already_are_named(project):
 
 def test_the_starter_suite_runs_as_it_is(project):
     assert project("init").code == 0
-    answers = iter(["75", "Tilby", '{"lamps": 4, "chairs": 11}'])
+    answers = iter(["75 melons are left.", "It calls at Tilby.", '```json\n{"lamps": 4, "chairs": 11}\n```'])
     with Simulator(lambda request: Reply(next(answers))) as server:
         ended = project.run(server.url, "--private-only")
     assert (ended.score["passed"], ended.score["selected"], ended.err.count("Skipped")) == (3, 3, 0)

@@ -1,7 +1,7 @@
 import pytest
 
 from freshbench.base.settings import Settings
-from freshbench.targets.models import known_price, lists_model
+from freshbench.targets.models import glance, known_price
 from protocol.plan import Credentials, Price, Target
 from tests.providers import MESSAGE, anthropic_error, anthropic_model, completion, scripted
 
@@ -100,10 +100,10 @@ def test_paging_is_bounded_and_stays_on_the_host(project, server):
             assert (ended.code, problem in ended.error["message"], other.requests) == (1, True, [])
 
 
-def test_lists_model():
+def test_glance():
     with scripted(lambda _: plain_list("a/b")) as server:
-        assert [lists_model(Target("t", name, server.url), Credentials()) for name in ("a/b", "b")] == [True, False]
-    assert not lists_model(Target("t", "a/b", server.url), Credentials())
+        assert glance(Target("t", "m", server.url), Credentials()) == ["a/b"]
+    assert not glance(Target("t", "a/b", server.url), Credentials())
 
 
 @pytest.mark.parametrize("arguments", [(), ("--model", "anthropic/m")])

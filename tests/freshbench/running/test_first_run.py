@@ -1,0 +1,44 @@
+import pytest
+from msgspec import json
+
+from freshbench.base.settings import Settings
+from freshbench.options.table import TargetOptions
+from freshbench.simulator import Reply, Simulator
+from freshbench.targets.resolving import new_target
+from protocol.plan import Pace
+
+
+@pytest.mark.parametrize(
+    ("said", "rests"),
+    [({}, [0.1, 2.5]), ({"delay": 2.5}, [2.5, 2.5]), ({"delay": 0}, [0, 0]), ({"concurrency": 2}, [0, 0])],
+)
+def test_the_cooldown_follows_the_answer_unless_it_is_set(said, rests):
+    target, _ = new_target(TargetOptions(model="m", base_urls=("http://127.0.0.1:1/v1",), **said), Settings())
+    assert [target.pace.cooldown_s(seconds) for seconds in (1, 60)] == rests
+
+
+def test_a_stored_run_keeps_its_cooldown():
+    assert json.decode('{"delay_s": 2.5}', type=Pace).cooldown_s(0.01) == 2.5
+
+
+@pytest.mark.parametrize(
+    ("listed", "name", "model"),
+    [
+        (["openai/gpt-oss"], "openai/gpt-oss", "openai/gpt-oss"),
+        (["/home/me/small.gguf"], "small.gguf", "/home/me/small.gguf"),
+        ([], "local-model", "local-model"),
+    ],
+)
+def test_a_run_is_named_after_what_the_server_serves(project, listed, name, model):
+    with Simulator(lambda _: Reply("1001"), models=listed) as server:
+        ended = project("run", project.sums(1), "--json", env={"FRESHBENCH_BASE_URL": server.url})
+    (target,) = ended.data["targets"]
+    assert (target["target"], target["model"], target["base_url"]) == (name, model, server.url)
+    assert ended.score["passed"] == 1
+
+
+@pytest.mark.parametrize("flags", [[], ["--dry-run"]])
+def test_several_models_are_listed_to_choose_from(project, flags):
+    with Simulator(lambda _: Reply("1001"), models=["b", "a"]) as server:
+        ended = project("run", project.sums(1), "--base-url", server.url, *flags)
+    assert ended.code == 1 and "Choose one with --model: a" in " ".join(ended.err.split())
