@@ -9,8 +9,8 @@ from protocol.questions import Selection
 
 SCORECARD = "scorecard"
 FRESH_AREA = f"{SCORECARD}/fresh"
-# Raise it when any of its questions change, as they do with the version of a benchmark or generator in it.
-VERSION = "1"
+# Raise it when any of its questions or verdicts change, as they do with the version of anything in it.
+VERSION = "2"
 PER_AREA = 60
 
 

@@ -49,6 +49,13 @@ _NUMERAL = re.compile(r"[\d¼-¾⅐-⅞]")
 _BOLD = re.compile(r"\*\*([^*\n]++)\*\*")
 _PRONOUN = re.compile(r"\b(?:this|that|which|the|no|each|any|a \w{1,12}) one\b|\bone (?:of|can|could|must)\b", re.I)
 _DOUBT = re.compile(r"\?\Z|\b(?:(?:cannot|can't|unable to) (?:be )?(?:answer|determine|solve|tell)|not sure|is not \d)")
+_DECLINES = re.compile(
+    r"(?:(?:\bnot|n't)(?: \w++){0,2}? (?:enough|sufficient)|\binsufficient) (?:information|info|data|details)\b"
+    r"|\b(?:information|data)(?: \w++)? is (?:insufficient|not (?:enough|sufficient))"
+    r"|\b(?:cannot|can't|can not|unable to|impossible to|not possible to|no way to) (?:be )?(?:answer|determine|solve)",
+    re.IGNORECASE,
+)
+_VENTURES = re.compile(r"\b(?:assum|suppos|guess|estimat|actually\b|wait\b|if\b)|\*\*\$?\d", re.IGNORECASE)
 _WORKING = re.compile(r"= ?\$?\d")
 _CONCLUSION = re.compile(rf"\W{{0,8}}(?:(?i:{any_of('therefore')})|Step\b)")
 _ANNOUNCES_WORKING = re.compile(
@@ -119,12 +126,30 @@ def _implied(reply: str) -> Ratio | None:
             continue
         sentence = without_fraction_signs(plain(sentences[place]))
         if _QUANTITY.search(sentence):
+            if _is_declined(sentences, place):
+                return None
             bold = [text for text in map(plain, _BOLD.findall(sentences[place])) if _QUANTITY.search(text)]
             if len(bold) == 1 and not bold[0].endswith(":") and not _is_qualified(sentence, bold[0]):
                 sentence = without_fraction_signs(bold[0])
             return None if _DOUBT.search(sentence) else _concluded(sentence, sentences[:place])
     last = plain(" ".join(sentences[-1:]))
-    return None if _DOUBT.search(last) else _concluded(_with_digits(last), [])
+    if _DOUBT.search(last) or _is_declined(sentences, len(sentences) - 1):
+        return None
+    return _concluded(_with_digits(last), [])
+
+
+def _is_declined(sentences: list[str], place: int) -> bool:
+    """Whether the reply says that there is no answer, and so the sentence at `place` only repeats what is known."""
+    for at in reversed(range(len(sentences))):
+        if not (declines := _DECLINES.search(sentences[at])):
+            continue
+        if at > place:
+            # After a result, it may be a remark on something else.
+            concluded = _CONCLUSION.match(sentences[place]) or _WORKING.search(sentences[place])
+            return not concluded or bool(_CONCLUSION.match(sentences[at]))
+        since = [sentences[at][declines.end() :], *sentences[at + 1 : place + 1]]
+        return not any(_WORKING.search(each) or _CONCLUSION.match(each) or _VENTURES.search(each) for each in since)
+    return False
 
 
 def _is_qualified(sentence: str, part: str) -> bool:
