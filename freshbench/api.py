@@ -33,6 +33,7 @@ from freshbench.options.table import (
 )
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
+from freshbench.results.manifest import manifest_of
 from freshbench.results.phrases import counts, progress_line
 from freshbench.results.rows import rows
 from freshbench.results.scores.slices import Slice
@@ -86,6 +87,11 @@ class Run:
         """The rows of `export --format jsonl`, read as they are asked for."""
         for row in rows(self._log, summarise(self._log), self._log.all_cases(), include_private=include_private):
             yield json.decode(json.encode(row))
+
+    def manifest(self, *, include_private: bool = False) -> dict[str, Any]:
+        """The settings, as `export` gives them."""
+        manifest = manifest_of(self._log.plan, summarise(self._log), include_private=include_private)
+        return json.decode(json.encode(manifest), type=dict[str, Any])
 
     def by(self, column: str, *, include_private: bool = False) -> list[Slice]:
         """The scores of `show --by`: one for each target and each value of the column."""

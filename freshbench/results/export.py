@@ -10,6 +10,7 @@ from msgspec import UNSET, json, structs
 
 from freshbench.base.files import json_with_lists
 from freshbench.base.wording import printable, repeated, without_middle
+from freshbench.results.manifest import Manifest
 from freshbench.results.rows import Row
 from freshbench.results.summary import Summary
 from freshbench.results.transcript import reply_text
@@ -48,11 +49,11 @@ _NOT_XML = re.compile("[\ufffe\uffff]")
 _XML_ENTITIES = {'"': "&quot;", "\n": "&#10;", "\r": "&#13;", "\t": "&#9;"}
 
 
-def _json(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
-    return json_with_lists({"schema_version": 1, **structs.asdict(summary)}, cases=rows)
+def _json(summary: Summary, rows: Iterable[Row], manifest: Manifest) -> Iterator[bytes]:
+    return json_with_lists({"schema_version": 1, **structs.asdict(summary), "manifest": manifest}, cases=rows)
 
 
-def _jsonl(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
+def _jsonl(summary: Summary, rows: Iterable[Row], manifest: Manifest) -> Iterator[bytes]:
     return (json.encode(row) + b"\n" for row in rows)
 
 
@@ -64,7 +65,7 @@ def _cell(value: object) -> object:
     return f"'{text}" if _FORMULA.match(text) else text
 
 
-def _csv(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
+def _csv(summary: Summary, rows: Iterable[Row], manifest: Manifest) -> Iterator[bytes]:
     buffer = io.StringIO()
     writer = csv.writer(buffer)
     # Without the mark, Excel reads UTF-8 as a legacy code page.
@@ -104,7 +105,7 @@ def _with_reply(row: Row) -> str:
     return f"{row.reason}\n\nReply:\n{without_middle(reply_text(row.response), _LONGEST_JUNIT_REPLY)}"
 
 
-def _junit(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
+def _junit(summary: Summary, rows: Iterable[Row], manifest: Manifest) -> Iterator[bytes]:
     """This ends up in CI logs, so it holds a reply only where it could hold the question."""
     figures = [target.overall for target in summary.targets]
     totals: dict[str, Any] = {
@@ -127,7 +128,7 @@ def _junit(summary: Summary, rows: Iterable[Row]) -> Iterator[bytes]:
     yield b"</testsuite></testsuites>\n"
 
 
-FORMATS: dict[str, Callable[[Summary, Iterable[Row]], Iterator[bytes]]] = {
+FORMATS: dict[str, Callable[[Summary, Iterable[Row], Manifest], Iterator[bytes]]] = {
     "json": _json,
     "jsonl": _jsonl,
     "csv": _csv,

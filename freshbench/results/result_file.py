@@ -13,18 +13,19 @@ from itertools import count, tee
 from pathlib import Path
 from typing import Any
 
-from msgspec import UNSET, json, structs
+from msgspec import UNSET, json
 
 from actors.store.reader import LogReader, StoredCase
 from actors.store.totals import first_questions
 from freshbench.base.files import json_with_lists, write_private
 from freshbench.results.conversations import add_hashes
+from freshbench.results.manifest import shared_selection, target_settings
 from freshbench.results.rows import Row, rows
 from freshbench.results.spreading import spread
 from freshbench.results.summary import Summary, suites_of
 from freshbench.targets.identity import columns_hash
 from protocol.errors import FreshBenchError
-from protocol.plan import Harness, Plan, Target, Wording
+from protocol.plan import Plan, Target, Wording
 from protocol.questions import Question
 from suites.identity import answers_hashes, likeness, prompt_hash, question_hash
 
@@ -115,23 +116,10 @@ def claim(plan: Plan, target: Target, output: str) -> Path:
     return next(path for path in paths if not path.exists() and _claim(path, plan.run_id))
 
 
-def _harness(harness: Harness) -> dict[str, Any]:
-    """Without the paths of this machine, since the file may be shared."""
-    fields = {name: value for name, value in structs.asdict(harness).items() if name != "python"}
-    tasks = {Path(folder).name: sha256 for folder, sha256 in harness.tasks.items()}
-    return {**fields, "environment": Path(harness.environment).name, "tasks": tasks}
-
-
 def questions_that_count(log: LogReader, target: int | None = None) -> Sequence[int]:
     """All of them, or those before a race stopped asking the target, or with None its last ones."""
     plan, decided = log.plan, log.totals().head.ending(target)
     return sorted(first_questions(plan, decided.questions)) if decided else range(plan.question_count)
-
-
-def _wording(wording: Wording | None, include_private: bool) -> dict[str, Wording]:
-    if not wording:
-        return {}
-    return {"wording": wording if include_private else structs.replace(wording, system=None, prompt=None)}
 
 
 def _questions(log: LogReader, wording: Wording | None, numbers: Iterable[int]) -> Iterator[dict[str, Any]]:
@@ -212,7 +200,7 @@ def _results(log: LogReader, summary: Summary, numbers: Iterable[int]) -> Iterat
 
 def write_result_file(log: LogReader, summary: Summary, number: int, path: Path) -> None:
     plan, target, own = log.plan, log.plan.targets[number], summary.targets[number]
-    totals, pace = log.totals(), target.pace
+    totals = log.totals()
     answers = dict(
         zip((suite.name for suite in plan.suites), answers_hashes(log.questions(), plan.suites), strict=True)
     )
@@ -228,23 +216,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
         "status": "complete" if own.overall.complete else "incomplete",
         "labels": own.labels,
         "target": target.name,
-        "config": {
-            "base_url": target.base_url,
-            "model": target.model,
-            **structs.asdict(target.sampling),
-            **({"temperature": None, "temperature_dropped": True} if own.temperature_dropped else {}),
-            **_wording(target.wording, plan.include_private),
-            "provider": target.provider,
-            **({"harness": _harness(target.harness)} if target.harness else {}),
-            "extra_body": json.decode(target.sampling.extra_body or "null"),
-            "concurrency": pace.concurrency,
-            "request_delay": pace.delay_s,
-            **({"delay_share": pace.delay_share} if pace.delay_share else {}),
-            "retries": pace.retries,
-            "retry_backoff": pace.retry_backoff_s,
-            "stream": pace.stream,
-            "timeout": pace.timeout_s,
-        },
+        "config": target_settings(target, own, plan.include_private),
         "suites": [
             {
                 "name": suite.name,
@@ -262,8 +234,7 @@ def write_result_file(log: LogReader, summary: Summary, number: int, path: Path)
             for suite in suites_of(plan, totals.head, number)
             if suite.selected
         ],
-        # A table's templates are as private as its questions.
-        "selection": structs.replace(plan.selection.without_reading(), encoding=plan.selection.encoding),
+        "selection": shared_selection(plan),
         "repetitions": plan.repetitions,
         **({"scorecard": plan.scorecard.without_places(), "areas": own.areas} if plan.scorecard else {}),
         "decided": totals.head.ending(number),

@@ -17,6 +17,7 @@ from freshbench.cli.output import EXIT_GATE, Output, markdown_option
 from freshbench.results.export import FORMATS
 from freshbench.results.history import History
 from freshbench.results.lookup import every_run, find_run
+from freshbench.results.manifest import manifest_of
 from freshbench.results.rows import question_named, rows
 from freshbench.results.slicing import slices_of
 from freshbench.results.summary import Summary, summarise, summarise_as_opened
@@ -126,17 +127,18 @@ def inspect(output: Output, name: str, question_id: str | None, expected: bool) 
 def export(
     output: Output, name: str, form: str | None, path: Path | None, force: bool, include_private: bool | None
 ) -> None:
-    """Write out every case of RUN, with its reply and verdict."""
+    """Write out every case of RUN, with its reply and verdict. JSON also has the settings, as `manifest`."""
     log = find_run(History(Settings()), name)
     summary = summarise(log)
     cases = rows(log, summary, log.all_cases(), include_private=bool(include_private))
+    manifest = manifest_of(log.plan, summary, include_private=bool(include_private))
     suffix = path.suffix.lower().removeprefix(".") if path else ""
     write = FORMATS[form or (suffix if suffix in FORMATS else "junit" if suffix == "xml" else "json")]
     if path:
         refuse_to_replace(path, force)
-        write_private(path, write(summary, cases))
+        write_private(path, write(summary, cases, manifest))
         output.report({"run_id": summary.run_id, "path": str(path)}, lambda: plain(f"Wrote {path}"))
     elif output.mode == "json":
-        output.report({"run_id": summary.run_id, "labels": summary.labels, "cases": cases}, None)
+        output.report({"run_id": summary.run_id, "labels": summary.labels, "manifest": manifest, "cases": cases}, None)
     else:
-        sys.stdout.buffer.writelines(write(summary, cases))
+        sys.stdout.buffer.writelines(write(summary, cases, manifest))
