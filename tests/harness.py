@@ -132,6 +132,8 @@ class Project:
         self.env = {name: value for name, value in os.environ.items() if not unwanted.match(name)}
         self.env["XDG_CONFIG_HOME"] = str(self.folder / ".config")
         self.env["FRESHBENCH_CACHE"] = str(self.folder / ".cache")
+        # So that `doctor` asks no engine of the machine's.
+        self.env["DOCKER_HOST"] = f"unix://{self.folder}/docker.sock"
         self.env["FRESHBENCH_DATA"] = str(self.folder / ".data")
 
     def start(self, *arguments, env=None, forked=False, **popen):

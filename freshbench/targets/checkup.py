@@ -9,6 +9,7 @@ from actors.providers import PROVIDERS
 from freshbench.base.settings import Settings
 from freshbench.options.table import TargetOptions
 from freshbench.targets.doctor import Check, examine, probe, unverified
+from freshbench.targets.harnesses.docker import engine_problem
 from freshbench.targets.resolving import new_target
 from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Credentials, Target
@@ -22,7 +23,22 @@ class Checkup(Struct, frozen=True):
     checks: list[Check]
 
 
-def check_up(said: TargetOptions, settings: Settings, note: Callable[[str], None], *, probing: bool = False) -> Checkup:
+def docker_check() -> Check:
+    if problem := engine_problem():
+        return Check("docker", "WARN", f"Only harnesses require it. {problem}")
+    return Check("docker", "PASS", "The engine answers, and has Compose.")
+
+
+def check_up(
+    said: TargetOptions,
+    settings: Settings,
+    note: Callable[[str], None],
+    *,
+    probing: bool = False,
+    offline: bool = False,
+) -> Checkup:
+    if probing and offline:
+        raise FreshBenchError("--probe makes a request. Leave out it or --offline.", code="usage")
     if probing and not (said.model or settings.is_set("FRESHBENCH_MODEL")):
         raise FreshBenchError("--probe needs a model: add --model, such as openai/MODEL.", code="usage")
     named = said.model or said.base_urls or said.api_key or said.provider
@@ -42,6 +58,10 @@ def check_up(said: TargetOptions, settings: Settings, note: Callable[[str], None
         checks = unverified(settings, None)
     elif PROVIDERS[target.provider].hosted and not probing:
         checks = unverified(settings, target)
+    elif offline:
+        key = "a key" if credentials.key else "no key"
+        detail = f"{target.model} at {target.base_url}, with {key}, is not contacted."
+        checks = [Check("endpoint", "UNVERIFIED", detail), *unverified(settings, None)]
     else:
         note(f"Checking {target.model} at {target.base_url}")
         checks = asyncio.run(_contact(target, credentials, said.timeout or _TIMEOUT_S, probing))

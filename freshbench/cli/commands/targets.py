@@ -25,27 +25,29 @@ from protocol.plan import AGENT
 @flags(OPTIONS["model"]._replace(multiplies=False), "base_urls", "api_key", OPTIONS["timeout"]._replace(default="30"))
 @click.option("--provider", type=click.Choice(list(PROVIDERS)), help="The API to speak, where no prefix says it.")
 @click.option("--probe", "probing", is_flag=True, help="Make exactly one small request, even to a hosted provider.")
-def doctor(output: Output, /, probing: bool, **given: Any) -> int:
+@click.option("--offline", is_flag=True, help="Make no request: report only settings and what is installed.")
+def doctor(output: Output, /, probing: bool, offline: bool, **given: Any) -> int:
     """Check what an endpoint can do, with a few short requests.
 
     A missing optional feature is a warning. Only a failed chat request is a failure. Hosted providers are listed, and
     not contacted without --probe. Agent CLIs are listed, and never run.
     """
-    from freshbench.targets.checkup import check_up
+    from freshbench.targets.checkup import check_up, docker_check
     from freshbench.targets.doctor import Check
 
     settings = Settings()
     for note in settings.notes():
         output.note(note)
-    found = check_up(TargetOptions(**given), settings, output.note, probing=probing)
+    found = check_up(TargetOptions(**given), settings, output.note, probing=probing, offline=offline)
     error = next((FreshBenchError(c.detail, code="doctor_failed") for c in found.checks if c.status == "FAIL"), None)
-    agents = installed()
+    agents, docker = installed(), docker_check()
     listed = [
         Check(f"{AGENT}/{name}", "UNVERIFIED", f"Installed at {path}, and not run.")
         for name, path in agents.items()
         if path
     ]
-    output.report({**structs.asdict(found), "agents": agents}, lambda: checks_view(found.checks + listed), error)
+    data = {**structs.asdict(found), "agents": agents, "docker": docker}
+    output.report(data, lambda: checks_view([*found.checks, docker, *listed]), error)
     return EXIT_ERROR if error else 0
 
 

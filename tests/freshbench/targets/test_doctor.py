@@ -1,4 +1,6 @@
 import asyncio
+import select
+import socket
 import threading
 
 from freshbench.simulator import Reply, Simulator
@@ -67,3 +69,16 @@ def test_a_silent_server_is_given_up_on():
     with Simulator(lambda request: Reply(gate=threading.Event())) as server:
         chat = checks(server.url, timeout=0.2)["chat"]
     assert (chat.status, "longer --timeout" in chat.detail) == ("FAIL", True)
+
+
+def test_offline_makes_no_connection_and_reports_docker(project):
+    docker = project.folder / project.write("bin/docker", '#!/bin/sh\n[ -z "$DOWN" ] && echo 27.0\n')
+    docker.chmod(0o755)
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}/v1"
+        for down, status in (("", "PASS"), ("1", "WARN")):
+            env = {"PATH": str(docker.parent), "DOWN": down}
+            ended = project("doctor", "--offline", "--base-url", url, "--api-key", KEY, "--json", env=env)
+            found = ended.code, ended.data["checks"][0]["status"], ended.data["docker"]["status"]
+            assert found == (0, "UNVERIFIED", status) and KEY not in ended.out
+        assert not select.select([listener], [], [], 0)[0]
