@@ -117,6 +117,13 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
         return True if self.opened_by_template else None if self.truncated or self.malformed else False
 
     @property
+    def model_time_ms(self) -> float | None:
+        """Without the wait in a server's queue, where its own clock tells that apart, or any wait on ourselves."""
+        if self.prompt_latency_ms is not None and self.generation_latency_ms is not None:
+            return self.prompt_latency_ms + self.generation_latency_ms
+        return self.latency_ms and max(0.0, self.latency_ms - (self.client_lag_ms or 0))
+
+    @property
     def reasoning_only(self) -> bool:
         """It ended of its own accord, with all its text in the reasoning."""
         if self.truncated or self.malformed or self.tool_calls or not self.reasoning_content:
@@ -144,6 +151,7 @@ class Turn(Struct, frozen=True, gc=False):
             malformed=said.malformed,
             prompt_tokens=said.prompt_tokens,
             completion_tokens=said.completion_tokens,
+            latency_ms=said.model_time_ms,
             text_withheld=said.text_withheld,
             as_sent=said.as_sent,
         )

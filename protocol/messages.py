@@ -65,6 +65,11 @@ class Ask(Tagged, frozen=True):
     top_tokens: int = 0
     prefill: Prefill | None = None
 
+    @property
+    def spent_s(self) -> float:
+        """Of the case's `timeout`. Only stored replies count, so no failed try, wait or crash uses any of it."""
+        return sum(turn.response.model_time_ms or 0 for turn in self.history) / 1000 if self.history else 0.0
+
 
 class Count(Tagged, frozen=True):
     """Count the reasoning tokens of a stored answer with the server's tokenizer."""

@@ -8,7 +8,7 @@ from msgspec import structs
 from actors.wire.redaction import secrets_of
 from protocol.answers import Failure, Response
 from protocol.messages import Ask, Briefing, Glimpse
-from protocol.plan import AGENT
+from protocol.plan import AGENT, Pace
 
 
 class Asker:
@@ -25,6 +25,11 @@ class Asker:
     def glimpse(self) -> Glimpse | None:
         """Of the oldest order under way, if there is anything to show."""
         return None
+
+
+def time_left_s(pace: Pace, order: Ask) -> float | None:
+    """Above 0, since the worker asks no case that has used up its time."""
+    return pace.timeout_s and pace.timeout_s - order.spent_s
 
 
 def for_order(response: Response, order: Ask) -> Response:

@@ -66,6 +66,13 @@ class _Worker:
         report: Report
         if isinstance(order, Count):
             report = Counted(order.case, await asker.count_reasoning(order.response), order.turn)
+        elif (
+            order.history
+            and (limit_s := self._briefing.targets[order.target].pace.timeout_s)
+            and order.spent_s >= limit_s
+        ):
+            advice = "Some conversations used up --timeout. `freshbench resume` with a longer one carries them on."
+            report = Failed(order.case, Failure("rejected", f"timed out after {limit_s:g} s", advice=advice))
         elif isinstance(shown := await self._with_images(order) if has_images(order.prompt) else order, Failure):
             report = Failed(order.case, shown)
         else:

@@ -19,7 +19,7 @@ from actors.wire.values import well_formed
 from actors.worker.agents.clis import CLIS, Call, Cli
 from actors.worker.agents.complaints import diagnose, logged_out
 from actors.worker.agents.prompts import messages_of
-from actors.worker.askers import Asker, for_order
+from actors.worker.askers import Asker, for_order, time_left_s
 from actors.worker.billing import billed, cost_of
 from actors.worker.program import Ended, run_program
 from protocol.answers import Failure, Response
@@ -77,7 +77,7 @@ class Agent(Asker):
             if order:
                 call = self._cli.call(messages_of(order.prompt), Path(scratch))
                 arguments = [*call.arguments, *self._model]
-                timeout_s = self._target.pace.timeout_s or self._target.pace.stall_timeout_s
+                timeout_s = time_left_s(self._target.pace, order) or self._target.pace.stall_timeout_s
             else:
                 call, arguments, timeout_s = Call([], ""), list(self._cli.login_check), _LOGIN_CHECK_TIMEOUT_S
             for name, text in call.files.items():

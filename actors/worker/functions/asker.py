@@ -12,7 +12,7 @@ from msgspec import json, structs
 
 from actors.providers.history import with_history
 from actors.wire.redaction import Redactor
-from actors.worker.askers import Asker, for_order
+from actors.worker.askers import Asker, for_order, time_left_s
 from actors.worker.functions.session import Answer, Session
 from actors.worker.functions.sources import source_hash
 from protocol.answers import TOOLS_NOT_SHOWN, Failure, Response, ToolCall
@@ -56,13 +56,14 @@ class FunctionAsker(Asker):
             return await self._ask(order)
 
     async def _ask(self, order: Ask) -> Response | Failure:
+        limit_s = min(time_left_s(self._target.pace, order) or self._limit_s, self._limit_s)
         async with self._gate:
             if isinstance(session := await self._loaded(), Failure):
                 return session
             if order.history is not None and self._takes_one_text:
                 advice = "To carry a conversation on, the function needs a parameter named `messages`."
                 return Failure("rejected", "the function takes one text, not a conversation", advice=advice)
-            call = session.call(order.prompt, self._limit_s)
+            call = session.call(order.prompt, limit_s)
         answer = await call
         if answer.lost == "crash" or (answer.lost and answer.had_company):
             async with self._gate:
@@ -70,7 +71,7 @@ class FunctionAsker(Asker):
                 await self._session.idle.wait()
                 if isinstance(session := await self._loaded(), Failure):
                     return session
-                answer = await session.call(order.prompt, self._limit_s)
+                answer = await session.call(order.prompt, limit_s)
         if answer.lost:
             return await self._loss(session, answer, self._limit_s)
         self._learn_secrets(answer)

@@ -176,7 +176,7 @@ class Client(Asker):
         body = api.body(order)
         incoming, broken, complaint = None, None, b""
         timeout = asyncio.timeout(None)
-        timer = RequestTimer(self._pace, reader, timeout)
+        timer = RequestTimer(self._pace, reader, timeout, order.spent_s)
         self._underway[timer] = order, reader.reply
         try:
             async with timeout:

@@ -17,9 +17,10 @@ _CLOSING_GRACE_S = 0.25
 class RequestTimer:
     """Expires `timeout` when a limit is passed. The timer is not moved by progress: it looks again when it fires."""
 
-    def __init__(self, pace: Pace, reader: ReplyReader, timeout: asyncio.Timeout) -> None:
+    def __init__(self, pace: Pace, reader: ReplyReader, timeout: asyncio.Timeout, spent_s: float) -> None:
         self.cause = "timed out"
         self._pace = pace
+        self._spent_s = spent_s
         self._reader = reader
         self._timeout = timeout
         self._stage = (False, False)
@@ -55,12 +56,14 @@ class RequestTimer:
         elif reply.ending:
             silence = min(silence, USAGE_GRACE_S)
         stalls_at = max(reply.progress_at, self._progress_at) + silence
-        ends_at = pace.timeout_s or math.inf
+        ends_at = (pace.timeout_s or math.inf) - self._spent_s
         loop = asyncio.get_running_loop()
         if (left := min(stalls_at, ends_at) - self.elapsed()) > 0:
             self._alarm = loop.call_later(left, self.watch)
         elif not self._timeout.expired():
-            self.cause = f"timed out after {ends_at:g} s" if ends_at <= stalls_at else f"stalled for {silence:g} s"
+            self.cause = (
+                f"timed out after {pace.timeout_s:g} s" if ends_at <= stalls_at else f"stalled for {silence:g} s"
+            )
             self._timeout.reschedule(loop.time())
 
     def stop(self) -> None:
