@@ -145,9 +145,10 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
     patience: Annotated[
         float | None, _seconds("Longest wait through an outage or rate limit with no answer.", "600")
     ] = None
-    timeout: Annotated[float | None, _seconds("Longest request.", "no limit; 600 for a function", above_zero=True)] = (
-        None
-    )
+    timeout: Annotated[
+        float | None,
+        _seconds("Most model time for a case, all turns.", "no limit; 600 for a function", above_zero=True),
+    ] = None
     stall_timeout: Annotated[float | None, _seconds("Longest silence in a request.", "1800", above_zero=True)] = None
     stream: Annotated[
         bool | None, _pace("Only a stream gives time to first token and stalls.", "on", flags="--stream/--no-stream")
@@ -306,7 +307,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     reuse: Annotated[
         tuple[str, ...], _run("Take its answers to the very same requests.", "none", "RUN", label="Reuse")
     ] = ()
-    resume: Annotated[str | None, _run("Finish this run instead of starting one.", metavar="RUN")] = None
+    resume: Annotated[str | None, _run("Finish this run or result file instead.", metavar="RUN")] = None
     dry_run: Annotated[bool, _run("Show the requests, hosts and likely cost, and ask no question.")] = False
     detach: Annotated[bool, _run("Give the run's id and leave it running.", resumable=True)] = False
 

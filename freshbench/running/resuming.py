@@ -104,11 +104,6 @@ def _check_resumable_merge(log: LogReader) -> None:
 def _check_resumable(plan: Plan) -> None:
     if plan.synthetic:
         problem = f"Run {plan.run_id} is SYNTHETIC, and its simulated endpoint is gone. Start another instead."
-    elif plan.imported_from:
-        problem = (
-            f"{plan.imported_from} holds answers but no questions. `freshbench regrade {plan.imported_from} SUITE` "
-            "makes a run of the two, which can then be resumed."
-        )
     elif any(target.harness and not target.harness.python for target in plan.targets):
         problem = f"Run {plan.run_id} was made from a result file, which cannot set its harness up. Start another."
     else:

@@ -45,6 +45,10 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
         if log.plan.scorecard and is_scorecard(request.suites):
             request = structs.replace(request, suites=log.plan.scorecard.benchmarks)
         fetch_missing(request, settings, observer)
+        if log.plan.imported_from and not log.plan.synthetic:
+            from freshbench.running.adopting import adopt
+
+            log = adopt(log, request, settings, observer)
         return resume_run(log, request, settings, observer)
     reference = stored_reference(request, settings)
     shard, asking = request.shard_choice, checked_targets(request, settings, reference)

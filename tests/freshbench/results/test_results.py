@@ -208,7 +208,7 @@ def test_the_result_files_of_the_older_tool_open(project, shared):
     assert "PARTIAL" in project("results", "show", unfinished).out
     assert "PARTIAL" in project("results", "compare", unfinished, whole).out
     assert len(project("results", "list", "--json").data["runs"]) == 2
-    assert "regrade" in project("run", "--resume", unfinished).err
+    assert "Name its suites" in project("run", "--resume", unfinished).err
 
     regraded = project("regrade", whole, "results/depot.yaml", "--json")
     assert (regraded.code, regraded.score["fingerprint"]) == (0, "434981274abfab9e")
