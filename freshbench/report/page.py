@@ -17,8 +17,8 @@ from freshbench.base import wording
 from freshbench.report.charts import axis_for, scatter
 from freshbench.report.contests import ReportedRun, contests, rewordings, shareable, shared_suites
 from freshbench.report.fidelity import tradeoff
-from freshbench.report.flips import flips, never_passed
 from freshbench.report.pictures import Gallery
+from freshbench.report.questions import CHOICES, Room, menu_rules, shown_grid
 from freshbench.report.speed import chart, curves
 from freshbench.results.phrases import conversation_tokens
 from freshbench.results.summary import summarise
@@ -61,7 +61,7 @@ def _environment() -> Environment:
 def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
     runs = [ReportedRun(log, summarise(log)) for log in logs]
     found, gallery = list(contests(runs)), Gallery()
-    style = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8")
+    style = (files(__package__) / "templates" / "style.css").read_text(encoding="utf-8") + menu_rules()
     template = _environment().get_template("page.html")
     return template.render(
         runs=runs,
@@ -72,8 +72,8 @@ def page(logs: Sequence[LogReader], *, include_private: bool = False) -> str:
         speeds=[speed.measure(run.log, run.summary) for run in runs if run.summary.speed],
         shared=list(shared_suites(runs, found)),
         rewordings=list(rewordings(found)),
-        flips=partial(flips, include_private=include_private, gallery=gallery),
-        never_passed=partial(never_passed, include_private=include_private, gallery=gallery),
+        shown_grid=partial(shown_grid, room=Room().share(len(found)), include_private=include_private, gallery=gallery),
+        choices=CHOICES,
         gallery=gallery,
         private=any(suite.withheld for log in logs for suite in log.plan.suites),
         include_private=include_private,

@@ -16,6 +16,7 @@ from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
 
 Verdict = Literal["pass", "fail", "unresolved"]
+_MATCHES_LISTED = 10
 
 
 class TryUsage(Struct, frozen=True):
@@ -108,15 +109,28 @@ def _history(failures: Iterable[Failure], reveal: bool) -> list[str]:
 
 
 def question_named(log: LogReader, name: str) -> int:
-    """PocketBench's spellings work too: gsm8k/146 for gsm8k-146, and synthetic/0 for a scenario's first question."""
+    """By its id, or else by a prefix of no other id.
+
+    PocketBench's spellings work too: gsm8k/146 for gsm8k-146, and synthetic/0 for a scenario's first question.
+    """
     spelling, respelt = name.lower().replace("/", "-"), None
+    begun: dict[str, int] = {}
     for number, question in enumerate(log.questions()):
         if question.id == name or (log.plan.synthetic and name == f"synthetic/{number}"):
             return number
         if question.id == spelling:
             respelt = number
+        if name and question.id.startswith(name):
+            begun.setdefault(question.id, number)
     if respelt is not None:
         return respelt
+    if len(begun) == 1:
+        return begun.popitem()[1]
+    if begun:
+        more = f" and {len(begun) - _MATCHES_LISTED:,} more" if len(begun) > _MATCHES_LISTED else ""
+        listed = ", ".join(islice(begun, _MATCHES_LISTED)) + more
+        message = f"'{name}' begins {len(begun):,} ids in run {log.plan.run_id}: {listed}. Give more of the id."
+        raise FreshBenchError(message, code="case_not_found")
     close = get_close_matches(name, [question.id for question in islice(log.questions(), 10_000)], 1)
     hint = f"Did you mean {close[0]}?" if close else f"`freshbench inspect {log.plan.run_id}` lists its questions."
     raise FreshBenchError(f"Run {log.plan.run_id} has no question '{name}'. {hint}", code="case_not_found")

@@ -3,20 +3,20 @@
 import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, islice, starmap
+from itertools import chain, groupby, islice, starmap
 from string import ascii_uppercase
 from typing import Any
 
-from msgspec import UNSET, DecodeError, json
+from msgspec import UNSET, DecodeError, Raw, json
 from rich.console import RenderableType, group
 from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.base.wording import dollars, milliseconds, percent, repeated
+from freshbench.base.wording import dollars, milliseconds, percent, repeated, without_middle
 from freshbench.results.rows import Row
 from freshbench.results.summary import Summary
-from freshbench.results.transcript import REASONING, WENT_WRONG, call_text, message_text, shown_turns
+from freshbench.results.transcript import REASONING, WENT_WRONG, call_text, message_text, reply_text, shown_turns
 from freshbench.views.streaming import Cell, Listing, LongText
 from freshbench.views.terminal import LongTable, facts, labels, plain
 from protocol.answers import SHOWN_COUNTS
@@ -24,6 +24,7 @@ from protocol.answers import SHOWN_COUNTS
 VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow"}
 # From these sizes on, Rich is too slow.
 _MANY_ROWS, _MANY_CHARACTERS = 500, 100_000
+_MOST_QUOTED, _CHARACTERS_QUOTED = 100, 260
 
 
 def verdict(name: str) -> Text:
@@ -72,14 +73,72 @@ def cases_view(summary: Summary, rows: Iterable[Row]) -> Iterator[RenderableType
     yield _list(summary, rows)
 
 
+def _brief(text: str) -> str:
+    """Both ends, since that is where a question and an answer are, and no line that could pass for one of ours."""
+    return " ↵ ".join(filter(None, without_middle(text.strip(), _CHARACTERS_QUOTED).split("\n"))) or "(empty)"
+
+
+def _asked(row: Row) -> str:
+    """The last message, as those before it are mostly the same for every question."""
+    return "" if row.prompt is UNSET else _brief(message_text(json.decode(row.prompt)["messages"][-1]))
+
+
+def _wanted(row: Row) -> Text | str:
+    if row.grader is UNSET:
+        return ""
+    options = json.decode(row.grader, type=dict[str, Raw])
+    if row.transcript is not None or "expected" not in options:
+        return _brief(_expected(bytes(row.grader).decode(), converses=row.transcript is not None))
+    # As it was written, so that a number keeps its digits.
+    written = bytes(options["expected"]).decode()
+    answer = json.decode(written) if written.startswith('"') else written
+    return Text.assemble(plain(_brief(answer)), plain(f"  ({json.decode(options['type'])})", "dim"))
+
+
+def _said(row: Row) -> str:
+    if wrong := next((turn for turn in shown_turns(row) if turn.wrong), None):
+        return _brief(
+            "\n".join([wrong.title, *(f"{label}: {text}" for label, text in wrong.lines if label != REASONING)])
+        )
+    response = row.response or {}
+    return "(not in this result file)" if response.get("text_withheld") else _brief(reply_text(response))
+
+
+def _quoted(summary: Summary, fails: Iterable[Row]) -> Iterator[RenderableType]:
+    """Targets and repetitions that failed the same prompt stand together under it."""
+    for (_, question_id, asked), together in groupby(fails, lambda row: (row.suite, row.question_id, _asked(row))):
+        rows = list(together)
+        yield Text.assemble("\n", plain(question_id, "bold"), plain(f"  {rows[0].category}", "dim"))
+        lines = Table.grid(padding=(0, 2))
+        lines.add_column(no_wrap=True, min_width=len("Expected"), style="dim")
+        lines.add_column(overflow="fold")
+        for label, text in ("Prompt", asked), ("Expected", _wanted(rows[0])):
+            if text:
+                lines.add_row(label, plain(text) if isinstance(text, str) else text)
+        for row in rows:
+            who = f"{repeated(row.target, row.repetition)}: " if len(summary.targets) > 1 or row.repetition else ""
+            lines.add_row("Reply", Text.assemble(plain(who, "cyan"), plain(_said(row))))
+            lines.add_row("", Text.assemble(verdict(row.verdict), plain(f": {_brief(row.reason)}" * bool(row.reason))))
+        yield Padding.indent(lines, 2)
+
+
 @group()
-def failures_view(summary: Summary, rows: Iterator[Row], left_out: int) -> Iterator[RenderableType]:
+def failures_view(
+    summary: Summary, rows: Iterator[Row], left_out: int, *, quoted: bool = False
+) -> Iterator[RenderableType]:
+    """With `quoted`, the first fails come with their prompts, replies and expected answers."""
     if first := next(rows, None):
-        yield ""
-        yield _list(summary, chain([first], rows))
+        rows = chain([first], rows)
+        if quoted:
+            head = list(islice(rows, _MOST_QUOTED))
+            yield from _quoted(summary, (row for row in head if row.verdict == "fail"))
+            rows = chain((row for row in head if row.verdict != "fail"), rows)
+        if listed := next(rows, None):
+            yield ""
+            yield _list(summary, chain([listed], rows))
         more = f"{left_out:,} more with --all. " if left_out else ""
         command = f"freshbench inspect {summary.run_id} --case {shlex.quote(first.question_id)}"
-        yield plain(f"\n{more}See one with: {command}", "dim")
+        yield plain(f"\n{more}See one{' in full' * quoted} with: {command}", "dim")
 
 
 def _section(heading: str, text: str | None, style: str = "") -> Iterator[RenderableType]:

@@ -57,7 +57,7 @@ def compare(
     "--output", "-o", "path", required=True, type=click.Path(dir_okay=False, path_type=Path), help="The page to write."
 )
 @force_option
-@click.option("--include-private", is_flag=True, help="Also show the flipped questions and classes of private suites.")
+@click.option("--include-private", is_flag=True, help="Also show the questions, replies and classes of private suites.")
 def report(output: Output, names: tuple[str, ...], path: Path, force: bool, include_private: bool) -> None:
     """Write one HTML page about the runs, which loads nothing and is safe to share."""
     from freshbench.report.page import page

@@ -57,7 +57,7 @@ def runs(output: Output) -> None:
 @run_argument
 @click.option("--all", "everything", is_flag=True, help=f"List every failure, not just the first {_FAILURES_SHOWN}.")
 @markdown_option
-@click.option("--include-private", is_flag=True, help="Also show what may quote a private question.")
+@click.option("--include-private", is_flag=True, help="Show prompts, replies and expected answers in a pipe too.")
 @click.option("--by", "column", metavar="COLUMN", help="Also score each value of this column of the rows.")
 @flags("min_accuracy")
 def show(
@@ -89,11 +89,12 @@ def show(
         total = sum(tally.failed + tally.unresolved for tally in log.totals().tallies.values())
         numbers = (case for case, index in log.indexes() if index.state in ("fail", "unresolved"))
         shown = total if everything else min(total, _FAILURES_SHOWN)
-        failures = rows(log, summary, log.cases(islice(numbers, shown)), include_private=include_private)
+        quoted = include_private or output.own_terminal
+        failures = rows(log, summary, log.cases(islice(numbers, shown)), include_private=quoted)
         flips = flips_view(flipping(log, summary), everything)
         if output.mode == "markdown":
             return summary_view(without_places(summary), flips, shared_failures_view(summary, list(failures), total))
-        return summary_view(summary, flips, failures_view(summary, failures, total - shown))
+        return summary_view(summary, flips, failures_view(summary, failures, total - shown, quoted=quoted))
 
     gate = accuracy_gate(summary, min_accuracy)
     output.report(summary, view, gate, gated=min_accuracy is not None)
@@ -102,7 +103,7 @@ def show(
 
 @command()
 @run_argument
-@click.option("--case", "question_id", metavar="ID", help="A question's id.  [default: list them all]")
+@click.option("--case", "question_id", metavar="ID", help="A question's id or a unique prefix.  [default: list all]")
 @click.option("--expected", "--include-private", "expected", is_flag=True, help="Also show the expected answer.")
 def inspect(output: Output, name: str, question_id: str | None, expected: bool) -> None:
     """Show one case of RUN in full: prompt, reasoning, reply, extracted answer, scoring and retry history."""

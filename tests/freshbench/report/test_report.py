@@ -12,7 +12,6 @@ import pytest
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
 from freshbench.report.contests import shareable
-from freshbench.report.flips import FLIPS_SHOWN
 from freshbench.report.page import page
 from freshbench.results.derive import append_all
 from freshbench.simulator import Reply, Simulator, error
@@ -65,7 +64,7 @@ def test_findings_are_told_from_the_side_of_the_better_placed(tmp_path):
         assert "strong ranks first with 100.0%. It is shown to be better than the other target." in text
         assert "strong is better than weak +75.0 points (+" in text
         assert "30 questions got both a pass and a fail" in text
-        assert text.count("Prompt Prompt") == FLIPS_SHOWN
+        assert text.count("Prompt Prompt") == 40
         assert "top p" in text and "temperature" not in text
 
 
@@ -86,7 +85,7 @@ def test_every_label_is_shown_and_a_target_without_a_verdict_is_named(tmp_path):
 
 def test_one_target_flips_between_repetitions(tmp_path):
     text = words(page([store(tmp_path / "a", {"m": "+++-"}, repetitions=2)]))
-    assert "q1 last 1/2 Prompt Prompt 1" in text and "q0" not in text
+    assert "q1 last 1/2 Prompt Prompt 1" in text and "q0 Suite ✓" in text
 
 
 def test_unknown_cost_is_not_drawn_and_labels_keep_apart(tmp_path):
@@ -158,7 +157,7 @@ def test_nothing_private_is_on_the_page_unless_asked_for(project):
     assert project("report", *runs, "-o", "r.html", "--json").error["code"] == "output_exists"
     assert project("report", *runs, "-o", "r.html", "--force", "--include-private").code == 0
     markup = (project.folder / "r.html").read_text()
-    assert set(re.findall(r"marker-(\w+)", markup)) == {"id", "prompt", "expected", "wrong"}
+    assert set(re.findall(r"marker-(\w+)", markup)) == {"id", "other", "prompt", "expected", "wrong"}
     assert "Contains private questions" in markup
 
     loose = shutil.copy(one["targets"][0]["result_file"], project.folder / "marker-file.json")

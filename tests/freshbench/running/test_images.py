@@ -77,8 +77,8 @@ def test_derived_runs_keep_images_and_only_a_private_report_shows_them(project, 
     public, own = ((project.folder / name).read_text() for name in ("open.html", "own.html"))
     short = hash_of(drawn("blue"))[:8]
     assert "data:image" not in public and short not in public
-    (embedded,) = re.findall(r'data:image/webp;base64,([^"]+)', own)
-    assert PIL.Image.open(io.BytesIO(base64.b64decode(embedded))).size == (56, 30) and own.count("<use ") == 2
+    embedded, _ = re.findall(r'data:image/webp;base64,([^"]+)', own)
+    assert PIL.Image.open(io.BytesIO(base64.b64decode(embedded))).size == (56, 30) and own.count("<use ") == 3
     assert f"(image {short}.png, 56×30)" in project("inspect", run, "--case", "q1", "--include-private").out
 
 
@@ -95,7 +95,7 @@ def test_a_report_shows_the_images_of_what_never_passed(project):
             project.run(server.url, project.write("s.json", json.dumps({"questions": questions[:count]})))
             project("report", "latest", "-o", "own.html", "--include-private", "--force")
             own = (project.folder / "own.html").read_text()
-            assert (own.count("<use "), own.count("data:image/webp"), "No picture" in own) == (shown, shown, False)
+            assert (own.count("<use "), own.count("data:image/webp"), "No picture" in own) == (shown, shown, True)
     project("report", "latest", "-o", "open.html")
     assert "data:image" not in (project.folder / "open.html").read_text()
 
