@@ -1,9 +1,13 @@
+import asyncio
 import json
 import threading
 
+from actors.worker.http.client import Client
 from freshbench.simulator import Reply, Simulator
 from protocol.answers import Response, Turn
 from protocol.messages import Ask
+from protocol.plan import Credentials, Pace, Target
+from tests.harness import PATIENCE_S
 
 SUITE = {
     "name": "Talk",
@@ -37,3 +41,17 @@ def test_a_case_past_its_time_is_unresolved_and_resumes_where_it_was(project):
         assert "longer one" in used_up.out
         assert project("resume", "--timeout", 60, "--json").score["passed"] == 1
     assert [request.prompt for request in server.requests] == ["Two?"]
+
+
+def test_a_later_turn_has_only_the_time_that_is_left():
+    async def ask(url):
+        client = Client(Target("m", "m", url, pace=Pace(timeout_s=3600)), Credentials())
+        history = (Turn(Response("ok", latency_ms=3_599_900, as_sent="{}"), '[{"role": "user", "content": "Two?"}]'),)
+        try:
+            order = Ask(0, 0, '{"messages": [{"role": "user", "content": "One?"}]}', True, history=history)
+            return await asyncio.wait_for(client.ask(order), PATIENCE_S)
+        finally:
+            await client.close()
+
+    with Simulator(lambda _: Reply(gate=threading.Event())) as server:
+        assert asyncio.run(ask(server.url)).cause == "timed out after 3600 s"
