@@ -42,7 +42,7 @@ prepare() {
   trap 'exit 2' HUP INT TERM
   echo "Preparing FreshBench. This happens once." >&2
   run_uv venv --no-project --python '>=3.11' "$draft"
-  run_uv pip install --compile-bytecode --python "$draft/bin/python" "$bundle"/*.whl
+  run_uv pip install --compile-bytecode --python "$draft/bin/python" -r "$bundle/requirements.txt" "$bundle"/*.whl
   is_ready || rm -f "$ready"
   ln -sn "$draft" "$ready" 2>/dev/null || is_ready || fail "No link can be made in $cache. Set FRESHBENCH_CACHE to another folder."
   tidy

@@ -12,6 +12,7 @@ import subprocess
 import tarfile
 import threading
 import zipfile
+from importlib.metadata import distributions
 from pathlib import Path
 
 import pytest
@@ -127,6 +128,11 @@ def test_the_launcher_prepares_once_and_then_steps_aside(launcher, project):
         assert (ended.code, ended.out) == (0, f"freshbench {__version__}\n"), ended
     link, environment = sorted(environments.iterdir())
     assert link.readlink() == environment
+    pins = (launcher.resolve().parent / "wheel/requirements.txt").read_text()
+    assert "://" not in pins
+    installed = {f"{one.name}=={one.version}" for one in distributions(path=list(map(str, link.glob("lib/*/site-*"))))}
+    assert len(installed) > 30
+    assert installed <= {f"{one.name}=={one.version}" for one in distributions()}
 
     (environment / "bin/python").unlink()
     assert start(project, launcher, "--version").finish().code == 0
