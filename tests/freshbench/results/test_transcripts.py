@@ -106,6 +106,10 @@ def test_what_the_model_was_told_is_as_private_as_the_prompt(talked):
     assert "3.0 turns" in markdown and "1 question got only fails" in page
 
 
+def test_show_quotes_the_turn_that_went_wrong(talked):
+    assert "Reply Turn 3 ↵" in " ".join(talked("show", "--include-private").out.split())
+
+
 def test_inspect_and_the_report_mark_the_turn_that_went_wrong(talked):
     shown = talked("inspect", "--case", "wrong", "--expected").out
     talked("report", "latest", "-o", "whole.html", "--include-private")
