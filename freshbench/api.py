@@ -34,8 +34,9 @@ from freshbench.options.table import (
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.manifest import manifest_of
-from freshbench.results.phrases import counts, progress_line
+from freshbench.results.phrases import counts, not_comparable, progress_line
 from freshbench.results.rows import rows
+from freshbench.results.scores.published import for_people
 from freshbench.results.scores.slices import Slice
 from freshbench.results.slicing import slices_of
 from freshbench.results.summary import Status, SuiteScore, TargetSummary, summarise
@@ -106,7 +107,7 @@ class Run:
     def speed(self) -> speeds.SpeedResult:
         """The fields of `speed --json`."""
         if not self._log.plan.speed:
-            raise FreshBenchError(f"Run {self.id} is no speed run. `targets` has its timings.", code="usage")
+            raise FreshBenchError(f"Run {self.id} is not a speed run. `targets` has its timings.", code="usage")
         return speeds.measure(self._log)
 
     def cancel(self) -> None:
@@ -119,7 +120,14 @@ class Run:
             f"  {score.target} on {score.label}: {percent(score.accuracy)} ({counts(score)})"
             for score in summary.scores
         ]
-        return printable("\n".join([f"Run {self.id}: {', '.join([summary.status, *summary.labels])}", *lines]))
+        return printable(
+            "\n".join(
+                [
+                    f"Run {self.id}: {', '.join([summary.status, *for_people(summary.labels)])}",
+                    *filter(None, [*lines, not_comparable(summary.scores)]),
+                ]
+            )
+        )
 
     def _repr_html_(self) -> str:
         from freshbench.views.documents import as_html
@@ -157,7 +165,7 @@ class _Notes(RunObserver):
         if self._wanted and time.monotonic() > self._due:
             self._due = time.monotonic() + _PROGRESS_EVERY_S
             for target in summarise(log).targets:
-                self.preparing(progress_line(target))
+                self.preparing(progress_line(target, measuring=bool(log.plan.measures)))
 
 
 @contextmanager

@@ -202,8 +202,9 @@ class Judgement(Struct, frozen=True, omit_defaults=True, gc=False):
     measures: dict[str, tuple[int, int]] = {}
     # How many a multiple-choice question offers, where that is known.
     options: int = 0
-    # A fail by a grader of the whole reply, where the expected text or number stands among other words.
-    in_prose: Literal["", "text", "number"] = ""
+    # A fail by a grader of the whole reply, which holds the expected answer: a text or number among other words, or
+    # the text in other capitals, or as JSON that is fenced or spaced otherwise.
+    in_prose: Literal["", "text", "number", "case", "json"] = ""
     # In a conversation, the model's reply where it went wrong, counted from 1.
     wrong_turn: int | None = None
 

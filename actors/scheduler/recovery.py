@@ -120,7 +120,7 @@ class Recovery:
         if failure.kind in ("fatal", "not_found"):
             self.stop("refused", failure.cause, failure.advice)
         elif failure.kind != "rejected" and endpoint.completes_streak(job):
-            advice = f"Several cases failed in a row ({failure.cause}). Mend the cause, then resume."
+            advice = f"Several cases failed in a row ({failure.cause}). Fix the cause, then resume."
             self.stop("patience", failure.cause, failure.advice or advice)
             if failure.retry_after_s:
                 self._log(records.Paused(self._number, failure.retry_after_s, failure.cause, throttled=True))

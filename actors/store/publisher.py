@@ -151,7 +151,7 @@ class Publisher:
                 self.discard()
                 raise
             message = f"The run could not be copied to {self.folder} ({error}). It is whole in {self.live}:"
-            advice = f"mend that, then use `freshbench resume {self.folder.name}` on this machine."
+            advice = f"fix that, then use `freshbench resume {self.folder.name}` on this machine."
             raise FreshBenchError(f"{message} {advice}", code="store") from error
         if keep_logs:
             self._drop_store()

@@ -12,8 +12,9 @@ from msgspec import Struct
 
 from freshbench.results.scores.areas import INCOMPLETE
 from freshbench.results.scores.figures import Figures, Usage
+from freshbench.results.scores.published import NON_CANONICAL
 from freshbench.results.scores.served_models import MIXED
-from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
+from freshbench.results.summary import AGENT_ASSISTED, SuiteScore, Summary, TargetSummary
 
 
 class Standing(Struct, frozen=True):

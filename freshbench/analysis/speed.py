@@ -206,7 +206,7 @@ def _entrants(results: Iterable[SpeedResult]) -> Iterator[tuple[str, dict[tuple[
 
 def compare_speed(logs: Sequence[LogReader], *, gated: bool = False, margin: float | None = None) -> SpeedComparison:
     if other := next((log.plan.run_id for log in logs if not log.plan.speed), None):
-        raise FreshBenchError(f"Run {other} is no speed run. Compare speed runs with each other.", code="usage")
+        raise FreshBenchError(f"Run {other} is not a speed run. Compare speed runs with each other.", code="usage")
     if gated or margin:
         message = "Speed runs have no score to gate. Leave out --fail-on-regression, --max-drop and --margin."
         raise FreshBenchError(message, code="usage")

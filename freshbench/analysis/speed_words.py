@@ -9,7 +9,7 @@ from freshbench.statistics.intervals import wilson_interval
 
 MEANING = (
     "Load is the mean number of requests that the server had in hand. "
-    "One is a stream's rate after its first token; Prompt includes any wait in the server's queue."
+    "The One column is a single stream's rate after its first token; Prompt includes any wait in the server's queue."
 )
 # Lengths that differ by more than this share are not alike.
 _ALIKE = 0.1
@@ -32,7 +32,7 @@ def saturation_in_words(result: SpeedResult, of: Saturation) -> str:
         total = figure(dict(points)[of.concurrency])
         return f"Past {plural(of.concurrency, 'stream')} ({total} tokens a second), more load only adds waiting."
     if len(points) < 2:
-        return "It takes two sound levels of --concurrency to tell where more load only adds waiting."
+        return "It takes two reliably timed levels of --concurrency to tell where more load only adds waiting."
     advice = " Try a higher --concurrency." * (points[-1][0] == curve[-1].concurrency)
     return f"Throughput still grows at {plural(points[-1][0], 'stream')}.{advice}"
 

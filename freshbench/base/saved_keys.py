@@ -27,7 +27,7 @@ def read_keys() -> dict[str, str]:
     except OSError as error:
         message = f"{path} cannot be read ({error.strerror}). Make it yours, or delete it."
     except (DecodeError, UnicodeError):
-        message = f"{path} is not a JSON object of names and keys. Mend it, or delete it and save the keys again."
+        message = f"{path} is not a JSON object of names and keys. Fix it, or delete it and save the keys again."
     raise FreshBenchError(message, code="settings")
 
 

@@ -45,7 +45,7 @@ _KEY_SENT_TO = {
 KEY_NAMES = tuple(_KEY_SENT_TO.values())
 _SECRET_REFERENCE = re.compile(r"\$\{([^}:]*(?:KEY|TOKEN|SECRET|PASS|AUTH|CREDENTIAL)[^}:]*)", re.IGNORECASE)
 _MASK = "***"
-_FORM = "Write one NAME=value a line, in UTF-8, with any quotes straight and closed, and single around a backslash."
+_FORM = "Write one NAME=value a line, in UTF-8, with straight, closed quotes. A backslash needs single quotes."
 _STRAY = re.compile(r"[\x00-\x1f\ufffd]|FRESHBENCH_\w+\s*=|_API_KEY\s*=|^[\u2018\u2019\u201c-\u201e]")
 
 

@@ -108,6 +108,16 @@ def cli(context: click.Context, install_completion: str | None, show_completion:
     """Find out how good a language model really is.
 
     A crash, an outage or a rate limit changes how long a run takes, never what it concludes.
+
+    \b
+    Check a new model      freshbench run scorecard --base-url URL
+    Test your data         freshbench run data.csv --base-url URL
+    Choose a prompt        freshbench run data.csv --system @a --system @b
+    Choose a quantisation  freshbench fidelity -m gguf/f16.gguf -m gguf/q4.gguf
+    Size a server          freshbench speed --base-url URL
+    Gate a pull request    freshbench compare OLD NEW --fail-on-regression
+
+    No model at hand? Try `freshbench demo`. Each command has a --help.
     """
     if shell := install_completion or show_completion:
         from freshbench.cli.completion import install, show

@@ -35,9 +35,11 @@ def _pace(target: Target) -> str:
         "tokens a minute": pace.tokens_per_minute,
     }
     unit = "trial" if target.harness else "request"
-    at_once = "as many requests at a time as it takes" if pace.auto else f"{plural(pace.concurrency, unit)} at a time"
+    at_once = (
+        "as many requests at a time as it can serve" if pace.auto else f"{plural(pace.concurrency, unit)} at a time"
+    )
     told = ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
-    return told + " (--concurrency N asks more)" * bool(pace.delay_share)
+    return told + " (--concurrency N is faster)" * bool(pace.delay_share)
 
 
 class TerminalObserver(RunObserver):

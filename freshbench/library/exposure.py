@@ -117,7 +117,7 @@ def _write_hashes(log: LogReader, width: int, path: Path) -> None:
 def _unusable(folder: Path, verb: str, error: OSError) -> FreshBenchError:
     return FreshBenchError(
         f"The record of where private questions go cannot be {verb} in {folder} ({error.strerror}). "
-        "Mend that, or set FRESHBENCH_DATA to another folder.",
+        "Fix that, or set FRESHBENCH_DATA to another folder.",
         code="settings",
     )
 

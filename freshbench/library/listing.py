@@ -106,7 +106,7 @@ def describe_benchmarks(cache: Path) -> list[ListedBenchmark]:
     benchmarks, broken = registry()
     listed = [describe_benchmark(benchmark, cache) for benchmark in benchmarks.values()]
     for name, cause in broken.items():
-        error = unavailable(name, f"its module cannot be loaded ({cause})", "Mend or remove it.")
+        error = unavailable(name, f"its module cannot be loaded ({cause})", "Fix or remove it.")
         listed.append(ListedBenchmark(name, name, "unavailable", problem=printable(str(error))))
     for name, point in installed().items():
         try:

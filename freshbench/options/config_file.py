@@ -189,7 +189,9 @@ def _targets(node: Any, defaults: dict[str, Any], problems: list[Problem]) -> li
         if not (target.model or target.base_urls or target.serve or target.command or len(problems) > earlier):
             problems.append(Problem("has an item with no `model`. Add it.", entry.line))
         if target.name and target.name in names:
-            problems.append(Problem("is that of an earlier target. Rename either.", line_of(entry, "name"), ("name",)))
+            problems.append(
+                Problem("is already used by an earlier target. Rename one of them.", line_of(entry, "name"), ("name",))
+            )
         names.add(target.name)
     return targets
 

@@ -75,7 +75,9 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
     ] = None
     provider: Annotated[
         str | None,
-        _target("The API to speak, such as responses, where no prefix says it.", "as the model needs", label="API"),
+        _target(
+            "The API to use, such as responses, if the model's name has no prefix.", "as the model needs", label="API"
+        ),
     ] = None
     api_key: Annotated[
         str | None, _target("Safer in the environment.", "FRESHBENCH_API_KEY", "KEY", resumable=True, secret=True)
@@ -84,7 +86,9 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
         Price | None,
         _target("Dollars for a million tokens; then cache reads, and writes.", metavar="IN,OUT", resumable=True),
     ] = None
-    name: Annotated[str | None, _in_config("What results call it. It and the model stand in for each other.")] = None
+    name: Annotated[
+        str | None, _in_config("What results call the target. Either of name and model is the default of the other.")
+    ] = None
     key_variable: Annotated[
         str | None, _in_config("The environment variable that holds the key.", kind="variable", resumable=True)
     ] = None
@@ -140,7 +144,7 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
         float | None, _rate("Most requests a minute.", flags="--requests-per-minute --rpm", label="Requests/min")
     ] = None
     tokens_per_minute: Annotated[float | None, _rate("Most tokens a minute.", flags="--tokens-per-minute --tpm")] = None
-    retries: Annotated[int | None, _pace("More tries for a case that fails while the endpoint is well.", "2")] = None
+    retries: Annotated[int | None, _pace("More tries for a case that fails while the endpoint is up.", "2")] = None
     retry_backoff: Annotated[float | None, _seconds("Wait before the first retry; it doubles.", "1")] = None
     patience: Annotated[
         float | None, _seconds("Longest wait through an outage or rate limit with no answer.", "600")
@@ -151,7 +155,8 @@ class TargetOptions(SamplingOptions, frozen=True, kw_only=True):
     ] = None
     stall_timeout: Annotated[float | None, _seconds("Longest silence in a request.", "1800", above_zero=True)] = None
     stream: Annotated[
-        bool | None, _pace("Only a stream gives time to first token and stalls.", "on", flags="--stream/--no-stream")
+        bool | None,
+        _pace("Stream replies, which times the first token and detects stalls.", "on", flags="--stream/--no-stream"),
     ] = None
 
     # Until `variants.combinations` has made a target of each: the values of the options in VARYING, as typed.
@@ -195,7 +200,7 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     config: Annotated[
         str | None,
         _target(
-            "Suites and targets from a file. Other options beat it.",
+            "Suites and targets from a file. Other options override it.",
             "none",
             "FILE",
             label="Bench-config",
@@ -230,9 +235,13 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     )
     encoding: Annotated[
         str | None,
-        _questions("Of the suite files, such as cp1252.", "UTF-8 or UTF-16", label="Encoding", kind="encoding"),
+        _questions(
+            "The encoding of the suite files, such as cp1252.", "UTF-8 or UTF-16", label="Encoding", kind="encoding"
+        ),
     ] = None
-    sheet: Annotated[str | None, _questions("Of a workbook.", "the one that has the columns", label="Sheet")] = None
+    sheet: Annotated[
+        str | None, _questions("The sheet of a workbook.", "the one that has the columns", label="Sheet")
+    ] = None
     expected: Annotated[
         str | None,
         _questions("The right answer for a row of a table.", "its `expected` column", "TEMPLATE", label="Expected"),
@@ -305,7 +314,8 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         str | None, _run("The result file, or a folder for them.", flags="--output -o", kind="path", resumable=True)
     ] = None
     reuse: Annotated[
-        tuple[str, ...], _run("Take its answers to the very same requests.", "none", "RUN", label="Reuse")
+        tuple[str, ...],
+        _run("Take this run's stored answers wherever the request is the same.", "none", "RUN", label="Reuse"),
     ] = ()
     resume: Annotated[str | None, _run("Finish this run or result file instead.", metavar="RUN")] = None
     dry_run: Annotated[bool, _run("Show the requests, hosts and likely cost, and ask no question.")] = False
@@ -420,5 +430,9 @@ GRADE_OPTIONS = [
 ]
 
 MAX_DROP = Option(
-    "Instead, exit 3 if its overall score fell by more.", metavar="POINTS", kind="number", most=100, name="max_drop"
+    "Exit 3 if a later overall score fell by more than this.",
+    metavar="POINTS",
+    kind="number",
+    most=100,
+    name="max_drop",
 )

@@ -212,7 +212,7 @@ def _command(option: Option, value: Any) -> tuple[str, ...]:
         try:
             words = shlex.split(_as_text(value).replace("\\\n", ""))
         except ValueError:
-            raise refusal("has an unclosed quote or a final backslash. Mend it, or give a list of words.") from None
+            raise refusal("has an unclosed quote or a final backslash. Fix it, or give a list of words.") from None
         if any(_SHELL_OPERATOR.fullmatch(word) for word in words):
             raise refusal("is not run by a shell, so it cannot pipe, redirect or chain. Put that in a script.")
     if not words or any("\0" in word for word in words):

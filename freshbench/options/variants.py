@@ -53,7 +53,9 @@ def combinations(targets: Sequence[TargetOptions]) -> list[TargetOptions]:
     """Each target's variants together, with the last of `VARYING` changing fastest."""
     count = sum(prod(map(len, target.alternatives.values())) for target in targets)
     if count > MAX_TARGETS:
-        message = f"These options make {count:,} targets, and a run takes {MAX_TARGETS:,}. Repeat fewer of them."
+        message = (
+            f"These options make {count:,} targets, and a run takes at most {MAX_TARGETS:,}. Repeat fewer of them."
+        )
         raise FreshBenchError(message, code="usage")
     # Once each, since a file may be a pipe.
     typed = {(name, value) for target in targets for name, values in target.alternatives.items() for value in values}

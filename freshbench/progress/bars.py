@@ -35,7 +35,7 @@ def _state(target: TargetSummary, gauge: Gauge | None) -> RenderableType:
     return plain(f"{gauge.in_flight} of {gauge.concurrency} in flight{retries}{limited}" if gauge else "", "dim")
 
 
-def _picture(summary: Summary, gauges: Sequence[Gauge]) -> RenderableType:
+def _picture(summary: Summary, gauges: Sequence[Gauge], *, measuring: bool = False) -> RenderableType:
     parts: list[RenderableType] = []
     for number, target in enumerate(summary.targets):
         figures = target.overall
@@ -50,8 +50,8 @@ def _picture(summary: Summary, gauges: Sequence[Gauge]) -> RenderableType:
             plain(f"about {duration(left_s)} left" if left_s >= 1 else "", "dim"),
         )
         detail = Table.grid(padding=(0, 2))
-        share = "" if figures.accuracy is None else f"  {percent(figures.accuracy)}"
-        score = plain(f"{share}  {counts(figures)}")
+        share = "" if measuring or figures.accuracy is None else f"  {percent(figures.accuracy)}"
+        score = plain(f"{share}  {counts(figures, measuring=measuring)}")
         detail.add_row(score, _state(target, gauges[number] if gauges else None))
         parts += [bar, detail, *(plain(f"  {note}", "yellow") for note in target.notes[-2:])]
     if summary.restarts:
@@ -69,4 +69,7 @@ def main(lifeline: Lifeline) -> None:
         for tick in wakes(lifeline):
             if time.monotonic() > drawn + _DRAW_EVERY_S:
                 drawn = time.monotonic()
-                live.update(_picture(summarise(log), tick.gauges if tick else ()), refresh=True)
+                live.update(
+                    _picture(summarise(log), tick.gauges if tick else (), measuring=bool(log.plan.measures)),
+                    refresh=True,
+                )

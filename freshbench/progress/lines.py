@@ -51,7 +51,7 @@ def main(lifeline: Lifeline) -> None:
 
 def print_progress(log: LogReader) -> None:
     for target in summarise(log).targets:
-        print(printable(progress_line(target)), file=sys.stderr, flush=True)
+        print(printable(progress_line(target, measuring=bool(log.plan.measures))), file=sys.stderr, flush=True)
 
 
 def narrate(log: LogReader, position: int, wakings: Iterable[object]) -> None:

@@ -20,7 +20,8 @@ from freshbench.report.fidelity import tradeoff
 from freshbench.report.pictures import Gallery
 from freshbench.report.questions import CHOICES, Room, menu_rules, shown_grid
 from freshbench.report.speed import chart, curves
-from freshbench.results.phrases import conversation_tokens
+from freshbench.results.phrases import conversation_tokens, not_comparable
+from freshbench.results.scores.published import for_people
 from freshbench.results.summary import summarise
 from freshbench.results.transcript import WENT_WRONG
 
@@ -55,6 +56,7 @@ def _environment() -> Environment:
         axis_for=axis_for, scatter=scatter, went_wrong=WENT_WRONG, tradeoff=tradeoff, words=fidelity_words
     )
     environment.globals.update(speed_chart=chart, speed_curves=curves, speed_words=speed_words)
+    environment.globals.update(for_people=for_people, not_comparable=not_comparable)
     return environment
 
 

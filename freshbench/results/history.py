@@ -162,6 +162,8 @@ class History:
                 return LogReader(matches[0])
             if matches:
                 ids = ", ".join(sorted(folder.name for folder in matches)[:8])
-                raise FreshBenchError(f"'{name}' begins several run ids ({ids}). Give more of one.", code="usage")
-        message = f"There is no run '{name}' in {self.folder}. `freshbench runs` lists those that there are."
+                raise FreshBenchError(
+                    f"Several run ids begin with '{name}' ({ids}). Give more of the id.", code="usage"
+                )
+        message = f"There is no run '{name}' in {self.folder}. `freshbench runs` lists the stored runs."
         raise FreshBenchError(message, code="run_not_found")

@@ -84,7 +84,7 @@ class OutsideAnswers:
         if not self._replies:
             ours = [name for name in self._numbers if _PLAIN_ID.fullmatch(name)]
             raise refusal(
-                f"no id is that of a question. It has {first_few(self._strays, 3) or 'no rows'}, and the suite has "
+                f"no id matches a question. It has {first_few(self._strays, 3) or 'no rows'}, and the suite has "
                 f"{first_few(ours, 3) or 'others'}. Match them with --id-column, or with --field id=TEMPLATE."
             )
         if all(reply is None for reply in self._replies.values()):

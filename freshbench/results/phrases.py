@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from freshbench.base.wording import first_few, milliseconds, percent, plural, rate
 from freshbench.results.scores.areas import INCOMPLETE
 from freshbench.results.scores.figures import Conversations, Figures, Usage
+from freshbench.results.scores.published import caveat, sounds_published
 from freshbench.results.scores.served_models import ServedScore
 from freshbench.results.summary import SuiteScore, Summary, TargetSummary
 
@@ -17,12 +18,12 @@ def status_in_words(summary: Summary) -> str:
     return "ended" if summary.status == "partial" else summary.status
 
 
-def counts(figures: Figures) -> str:
+def counts(figures: Figures, *, measuring: bool = False) -> str:
     unresolved = f", {figures.unresolved} unresolved" if figures.unresolved else ""
     if not figures.resolved:
         return unresolved.removeprefix(", ") or "no result yet"
-    # A fidelity or speed run has verdicts and no score.
-    if figures.accuracy is None:
+    # A fidelity run has no score, and in a speed run "failed" would be taken for the requests.
+    if measuring or figures.accuracy is None:
         return f"{figures.resolved} measured{unresolved}"
     return f"{figures.passed} passed, {figures.failed} failed{unresolved}"
 
@@ -57,7 +58,7 @@ def cache_effect(usage: Usage, between: str = "; ") -> str:
     if usage.cached_prompt_share >= _TELLING_CACHED_SHARE:
         parts.append(f"{percent(usage.cached_prompt_share)} of prompt tokens were cached")
     if usage.first_token_cached:
-        parts.append("the first-token time is a cache's")
+        parts.append("the first-token time is that of cached prompts")
     elif usage.cached_replies:
         prompts = plural(usage.cached_replies, "cached or repeated prompt")
         parts.append(f"first token {milliseconds(usage.cached_time_to_first_token_ms)} for {prompts}, kept apart")
@@ -84,6 +85,12 @@ def low_score_lines(scores: Iterable[SuiteScore]) -> list[str]:
     return [f"{score.suite} {low.message}" for score in scores for low in score.low]
 
 
+def not_comparable(scores: Iterable[SuiteScore]) -> str:
+    """Empty unless a score could be taken for a published one."""
+    own = (score for score in scores if not score.canonical)
+    return caveat(score.suite for score in own if "benchmark" in score.provenance or sounds_published(score.suite))
+
+
 def missing_areas(target: TargetSummary) -> list[str]:
     """Those of a scorecard that is INCOMPLETE."""
     if INCOMPLETE not in target.labels:
@@ -95,6 +102,6 @@ def missing_areas(target: TargetSummary) -> list[str]:
     ]
 
 
-def progress_line(target: TargetSummary) -> str:
+def progress_line(target: TargetSummary, *, measuring: bool = False) -> str:
     figures = target.overall
-    return f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures)}"
+    return f"{target.target}: {figures.cases - figures.pending}/{figures.cases}, {counts(figures, measuring=measuring)}"

@@ -303,7 +303,7 @@ def _write(file: _ResultFile, path: Path, writer: LogWriter) -> None:
         categories[name][question.category] += 1
         numbers[name if file.run_id else None, question.id] = number
     if any(categories[suite.name].total() != suite.question_count for suite in suites):
-        raise ValueError("its questions are not as many as it says")
+        raise ValueError("it does not hold as many questions as it says")
     infos = (
         {**structs.asdict(one), "categories": categories[one.name], "available": one.available or one.question_count}
         for one in suites

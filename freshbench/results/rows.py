@@ -10,8 +10,9 @@ from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 
 from actors.store.reader import LogReader, StoredCase
 from freshbench.results.conversations import Message, replies_of, summed, transcript_of
+from freshbench.results.scores.published import NON_CANONICAL
 from freshbench.results.scores.served_models import MIXED
-from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, Summary
+from freshbench.results.summary import AGENT_ASSISTED, Summary
 from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
 

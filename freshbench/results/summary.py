@@ -26,6 +26,7 @@ from freshbench.results.scores.figures import (
 )
 from freshbench.results.scores.low_scores import LowScore, low_scores
 from freshbench.results.scores.measures import Measure, macro_average, measures_of
+from freshbench.results.scores.published import NON_CANONICAL
 from freshbench.results.scores.race import DROPPED, RaceSummary, is_dropped, race_of
 from freshbench.results.scores.served_models import MIXED, ServedScore, is_mixed, served_scores
 from freshbench.results.scores.slices import Slices
@@ -36,7 +37,6 @@ from protocol.records import RunOutcome, Stopped
 from protocol.scorecard import Scorecard
 
 Status = RunOutcome | Literal["running", "interrupted"]
-NON_CANONICAL = "non-canonical"
 AGENT_ASSISTED = "agent-assisted"
 _FEW_UNITS = 20
 _NO_SCORE: dict[str, Any] = dict.fromkeys(("accuracy", "interval", "bounds", "partial_score"))
@@ -215,7 +215,7 @@ def _notes(plan: Plan, target: Target, overall: Figures, temperature_dropped: bo
     if plan.repetitions > 1 and target.sampling.temperature == 0 and not temperature_dropped:
         yield "At temperature 0 repetitions mostly give the same answer again, and add little. Try --temperature 0.7."
     if overall.units < _FEW_UNITS and overall.units * plan.repetitions < overall.resolved:
-        yield f"Questions from one template count as one, which leaves {overall.units}: the interval is rough."
+        yield f"Questions from one template count as one, so the interval rests on only {overall.units} and is rough."
 
 
 def _reuse_notes(usage: Usage) -> Iterator[str]:
@@ -291,7 +291,13 @@ def _target(
                 categories=categories,
                 classes=classes_of(totals.confusion.get((number, place))),
                 repeats=repeats_of([own.passes.get(place, {})], plan.repetitions),
-                low=low_scores(Figures(**figures), tallies.values(), target, reasoned=own.reasoning_tokens > 0),
+                low=low_scores(
+                    Figures(**figures),
+                    tallies.values(),
+                    target,
+                    reasoned=own.reasoning_tokens > 0,
+                    own=suite.private and not plan.measures,
+                ),
                 **figures,
             )
         )

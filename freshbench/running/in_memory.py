@@ -31,7 +31,7 @@ def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
         frame = frame.reset_index(drop=all(name in frame.columns for name in frame.index.names))
     names = list(map(str, frame.columns))
     if len(set(names)) < len(names):
-        raise refusal("has two columns of one name. Rename either.")
+        raise refusal("has two columns with the same name. Rename one.")
     singles = [name for name, kind in zip(names, frame.dtypes, strict=True) if str(kind).lower() == "float32"]
     if hasattr(frame, "iter_rows"):
         rows = frame.iter_rows()

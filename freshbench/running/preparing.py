@@ -17,7 +17,7 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
     if request.dry_run and request.resume:
         raise FreshBenchError("--dry-run is for a new run. `freshbench show` tells what is left of one.", code="usage")
     if request.reuse and request.resume:
-        raise FreshBenchError("--reuse makes a new run. Leave out it or --resume.", code="usage")
+        raise FreshBenchError("--reuse makes a new run. Leave out --reuse or --resume.", code="usage")
     if request.speed and not request.resume:
         return for_speed(request)
     if not request.resume:

@@ -43,7 +43,7 @@ def with_surroundings(
         message = f"One run cannot mix two programs, and the `cwd` or `env` of {target.name} has changed."
         raise FreshBenchError(f"{message} Start a new run.", code="resume_refused")
     if target.cwd and not Path(target.cwd).is_dir():
-        raise FreshBenchError(f"{target.name} is to run in {target.cwd}, which is no folder.", code="usage")
+        raise FreshBenchError(f"{target.name} is to run in {target.cwd}, which is not a folder.", code="usage")
     variables, secrets = dict(credentials.environment), list(credentials.secrets)
 
     def expand(found: re.Match[str]) -> str:

@@ -10,6 +10,7 @@ from freshbench.analysis.comparison import Comparison, Flips, Mean, Side
 from freshbench.base.wording import dollars, first_few, milliseconds, percent, plural, rate
 from freshbench.results.phrases import first_token, prompt_rate
 from freshbench.results.scores.figures import Conversations, Usage
+from freshbench.results.scores.published import caveat_by_label, for_people
 from freshbench.results.scores.race import DROPPED
 from freshbench.views.pairs import choice_view, evidence, finding
 from freshbench.views.terminal import facts, labels, plain, table
@@ -43,7 +44,10 @@ def _figures(sides: Sequence[Side]) -> Table:
     figures = table("Score (credit)")
     for side in sides:
         heading = Text("\n").join(
-            [plain(side.name.replace(" (", "\n("), "not dim bold cyan"), *map(labels, ([one] for one in side.labels))]
+            [
+                plain(side.name.replace(" (", "\n("), "not dim bold cyan"),
+                *map(labels, ([one] for one in for_people(side.labels))),
+            ]
         )
         figures.add_column(heading, justify="right", overflow="fold")
     figures.add_row("Overall", *(_score(side.overall) for side in sides), style="bold")
@@ -83,6 +87,8 @@ def comparison_view(comparison: Comparison) -> Iterator[RenderableType]:
     suites = " against ".join(dict.fromkeys(spellings))
     yield plain(f"{suites}: {plural(comparison.questions, 'question')}\n", "bold")
     yield _figures(comparison.sides)
+    if caveat := max(caveat_by_label(side.labels, side.suites) for side in comparison.sides):
+        yield plain(caveat, "dim")
     for pair in comparison.pairs:
         yield from _pair(pair, len(comparison.pairs) > 1)
     yield choice_view(comparison.choice)

@@ -32,7 +32,7 @@ def _reach(reach: Reach, questions: int) -> Iterator[RenderableType]:
 
 @group()
 def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
-    yield plain(f"{', '.join(estimate.suites)}: {plural(estimate.requests, 'request')}. Nothing was sent.\n", "bold")
+    yield plain(f"{', '.join(estimate.suites)}: {plural(estimate.requests, 'request')}. Nothing was asked.\n", "bold")
     targets = table("Target", "Host", ">Requests", ">Tokens in", ">Tokens out", ">Cost")
     for one in estimate.targets:
         where = shlex.join(one.command) if one.command else "\n".join(one.hosts)

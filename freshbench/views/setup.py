@@ -50,8 +50,6 @@ def benchmarks_view(benchmarks: "list[ListedBenchmark]", *, problems: bool = Tru
     rows.columns[0].no_wrap = rows.columns[1].no_wrap = True
     for each in benchmarks:
         status = plain(*_DATA_STATUSES[each.status])
-        if each.kind != "public" and not each.problem:
-            status.append("\nnon-canonical", "dim")
         questions = f"{each.questions:,}" if each.questions else "-"
         size = f"{each.size_bytes / 10**6:.2f} MB" if each.size_bytes else "-"
         rows.add_row(plain(each.name), status, questions, size, plain(each.licence), plain(each.credit))

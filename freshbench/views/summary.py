@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from rich.console import RenderableType, group
+from rich.console import Group, RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
@@ -14,6 +14,7 @@ from freshbench.results.phrases import (
     low_score_lines,
     mean_conversation,
     mixed_models,
+    not_comparable,
     prompt_rate,
     status_in_words,
     stream_rate,
@@ -21,7 +22,7 @@ from freshbench.results.phrases import (
 from freshbench.results.scores.figures import Figures, RepeatFigures, Usage
 from freshbench.results.scores.race import DROPPED, race_lines
 from freshbench.results.scores.served_models import MIXED
-from freshbench.results.summary import AGENT_ASSISTED, NON_CANONICAL, SuiteScore, Summary, TargetSummary
+from freshbench.results.summary import AGENT_ASSISTED, SuiteScore, Summary, TargetSummary
 from freshbench.views.classes import ClassesView
 from freshbench.views.kinds.scorecard import scorecard_view
 from freshbench.views.pairs import pairs_view
@@ -54,11 +55,8 @@ def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
     # Unless a scorer gave a pass less than 1, its numbers are the credit.
     scorer = [f">{_SCORER}"] * any(suite.scorer_score not in (None, suite.partial_score) for suite in suites)
     scores = table("", ">Score", ">95% interval", ">Credit", ">Pass", ">Fail", ">Unresolved", *scorer)
-    mixed = len({suite.canonical for suite in suites}) > 1
     for suite in (suite for suite in suites if suite.selected):
-        _add_figures(
-            scores, f"{suite.label} ({NON_CANONICAL})" if mixed and not suite.canonical else suite.label, suite, "bold"
-        )
+        _add_figures(scores, suite.label, suite, "bold")
         for measure in suite.measures:
             scores.add_row(plain(f"  {measure.label}"), percent(measure.accuracy), style="bold")
         if len(suite.categories) > 1:
@@ -209,6 +207,8 @@ def run_title(summary: Summary) -> Text:
 @group()
 def summary_view(summary: Summary, *details: RenderableType) -> Iterator[RenderableType]:
     yield run_title(summary)
+    if caveat := not_comparable(summary.scores):
+        yield plain(caveat, "dim")
     if summary.regraded_from:
         yield plain(f"The answers are those of run {summary.regraded_from}, graded again.", "dim")
     if card := summary.scorecard:
@@ -276,4 +276,5 @@ def runs_view(summaries: Sequence[Summary]) -> RenderableType:
                 percent(figures.accuracy),
                 status,
             )
-    return runs
+    caveat = not_comparable(score for summary in summaries for score in summary.scores)
+    return Group(runs, plain(caveat, "dim")) if caveat else runs

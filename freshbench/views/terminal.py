@@ -12,6 +12,7 @@ from rich.table import Table
 from rich.text import Text
 
 from freshbench.base.wording import printable
+from freshbench.results.scores.published import for_people
 from freshbench.views.streaming import GAP, Streamed
 
 # A pipe or a file has no width, and a table is of more use there whole than folded.
@@ -98,7 +99,7 @@ def facts(lines: Mapping[str, str | Text]) -> Table:
 
 
 def labels(names: Iterable[str]) -> Text:
-    return Text(" ").join(plain(name, _LABEL_STYLES.get(name, "not bold dim")) for name in names)
+    return Text(" ").join(plain(name, _LABEL_STYLES.get(name, "not bold dim")) for name in for_people(names))
 
 
 def short_path(path: str | Path) -> str:

@@ -2,12 +2,13 @@
 
 import re
 import unicodedata
-from typing import ClassVar
+from typing import ClassVar, Literal
 
 from protocol.answers import Judgement, Response
 from suites.graders.answer import LONGEST_ANSWER
 from suites.graders.base import BadOption, Context, Grader, Trial, excerpt, normalize, unfinished, unparsed
 from suites.graders.values import wrong
+from suites.graders.values.json_values import NotJson, equal, read_json, unfence
 
 # What makes a text part of a longer word or number. Scripts from Thai on put no spaces between words.
 _JOINS_BEFORE = re.compile(r"(?<=[^\W_\u0e00-\uffff])|(?<=\d[.,/:])\d|(?<=-)\d")
@@ -46,13 +47,20 @@ class OneOf(Grader, frozen=True, tag="one_of"):
             return Judgement(True, 1.0, extracted=excerpt(answer))
         if not answer.strip():
             return unparsed(response)
+        detail = "the reply is not an accepted answer"
+        return Judgement(False, 0.0, detail, excerpt(answer), in_prose=self._near_miss(answer, reply, accepted))
+
+    def _near_miss(self, answer: str, reply: str, accepted: list[str]) -> Literal["", "text", "case", "json"]:
+        if any(key.startswith(("{", "[")) and _is_same_json(reply, key) for key in accepted):
+            return "json"
+        if self.case_sensitive and reply.casefold() in map(str.casefold, accepted):
+            return "case"
         # A lone letter is looked for as it was written, since `A` is also a word.
         holds = any(
             _holds(answer, text) if len(key) == 1 else _holds(reply, key)
             for text, key in zip(self.expected, accepted, strict=True)
         )
-        detail = "the reply is not an accepted answer"
-        return Judgement(False, 0.0, detail, excerpt(answer), in_prose="text" if holds else "")
+        return "text" if holds else ""
 
     def likely_mistake(self) -> BadOption | None:
         if not self.expected:
@@ -106,6 +114,13 @@ class ContainsAll(Grader, frozen=True, tag="contains_all"):
                 for kind, other in wrong.other_texts(text):
                     replies.append((kind, "\n".join((*texts[:place], other, *texts[place + 1 :]))))
         return Trial.of_texts("\n".join(texts), replies)
+
+
+def _is_same_json(reply: str, text: str) -> bool:
+    try:
+        return equal(read_json(text), read_json(unfence(reply)))
+    except NotJson:
+        return False
 
 
 def _holds(reply: str, text: str) -> bool:

@@ -106,7 +106,7 @@ class FunctionAsker(Asker):
             else:
                 await session.connect(self._credentials.lender)
         except OSError as error:
-            return f"could not be started: {error}. Mend that, then resume."
+            return f"could not be started: {error}. Fix that, then resume."
         answer = await session.load((function, self._target.pace.concurrency, self._lock_file), limit_s)
         self._learn_secrets(answer)
         self._takes_tools, self._takes_one_text = answer.takes_tools, answer.takes_one_text
@@ -127,7 +127,7 @@ class FunctionAsker(Asker):
         if said.startswith("ModuleNotFoundError"):
             cure = f"It ran in {self._function.python}: name the Python that has its packages with --python."
         else:
-            cure = "Mend that."
+            cure = "Fix that."
         return f"does not import. {where}{said}. {cure}"
 
     async def _loss(self, session: Session, answer: Answer, limit_s: float) -> Failure:

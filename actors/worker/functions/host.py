@@ -141,7 +141,7 @@ def _reply(returned: Any) -> dict[str, Any]:
         text = "" if calls and content is None else _text_in(content)
         if text is None or _member(returned, "role") not in (None, "assistant") or not isinstance(calls, (list, tuple)):
             kind = "None" if returned is None else type(returned).__name__
-            raise UnfitError(f"returned {kind}, which is no reply", _REPLY_ADVICE)
+            raise UnfitError(f"returned {kind}, which is not a reply", _REPLY_ADVICE)
         reply = {"content": text, "tool_calls": list(map(_tool_call, calls))}
         if _member(returned, "finish_reason") == "length":
             reply["truncated"] = True
@@ -284,7 +284,7 @@ def _load(file: str, module_name: str, name: str, folders: list[str]) -> Any:
     for part in name.split("."):
         found = getattr(found, part, None)
     if not callable(found):
-        raise UnfitError("is no function of that file", f"It defines: {', '.join(own) or 'none'}.")
+        raise UnfitError("is not a function in that file", f"It defines: {', '.join(own) or 'none'}.")
     return found
 
 

@@ -38,7 +38,7 @@ def grade(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
 @command()
 @run_argument
 @click.option("--case", "question_id", metavar="ID", help="Only this question: its id or a unique prefix.")
-@click.option("--offline", is_flag=True, expose_value=False, help="Changes nothing: a replay never uses the network.")
+@click.option("--offline", is_flag=True, expose_value=False, help="Has no effect: a replay never uses the network.")
 def replay(output: Output, name: str, question_id: str | None) -> None:
     """Grade the stored answers of RUN with today's graders, and show what would change. Nothing is asked or kept."""
     history = History(Settings())

@@ -23,7 +23,9 @@ from protocol.plan import AGENT
 
 @command()
 @flags(OPTIONS["model"]._replace(multiplies=False), "base_urls", "api_key", OPTIONS["timeout"]._replace(default="30"))
-@click.option("--provider", type=click.Choice(list(PROVIDERS)), help="The API to speak, where no prefix says it.")
+@click.option(
+    "--provider", type=click.Choice(list(PROVIDERS)), help="The API to use, if the model's name has no prefix."
+)
 @click.option("--probe", "probing", is_flag=True, help="Make exactly one small request, even to a hosted provider.")
 @click.option("--offline", is_flag=True, help="Make no request: report only settings and what is installed.")
 def doctor(output: Output, /, probing: bool, offline: bool, **given: Any) -> int:

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 @click.option("--fuzz", is_flag=True, help="Also report graders that accept wrong answers.")
 @flags("include_examples", *READING)
 def validate(output: Output, suites: tuple[str, ...], fuzz: bool, include_examples: bool | None, **given: Any) -> int:
-    """Report every problem of each SUITE, and the fingerprints of the sound ones. No request is made.
+    """Report every problem of each SUITE, and the fingerprints of the valid ones. No request is made.
 
     A SUITE is a file or a folder. With none, the suites in benchmarks/private/ are checked, or else the examples.
     """

@@ -14,15 +14,20 @@ from protocol.plan import OUTSIDE, Target
 
 # With fewer replies left than this, their score tells little.
 _FEW = 20
+# With fewer fails than this, a score of nothing needs no explanation.
+_FEWEST_FAILS = 5
 _CURES_FOR_PROSE = {
-    "text": "`exact` and `one_of` take only the bare answer: use `grader: answer`, or --grader answer for a table.",
+    "text": "`exact` and `one_of` allow no other word or punctuation: "
+    "put `grader: answer` under `defaults:` or on each question, or use --grader answer for a table.",
+    "case": "Only the capitals differ: remove `case_sensitive: true`.",
+    "json": "It is the same JSON, fenced or spaced differently: use `grader: json`, or --grader json for a table.",
     "number": "`numeric` takes only the bare number: add `extract: true`, "
     "or use --grader '{type: numeric, extract: true}' for a table.",
 }
 
 
 class LowScore(Struct, frozen=True):
-    kind: Literal["cut", "unparsed", "in_prose", "below_chance"]
+    kind: Literal["cut", "unparsed", "in_prose", "below_chance", "none_right"]
     # Sentences that follow the suite's name. They quote no question, reply or address.
     message: str
 
@@ -56,6 +61,8 @@ def _cure_for_unparsed(figures: Figures, unparsed: int, reason: str) -> str:
         return "Their text is all in the reasoning field: change the server's reasoning parser, or --reasoning-effort."
     if 2 * figures.malformed > unparsed:
         return "The server could not parse them: check its chat template and tool parser with `freshbench doctor`."
+    if reason == "the reply is empty":
+        return "Mostly, the reply is empty: check the chat template with `freshbench doctor`, and any stop sequence."
     if "tool" in reason:
         return f"Mostly, {reason}. Check the server's chat template and tool parser with `freshbench doctor`."
     cure = "Read some with `freshbench inspect`, and state the form of the answer with --system or --prompt."
@@ -84,13 +91,18 @@ def _lost(figures: Figures, tallies: Collection[Tally], target: Target, reasoned
 
 def _in_prose(figures: Figures, counts: Counter[str]) -> LowScore:
     count = counts.total()
-    told = f"scores {percent(figures.accuracy)}, but in {count:,} of its {plural(figures.failed, 'fail')}"
+    told = f"scores {percent(figures.accuracy)}, but in {count:,} of its {plural(figures.failed, 'failure')}"
     cures = [_CURES_FOR_PROSE[kind] for kind in sorted(counts) if 10 * counts[kind] >= count]
     return LowScore("in_prose", " ".join([f"{told} the reply holds the expected answer.", *cures]))
 
 
-def low_scores(figures: Figures, tallies: Collection[Tally], target: Target, *, reasoned: bool) -> list[LowScore]:
-    """Of one target in one suite. `reasoned` says that the target spent tokens on reasoning."""
+def low_scores(
+    figures: Figures, tallies: Collection[Tally], target: Target, *, reasoned: bool, own: bool
+) -> list[LowScore]:
+    """Of one target in one suite. `reasoned` says that the target spent tokens on reasoning.
+
+    `own` says that the suite is the user's, whose expected answers they can correct.
+    """
     if not figures.interval:
         return []
     found = list(_lost(figures, tallies, target, reasoned))
@@ -105,9 +117,12 @@ def low_scores(figures: Figures, tallies: Collection[Tally], target: Target, *, 
     if figures.interval[1] < chance:
         cure = "Read some replies with `freshbench inspect`, and check the chat template and the expected letters."
         if any(each.kind != "in_prose" for each in found):
-            cure = "A reply with no letter counts as wrong: mend those first."
+            cure = "A reply with no letter counts as wrong: fix those first."
         elif 2 * sum(tally.failed_cut for tally in tallies) > figures.failed:
             cure = _cure_for_cut(target, reasoned)
         told = f"scores {percent(figures.accuracy)}, below chance: guessing would score {percent(chance)}."
         found.append(LowScore("below_chance", f"{told} {cure}"))
+    if own and not (found or chance or figures.passed) and figures.failed >= _FEWEST_FAILS:
+        cure = "Read some with `freshbench inspect`. In a table, --prompt or --expected may need another column."
+        found.append(LowScore("none_right", f"has no right answer among {figures.failed:,} replies. {cure}"))
     return found

@@ -51,7 +51,7 @@ def sources_of(request: RunRequest, settings: Settings) -> list[LogReader]:
         raise FreshBenchError("Speed and fidelity are measured afresh. Leave out `reuse`.", code="usage")
     if request.reuse and request.until_decided:
         message = "--until-decided chooses what to ask as it goes, and cannot begin with stored answers."
-        raise FreshBenchError(f"{message} Leave out it or --reuse.", code="usage")
+        raise FreshBenchError(f"{message} Leave out --until-decided or --reuse.", code="usage")
     return [_source(History(settings), name) for name in request.reuse]
 
 

@@ -30,7 +30,9 @@ class Dealer:
             raise FreshBenchError(message, code="usage")
         self.shard = Shard(choice.number, choice.count, suites, digest, choice.job, choice.array)
         if choice.number > (questions := sum(suite.selected for suite in suites)):
-            message = f"Shard {self.shard} has nothing to ask: the run's questions fill only {questions:,} of them."
+            message = (
+                f"Shard {self.shard} has nothing to ask: the run's questions fill only {questions:,} of the shards."
+            )
             raise FreshBenchError(f"{message} `merge` does not wait for it.", code="empty_shard")
 
     def _read(self, emit: Callable[[Question], None]) -> tuple[tuple[SuiteInfo, ...], str]:

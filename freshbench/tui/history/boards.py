@@ -7,6 +7,7 @@ from rich.text import Text
 from freshbench.analysis.leaderboard import Board, Standing
 from freshbench.base.wording import dollars, percent, percent_range, plural
 from freshbench.results.phrases import stream_rate
+from freshbench.results.scores.published import caveat_by_label
 from freshbench.tui.history.runs import name_of
 from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
 from freshbench.views.terminal import labels, plain
@@ -18,7 +19,8 @@ LEGEND = "━●━ score, 95% interval  ┄○┄ unfinished: bounds, ranked by
 def board_title(board: Board) -> Text:
     times = f" × {board.repetitions}" if board.repetitions > 1 else ""
     parts = [labels(board.labels), plain(", ".join(board.suites), "bold")]
-    return Text("  ").join(filter(None, [*parts, plain(plural(board.questions, "question") + times, "dim")]))
+    notes = plural(board.questions, "question") + times, caveat_by_label(board.labels, board.suites)
+    return Text("  ").join(filter(None, [*parts, *(plain(note, "dim") for note in notes)]))
 
 
 def _bar(standing: Standing, width: int) -> Text:

@@ -18,7 +18,7 @@ _HEADINGS = {
     "private": "Private suites",
     "example": "Examples",
     "public": "Public benchmarks",
-    "open": "Non-canonical benchmarks",
+    "open": "Other benchmarks",
 }
 _STATUSES = {"missing": "no data", "unavailable": "UNAVAILABLE"}
 
@@ -56,7 +56,6 @@ def offers(listing: dict[str, Any]) -> Iterator[Offer]:
         size = benchmark.get("size_bytes")
         facts = (
             benchmark["status"] == "missing" and "Not downloaded: d fetches it, and so does a run",
-            benchmark["kind"] != "public" and "non-canonical",
             benchmark.get("tasks") and "needs a harness",
             size and f"{size / 10**6:.2f} MB",
             benchmark.get("licence"),

@@ -3,7 +3,8 @@
 import time
 
 from freshbench.base.wording import duration, percent, plural
-from freshbench.results.phrases import low_score_lines, missing_areas, mixed_models, status_in_words
+from freshbench.results.phrases import low_score_lines, missing_areas, mixed_models, not_comparable, status_in_words
+from freshbench.results.scores.published import for_people
 from freshbench.results.scores.served_models import MIXED
 from freshbench.tui.live.drawing import (
     GAP,
@@ -41,14 +42,16 @@ def title(moment: Moment, frame: Frame) -> list[Line]:
     mark, tone = _STATES.get(summary.status, ("■", "warning"))
     state = say(f"{mark} {status_in_words(summary)}", tone)
     left = joined([say(summary.run_id, "strong"), state, say(clock(summary.elapsed_s + quiet_s), "muted")])
-    labels = joined([say(label, "label" if label.isupper() else "muted") for label in summary.labels], 1)
+    labels = joined([say(label, "label" if label.isupper() else "muted") for label in for_people(summary.labels)], 1)
     suites = ", ".join(summary.suite_labels)
     if len(suites) > 2 * frame.width:
         suites = plural(len(summary.suite_labels), "suite") + (" [subset]" if summary.subset else "")
+    caveat = not_comparable(summary.scores)
+    below = wrapped(caveat, frame.width) if caveat else []
     room = frame.width - length(labels)
     if length(whole := joined([left, say(suites)])) + GAP <= room:
-        return [fit(whole, room) + labels]
-    return [fit(left, room) + labels, *wrapped(suites, frame.width)]
+        return [fit(whole, room) + labels, *below]
+    return [fit(left, room) + labels, *wrapped(suites, frame.width), *below]
 
 
 def _why(moment: Moment, number: int) -> Line:

@@ -6,7 +6,7 @@ from freshbench.base.wording import dollars, duration, percent, percent_range
 from freshbench.results.scores.figures import Figures, Usage
 from freshbench.results.scores.race import DROPPED, race_lines
 from freshbench.results.scores.served_models import MIXED
-from freshbench.results.summary import NON_CANONICAL, TargetSummary
+from freshbench.results.summary import TargetSummary
 from freshbench.tui.live.drawing import (
     GAP,
     Line,
@@ -130,11 +130,10 @@ def throughput(moment: Moment, frame: Frame) -> list[Line]:
 
 def _rows(moment: Moment, number: int) -> list[tuple[str, Tone, Figures]]:
     suites = moment.summary.scores_of(moment.summary.targets[number].target)
-    mixed = len({suite.canonical for suite in suites}) > 1
     rows: list[tuple[str, Tone, Figures]] = []
     for suite in suites:
         if len(suites) > 1:
-            rows.append((suite.label + f" {NON_CANONICAL}" * (mixed and not suite.canonical), "strong", suite))
+            rows.append((suite.label, "strong", suite))
         if len(suites) == 1 or len(suite.categories) > 1:
             rows += [("  " * (len(suites) > 1) + category.category, "plain", category) for category in suite.categories]
     return rows

@@ -93,7 +93,9 @@ def fidelity_view(summary: Summary, result: FidelityResult) -> Iterator[Renderab
     yield _overview(result)
     yield plain(f"\n{words.floor_in_words(result)}")
     if best := words.smallest_same(result):
-        yield plain(f"The smallest that is the same: {best.target}.", "bold")
+        yield plain(f"The smallest model that matches the reference: {best.target}.", "bold")
     if not result.targets:
-        yield plain(f"Hold others against it with: freshbench fidelity --reference {result.run_id} -m MODEL")
+        yield plain(
+            f"Compare other models with this reference: freshbench fidelity --reference {result.run_id} -m MODEL"
+        )
     yield from troubles(summary)

@@ -8,7 +8,7 @@ from rich.text import Text
 from freshbench.base.wording import percent, percent_range
 from freshbench.results.scores.areas import AreaStanding
 from freshbench.results.scores.figures import Figures
-from freshbench.results.summary import NON_CANONICAL, SuiteScore, Summary
+from freshbench.results.summary import SuiteScore, Summary
 from freshbench.views.terminal import facts, plain, table
 from protocol.scorecard import Scorecard
 
@@ -24,7 +24,7 @@ def _cells(figures: Figures | None, lacking: Text, several: bool) -> list[Text]:
 
 
 def _benchmark(standing: AreaStanding, score: SuiteScore | None) -> str:
-    return score.label + f" ({NON_CANONICAL})" * (not score.canonical) if score else standing.benchmark
+    return score.label if score else standing.benchmark
 
 
 def _reasons(card: Scorecard, summary: Summary, rows: Sequence[Sequence[AreaStanding]]) -> dict[str, str]:

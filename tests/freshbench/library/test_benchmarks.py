@@ -111,9 +111,9 @@ def test_a_run_fetches_once_and_only_pinned_data_is_canonical(project, mirror, m
     provenance = ended.data["scores"][0]["provenance"]
     assert provenance.items() >= {"prompt_version": "1", "seed": "0", "shots": "0"}.items()
     assert provenance["data_sha256"] == hashlib.sha256(DATA).hexdigest()
-    assert "non-canonical" in project("show").out.lower()
+    assert "not comparable with published" in project("show").out.lower()
     assert project.run(model.url, "TINY").code == 0
-    assert "non-canonical" not in project("show").out.lower()
+    assert "not comparable with published" not in project("show").out.lower()
     assert mirror.asked == [URL_PATH, "/blob"]
 
 

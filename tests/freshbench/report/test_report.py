@@ -77,7 +77,7 @@ def test_only_runs_of_the_same_questions_are_ranked_together(tmp_path):
 
 def test_every_label_is_shown_and_a_target_without_a_verdict_is_named(tmp_path):
     text = words(page([store(tmp_path / "a", {"whole": "++-", "cut": "+??", "dead": "???"}, synthetic=True)]))
-    assert "Suite [3/1000] 3 questions · 2 targets SYNTHETIC non-canonical PARTIAL" in text
+    assert "Suite [3/1000] 3 questions · 2 targets SYNTHETIC PARTIAL" in text
     assert "2 cut PARTIAL 2 without a verdict 100.0% 33.3-100.0% bounds" in text
     assert "not ranked: dead" in text
     assert "not ranked: dead" in words(page([store(tmp_path / "b", {"dead": "??"})]))

@@ -61,7 +61,9 @@ def test_answers_in_prose_explain_a_score_only_where_they_are_many(passed, faile
     ("grader", "kind", "holding", "others"),
     [
         ({"type": "exact", "expected": "Lima"}, "text", ["It is lima.", "**Lima**", "Limassol? Lima"], ["Limassol"]),
-        ({"type": "exact", "expected": "Lima", "case_sensitive": True}, "text", ["Lima."], ["lima"]),
+        ({"type": "exact", "expected": "Lima", "case_sensitive": True}, "text", ["Lima."], ["Quito"]),
+        ({"type": "exact", "expected": "Lima", "case_sensitive": True}, "case", ["lima"], ["quito"]),
+        ({"type": "exact", "expected": '{"a": 1}'}, "json", ['```json\n{"a":1}\n```'], ['{"a": 2}', "{"]),
         ({"type": "exact", "expected": "5"}, "text", ["It is 5."], ["15", "5.5", "-5", "1/5", ""]),
         ({"type": "exact", "expected": "A"}, "text", ["Answer: A"], ["B is a metal"]),
         ({"type": "one_of", "expected": ["Tokyo", "東京"]}, "text", ["首都は東京です。"], ["Kyoto"]),
@@ -87,11 +89,12 @@ def test_answers_in_prose_bring_the_grader_that_reads_them(project):
     with Simulator(lambda request: Reply("It is 4711." if "Number" in request.prompt else "It is Lima.")) as server:
         ended = project.run(server.url, *suites, "-o", "out/r.json")
     low = {score["suite"]: score["low"] for score in ended.data["scores"]}
-    (text,), (number,), () = (low[name] for name in graders)
+    (text,), (number,), (wrong,) = (low[name] for name in graders)
+    assert wrong["kind"] == "none_right"
     assert text["kind"] == number["kind"] == "in_prose"
-    assert "`grader: answer`, or --grader answer" in text["message"] and "`extract: true`" in number["message"]
+    assert "`grader: answer` under `defaults:`" in text["message"] and "`extract: true`" in number["message"]
     assert "Lima" not in text["message"] and "4711" not in number["message"]
-    assert "Text scores 0.0%, but in 5 of its 5 fails the reply holds the expected answer." in words(project("show"))
+    assert "Text scores 0.0%, but in 5 of its 5 failures the reply holds the expected answer." in words(project("show"))
     (project.folder / "results").rename(project.folder / "elsewhere")
     assert {score["suite"]: score["low"] for score in project("show", "out/r.json", "--json").data["scores"]} == low
 

@@ -42,3 +42,22 @@ def test_several_models_are_listed_to_choose_from(project, flags):
     with Simulator(lambda _: Reply("1001"), models=["b", "a"]) as server:
         ended = project("run", project.sums(1), "--base-url", server.url, *flags)
     assert ended.code == 1 and "Choose one with --model: a" in " ".join(ended.err.split())
+
+
+def test_a_table_with_no_right_answer_points_at_its_columns(project):
+    rows = "question,answer\n" + "".join(f"Capital {n}?,row{n}\n" for n in range(5))
+    with Simulator(lambda _: Reply("Lima")) as server:
+        ended = project.run(
+            server.url, project.write("mine.csv", rows), project.write("gsm8k_copy.csv", "question,answer\nA?,Lima")
+        )
+    assert [[low["kind"] for low in score["low"]] for score in ended.data["scores"]] == [["none_right"], []]
+    assert ended.data["labels"] == ["non-canonical"]
+    project("report", "latest", "-o", "page.html")
+    for text in (
+        project("show").out,
+        project("show", "--markdown").out,
+        project("runs").out,
+        (project.folder / "page.html").read_text(),
+    ):
+        assert text.count("Not comparable with published scores: gsm8k") == 1
+        assert "non-canonical" not in text

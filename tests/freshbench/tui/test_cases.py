@@ -75,7 +75,7 @@ def test_the_inspector_keeps_replies_as_text_and_expected_answers_hidden(browse)
     async def script(app, pilot):
         assert "\x1b" not in await until(app, "[/INST]")
         await pilot.press("enter")
-        screen = await until(app, "Case 1 of 64", r"[@click=app.quit]x[/] \x1b[2J", "thought of m", "non-canonical")
+        screen = await until(app, "Case 1 of 64", r"[@click=app.quit]x[/] \x1b[2J", "thought of m")
         assert "zanzibar" not in screen and "\x1b" not in screen
         await pilot.press("e")
         await until(app, "zanzibar")

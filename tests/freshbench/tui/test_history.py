@@ -38,7 +38,7 @@ def stored(tmp_path_factory):
 
 def test_history_lists_labels_compares_and_opens(stored):
     async def script(app, pilot):
-        await until(app, "3 runs", "Sums [4/10]", "subset", "PARTIAL", "non-canonical", "[/flaky]", "filed")
+        await until(app, "3 runs", "Sums [4/10]", "subset", "PARTIAL", "[/flaky]", "filed")
         await pilot.press("space", "down", "space", "c")
         await until(app, "they share 4", "Press enter")
         await pilot.press("enter")
@@ -58,7 +58,7 @@ def test_the_leaderboard_keeps_subsets_apart_and_a_partial_run_below_until_it_is
     async def script(app, pilot):
         await until(app, "3 runs", "brief", gone=["filed"])
         await pilot.press("right")
-        screen = await until(app, "1  filed", "2  [/flaky]", "80.0-100.0%", "PARTIAL", "non-canonical", gone=["brief"])
+        screen = await until(app, "1  filed", "2  [/flaky]", "80.0-100.0%", "PARTIAL", gone=["brief"])
         assert "━●━" in screen.partition("filed")[2].splitlines()[0]
         await pilot.press("down", "s")
         await until(app, gone=["Same questions"])

@@ -128,7 +128,7 @@ def test_every_one_of_many_targets_and_categories_can_be_reached(project):
     async def drive():
         app = FreshBenchApp(latest())
         async with app.run_test(size=(80, 24)) as pilot:
-            await until(app, "subject_01", "57/57", "80.7%", "PARTIAL", "non-canonical", "model-2: ", "Quit")
+            await until(app, "subject_01", "57/57", "80.7%", "PARTIAL", "model-2: ", "Quit")
             await pilot.click("#targets", offset=(4, 5))
             await until(app, "Categories  model-3", "1?")
             await pilot.press(*["down"] * 13, *["pagedown"] * 9)
