@@ -4,6 +4,7 @@ Down it comes one line of briefing, then perhaps STOP, and at last EOF, on which
 doing. Up it go a PULSE each second, by which a frozen child is noticed, and perhaps LAST_WORD and an error.
 """
 
+import gc
 import os
 import select
 import shutil
@@ -24,6 +25,8 @@ PULSE = b"\x00"
 LAST_WORD = b"\x01"
 STOP = b"\x02"
 _STDIN = 0
+# Cases leave no cycles, and by default the collector would walk those in hand every few answers.
+_COLLECT_AFTER = 20_000
 
 
 class Lifeline:
@@ -65,6 +68,7 @@ class Lifeline:
 def live(main: Callable[[Lifeline], None]) -> NoReturn:
     """Runs a child. A FreshBenchError is something that no restart would cure, so it ends the run."""
     status = 1
+    gc.set_threshold(_COLLECT_AFTER)
     try:
         main(Lifeline())
         status = 0

@@ -75,11 +75,11 @@ class Nursery:
             )
 
     @classmethod
-    def open(cls, display: str) -> None:
+    def open(cls, *displays: str) -> None:
         """For the next run of this process, if it comes to one."""
         if sys.platform == "linux" and not any(map(os.environ.get, _FOREIGN_CODE)):
             with suppress(OSError):
-                cls._waiting = cls([*_ACTORS, _LIKELY, display])
+                cls._waiting = cls([*_ACTORS, _LIKELY, *displays])
                 atexit.register(cls._waiting.close)
 
     @classmethod

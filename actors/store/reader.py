@@ -28,6 +28,8 @@ from suites.wording import as_asked
 
 _BATCH = 256
 _AFTER_A_LEAP = 8
+# A grader needs only some of the questions. Opening the store costs as much as reading this many.
+_LONGEST_STEP = 32
 _INDEX_BATCH = 4096
 _BLOCK_BYTES = 1 << 20
 _ONE_OPEN_AT_A_TIME = threading.Lock()
@@ -107,7 +109,7 @@ class LogReader:
         for start, block in self._blocks:
             if start <= number < start + len(block):
                 return block[number - start]
-        in_order = any(number == start + len(block) for start, block in self._blocks)
+        in_order = any(0 <= number - start - len(block) < _LONGEST_STEP for start, block in self._blocks)
         block = self._block(number, _BATCH if in_order else _AFTER_A_LEAP)
         self._blocks = [(number, block), *self._blocks[: 1 + 3 * len(self.plan.targets)]]
         return block[0]

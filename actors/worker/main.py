@@ -1,7 +1,6 @@
 """An endpoint worker's process: one task for each order, and one report for each task. It decides nothing."""
 
 import asyncio
-import gc
 import resource
 import time
 from pathlib import Path
@@ -24,7 +23,6 @@ from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
 
 _PROGRESS_EVERY_S = 0.2
-_COLLECT_AFTER = 20_000
 
 
 class _Worker:
@@ -116,6 +114,4 @@ def main(lifeline: Lifeline) -> None:
     # Each stream is an open file. macOS refuses an unlimited number, whatever its hard limit says.
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 10240 if hard == resource.RLIM_INFINITY else hard), hard))
-    # Requests leave no cycles, and by default the collector would walk those in flight every few answers.
-    gc.set_threshold(_COLLECT_AFTER)
     uvloop.run(_serve(lifeline))

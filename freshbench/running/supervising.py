@@ -1,5 +1,13 @@
 """The process that `freshbench.running.detach` hands a request to. It executes that, and so is the supervisor."""
 
+# ruff: noqa: E402
+
+from actors.nursery import Nursery
+
+if __name__ == "__main__":
+    # First, so that the actors' imports run beside ours.
+    Nursery.open()
+
 import os
 import signal
 import sys

@@ -1,11 +1,13 @@
 """How many options a multiple-choice question offers, which gives the chance of a guess."""
 
 import re
+from itertools import takewhile
 from string import ascii_uppercase
 
 from msgspec import json
 
-_OPTION = re.compile(r"([A-Z])(?<![^\W_].)\**[.):\]]")
+# After the letter. A pattern that opens with fixed text is found sooner, and most letters are never looked for.
+_MARKS_OPTION = r"(?<![^\W_].)\**[.):\]]"
 
 
 def options_offered(prompt: str, expected: str) -> int:
@@ -16,6 +18,5 @@ def options_offered(prompt: str, expected: str) -> int:
     messages = json.decode(prompt)["messages"]
     content = next((message.get("content") for message in reversed(messages) if message["role"] == "user"), None)
     text = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content or ())
-    marked = set(_OPTION.findall(text))
-    count = next((place for place, letter in enumerate(ascii_uppercase) if letter not in marked), len(ascii_uppercase))
+    count = len(list(takewhile(lambda letter: re.search(letter + _MARKS_OPTION, text), ascii_uppercase)))
     return count if count > 1 and expected in ascii_uppercase[:count] else 0
