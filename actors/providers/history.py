@@ -6,7 +6,7 @@ rest on that.
 
 from collections.abc import Callable, Sequence
 from itertools import count
-from typing import Any
+from typing import Any, Self
 
 from msgspec import Raw, Struct, json
 
@@ -32,22 +32,46 @@ _messages = json.Decoder(list[Raw]).decode
 _earlier = json.Decoder(list[_Earlier]).decode
 
 
-def with_history(prompt: str, history: Sequence[Turn], restore: Restore | None = None) -> str:
-    """Without `restore`, each reply is its visible text and its calls."""
-    if not history:
-        return prompt
-    asked = _unforced(prompt)
-    taken = {message.tool_call_id for message in _earlier(asked["messages"])}
-    messages: list[Any] = _messages(asked["messages"])
-    for turn in history:
-        sent = unpacked(turn.response)
-        ids = _call_ids(turn.response, sent, taken)
-        message = _assistant(turn.response, ids)
-        if restore:
-            restore(message, sent)
-        messages.append(message)
-        messages += _told(json.decode(turn.messages), ids)
-    return json.encode(asked | {"messages": messages}).decode()
+class GrowingPrompt:
+    """A question with the turns so far. Each turn is written once, however many requests repeat it."""
+
+    def __init__(self, prompt: str, restore: Restore | None = None) -> None:
+        """Without `restore`, each reply is its visible text and its calls."""
+        self._prompt, self._restore = prompt, restore
+        self._asked = _unforced(prompt)
+        self._taken = {message.tool_call_id for message in _earlier(self._asked["messages"])}
+        self._whole = _messages(self._asked["messages"])
+        self._plain = self._whole.copy()
+        self._turns: Sequence[Turn] = ()
+
+    def leads_to(self, prompt: str, history: Sequence[Turn], restore: Restore) -> bool:
+        return (prompt, restore) == (self._prompt, self._restore) and history[: len(self._turns)] == self._turns
+
+    def grow(self, history: Sequence[Turn]) -> Self:
+        """`history` begins with the turns that were given before."""
+        for turn in history[len(self._turns) :]:
+            sent = unpacked(turn.response)
+            ids = _call_ids(turn.response, sent, self._taken)
+            message = _assistant(turn.response, ids)
+            if self._restore:
+                self._restore(message, sent)
+            self._whole += map(Raw, map(json.encode, (message, *_told(json.decode(turn.messages), ids))))
+            if not turn.response.tool_calls:
+                self._plain.append(Raw(json.encode({"role": "assistant", "content": turn.response.content})))
+            self._plain += _messages(turn.messages)
+        self._turns = history
+        return self
+
+    def whole(self) -> str:
+        return json.encode(self._asked | {"messages": self._whole}).decode()
+
+    def plain(self) -> str:
+        """Only what every chat template shows the model: no calls, reasoning or marks. It is never sent."""
+        return json.encode(self._asked | {"messages": self._plain}).decode()
+
+
+def with_history(prompt: str, history: Sequence[Turn]) -> str:
+    return GrowingPrompt(prompt).grow(history).whole() if history else prompt
 
 
 def with_prefill(prompt: str, prefill: Prefill) -> str:
@@ -55,17 +79,6 @@ def with_prefill(prompt: str, prefill: Prefill) -> str:
         return prompt
     asked = _members(prompt)
     messages = [*_messages(asked["messages"]), {"role": "assistant", "content": prefill.content}]
-    return json.encode(asked | {"messages": messages}).decode()
-
-
-def plain_history(prompt: str, history: Sequence[Turn]) -> str:
-    """Only what every chat template shows the model: no calls, reasoning or marks. It is never sent."""
-    asked = _unforced(prompt)
-    messages: list[Any] = _messages(asked["messages"])
-    for turn in history:
-        if not turn.response.tool_calls:
-            messages.append({"role": "assistant", "content": turn.response.content})
-        messages += _messages(turn.messages)
     return json.encode(asked | {"messages": messages}).decode()
 
 

@@ -122,6 +122,8 @@ class Spread(Struct, omit_defaults=True):
         return Spread({bucket: count for bucket, count in self.buckets.items() if math.exp(bucket / 100) < limit})
 
     def quantile(self, share: float = 0.5) -> float | None:
+        if not self.buckets:
+            return None
         remaining = share * self.count
         for bucket, count in sorted(self.buckets.items()):
             remaining -= count

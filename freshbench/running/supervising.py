@@ -1,7 +1,5 @@
 """The process that `freshbench.running.detach` hands a request to. It executes that, and so is the supervisor."""
 
-# ruff: noqa: E402
-
 from actors.nursery import Nursery
 
 if __name__ == "__main__":

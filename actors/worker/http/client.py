@@ -13,7 +13,7 @@ from actors.providers import PROVIDERS
 from actors.providers.base import Api, UnsendableError
 from actors.providers.choice import ApiChoice
 from actors.providers.families import price_of
-from actors.providers.history import plain_history, with_history
+from actors.providers.history import GrowingPrompt
 from actors.wire.failures import Diagnoser, error_document
 from actors.wire.redaction import basic_token
 from actors.wire.reply import MAX_REPLY_SIZE, ReplyBuilder
@@ -27,7 +27,7 @@ from actors.worker.http.reader import ReplyReader
 from actors.worker.http.timer import RequestTimer
 from actors.worker.http.tokenizer import Tokenizer
 from actors.worker.http.weighing import Weigher
-from protocol.answers import Failure, Response
+from protocol.answers import Failure, Response, Turn
 from protocol.likelihoods import is_raw
 from protocol.messages import Ask, Glimpse
 from protocol.plan import Credentials, SentSampling, Target
@@ -65,6 +65,8 @@ class Client(Asker):
         self._diagnoser = Diagnoser(target, credentials)
         # Oldest first.
         self._underway: dict[RequestTimer, tuple[Ask, ReplyBuilder]] = {}
+        # By case, the least recently asked first.
+        self._conversations: dict[int, GrowingPrompt] = {}
         self._unusable = self._set_up(target, credentials)
 
     def _set_up(self, target: Target, credentials: Credentials) -> Failure | None:
@@ -107,6 +109,8 @@ class Client(Asker):
                 return outcome
             if not self._choice.adapt(api, outcome, order):
                 return outcome
+            # The API may now take earlier replies in another form.
+            self._conversations.clear()
             refusals.append(outcome)
 
     async def _look_up(self, url: str) -> None:
@@ -131,8 +135,8 @@ class Client(Asker):
         try:
             visible = order.prompt
             if order.history:
-                visible = plain_history(order.prompt, order.history)
-                order = structs.replace(order, prompt=with_history(order.prompt, order.history, api.restore))
+                grown = self._grown(api, order, order.history)
+                visible, order = grown.plain(), structs.replace(order, prompt=grown.whole())
             reader = ReplyReader(api, self._diagnoser, order, visible=visible)
             outcome = await self._exchange(api, order, reader)
             if isinstance(outcome, Response):
@@ -147,6 +151,16 @@ class Client(Asker):
         except Exception as error:
             # No reply, however strange, may take the other requests of this process down with it.
             return self._diagnoser.failure("transient", "unreadable reply", f"{type(error).__name__}: {error}")
+
+    def _grown(self, api: Api, order: Ask, history: tuple[Turn, ...]) -> GrowingPrompt:
+        known = self._conversations.pop(order.case, None)
+        if not (known and known.leads_to(order.prompt, history, api.restore)):
+            known = GrowingPrompt(order.prompt, api.restore)
+        self._conversations[order.case] = known.grow(history)
+        # No word comes of a conversation's end, but only so many go on at once.
+        if len(self._conversations) > 2 * self._pace.concurrency:
+            del self._conversations[next(iter(self._conversations))]
+        return known
 
     def glimpse(self) -> Glimpse | None:
         """Of the oldest request in flight, if it is a slow one."""

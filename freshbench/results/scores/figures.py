@@ -166,8 +166,7 @@ def _interval(tally: Tally) -> tuple[float, float]:
 
 
 def repeats_of(passes: Iterable[Mapping[int, int]], repetitions: int) -> RepeatFigures | None:
-    questions = sum(map(Counter, passes), Counter[int]())
-    if not questions:
+    if not (counts := list(filter(None, passes))) or not (questions := sum(map(Counter, counts), Counter[int]())):
         return None
     tries = {k for k in (1, 2, 3, 5, 10, 20, 50, 100) if k < repetitions} | {repetitions}
     chances = {k: pass_at(k, repetitions, questions) for k in sorted(tries)}

@@ -8,7 +8,7 @@ from openai.types.chat import ChatCompletionMessageParam
 from openai.types.responses import ResponseInputItemParam
 from pydantic import TypeAdapter
 
-from actors.providers.history import NO_REPLY, plain_history, with_history
+from actors.providers.history import NO_REPLY, GrowingPrompt, with_history
 from actors.wire.reply import ServerFigures
 from actors.worker.http.audit import prompt_fate
 from protocol.answers import Failure, Response, ToolCall, Turn
@@ -353,7 +353,7 @@ def test_a_cut_is_judged_by_all_that_the_model_was_to_see(thought, result, earli
     as_sent = json.dumps({"text": f"[THINK]{'word ' * thought}[/THINK]Noon."})
     more = json.dumps([MORE | {"content": "word " * result}])
     history = [Turn(Response("Noon.", prompt_tokens=earlier, as_sent=as_sent), more)]
-    prompt = plain_history(json.dumps(QUESTION), history)
+    prompt = GrowingPrompt(json.dumps(QUESTION)).grow(history).plain()
     assert prompt_fate(prompt, ServerFigures(prompt_tokens=2048), Sampling(), history) == fate
     order = Ask(0, 0, json.dumps(QUESTION), False, history=tuple(history))
     reply = completion(prompt_tokens=2048, total_tokens=2053)
