@@ -74,13 +74,13 @@ class History:
         """Whether the run's addresses may be sent the user's keys, and its commands be run, on its word alone."""
         return self.holds(log) and not log.plan.foreign_targets
 
-    def _folders(self) -> list[Path]:
+    def folders(self) -> list[Path]:
         return [path.parent for path in self._runs.glob(f"*/{DATA_FILE}")]
 
     def logs(self, unreadable: list[FreshBenchError] | None = None) -> Iterator[LogReader]:
         """Newest first."""
         logs = []
-        for folder in self._folders():
+        for folder in self.folders():
             try:
                 logs.append(LogReader(folder))
             except FreshBenchError as error:
@@ -92,7 +92,7 @@ class History:
         """Raises where a run that cannot be read may be the latest, so that an older one is not taken for it."""
         logs = list(self.logs())
         log = logs[0] if logs else None
-        for folder in set(self._folders()) - {readable.folder for readable in logs}:
+        for folder in set(self.folders()) - {readable.folder for readable in logs}:
             with suppress(FileNotFoundError):
                 if not log or (folder / DATA_FILE).stat().st_mtime > log.plan.created_at:
                     begun(folder)
@@ -100,9 +100,9 @@ class History:
 
     def loose_files(self) -> list[Path]:
         """The result files whose runs are not here."""
-        renamed = set(self._renamed().values())
-        files = (path for path in self.folder.glob("*.json") if path.is_file())
-        return [path for path in files if not self._named_folder(path) and owner_of(path) not in renamed]
+        folders = self.folders()
+        here = {*(folder.name for folder in folders), *self._renamed(folders).values()}
+        return [path for path in self.folder.glob("*.json") if path.is_file() and owner_of(path) not in here]
 
     def newest_unfinished(self) -> LogReader:
         unreadable: list[FreshBenchError] = []
@@ -130,13 +130,13 @@ class History:
     def run_of(self, result_file: Path) -> Path | None:
         owner = owner_of(result_file)
         return self._named_folder(result_file) or next(
-            (at for at, run in self._renamed().items() if run == owner), None
+            (at for at, run in self._renamed(self.folders()).items() if run == owner), None
         )
 
-    def _renamed(self) -> dict[Path, str]:
+    def _renamed(self, folders: list[Path]) -> dict[Path, str]:
         """The ids of the runs whose folders have been given names of the user's own."""
         found = {}
-        for folder in self._folders():
+        for folder in folders:
             if not _RUN_ID.fullmatch(folder.name):
                 with suppress(FreshBenchError):
                     found[folder] = LogReader(folder).plan.run_id
@@ -152,7 +152,7 @@ class History:
         elif _RUN_ID.fullmatch(name) and (self._runs / name / DATA_FILE).is_file():
             return LogReader(self._runs / name)
         else:
-            matches = [folder for folder in self._folders() if name and folder.name.startswith(name)]
+            matches = [folder for folder in self.folders() if name and folder.name.startswith(name)]
             matches = (
                 [folder for folder in matches if folder.name == name]
                 or matches

@@ -1,4 +1,4 @@
-"""Makes the items of a long JSON list on several cores. Nothing else of a run is busy while its files are written."""
+"""Makes the items of a long JSON list on several cores. It is for the times when nothing else of ours is busy."""
 
 import os
 import signal
@@ -23,7 +23,7 @@ _LARGEST_BATCH_BYTES = 8 << 20
 Make = Callable[[list[int]], Iterable[object]]
 
 
-def spread(make: Make, numbers: Iterable[int], count: int) -> Iterator[object]:
+def spread(make: Make, numbers: Iterable[int], count: int, least_each: int = _LEAST_ITEMS_EACH) -> Iterator[object]:
     """What `make` gives for about `count` numbers, in order, and in part as JSON already. It must change nothing.
 
     Forks take batches in rotation. Whatever one does not deliver is made here, where an error can be raised.
@@ -31,8 +31,8 @@ def spread(make: Make, numbers: Iterable[int], count: int) -> Iterator[object]:
     rest = iter(numbers)
     batches = iter(lambda: list(islice(rest, _BATCH)), [])
     # Another thread may hold a lock, and elsewhere than on Linux system libraries do not survive a fork.
-    may_fork = count >= 2 * _LEAST_ITEMS_EACH and sys.platform == "linux" and threading.active_count() == 1
-    processes = min(usable_cores(), count // _LEAST_ITEMS_EACH, _MOST_PROCESSES) if may_fork else 1
+    may_fork = count >= 2 * least_each and sys.platform == "linux" and threading.active_count() == 1
+    processes = min(usable_cores(), count // least_each, _MOST_PROCESSES) if may_fork else 1
     with ExitStack() as forks:
         pipes: list[BinaryIO | None] = [None] * processes
         with suppress(OSError):

@@ -16,11 +16,11 @@ from freshbench.cli.flags import command, flags, force_option, run_argument
 from freshbench.cli.output import EXIT_GATE, Output, markdown_option
 from freshbench.results.export import FORMATS
 from freshbench.results.history import History
-from freshbench.results.lookup import every_run, find_run
+from freshbench.results.lookup import every_summary, find_run
 from freshbench.results.manifest import manifest_of
 from freshbench.results.rows import question_named, rows
 from freshbench.results.slicing import slices_of
-from freshbench.results.summary import Summary, summarise, summarise_as_opened
+from freshbench.results.summary import Summary, summarise
 from freshbench.results.verdicts import flipping, with_pairs
 from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.findings import findings
@@ -41,15 +41,9 @@ def report_findings(output: Output, log: LogReader, summary: Summary, *, include
 @command()
 def runs(output: Output) -> None:
     """List the stored runs, newest first."""
-    unreadable: list[FreshBenchError] = []
-    summaries = []
-    for log in every_run(History(Settings()), unreadable):
-        try:
-            summaries.append(summarise_as_opened(log))
-        except FreshBenchError as error:
-            unreadable.append(error)
-    for problem in unreadable:
-        output.note(str(problem))
+    summaries, problems = every_summary(History(Settings()))
+    for problem in problems:
+        output.note(problem)
     output.report({"runs": summaries}, lambda: runs_view(summaries))
 
 
