@@ -256,7 +256,7 @@ def become(request, given):
     sys.argv = request["argv"]
     subprocess.Popen = Popen
     # This server has done the imports that a nursery would.
-    import_module("actors.nursery").Nursery.open = lambda display: None
+    import_module("actors.nursery").Nursery.open = lambda *displays: None
 
 
 def main():

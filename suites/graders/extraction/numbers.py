@@ -38,7 +38,7 @@ _HEDGE = re.compile(
 )
 _REASON = re.compile(r"\b(?:because|since|given that)\b")
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()\n]*+\)")
-_SENTENCE_END = re.compile(r"\n|(?<=[.!?])\s")
+_SENTENCE_END = re.compile(r"\s(?:(?<=\n)|(?<=[.!?]\s))")
 _REMARK = re.compile(
     r"^[\W_]{0,8}(?:Note|Check|Verif|Double.check|To (?:check|verify)|Let(?:'s| me| us) (?:check|verify|double))"
     r"|^\W{0,8}(?:Let me know|Would you|Do you|I hope|Hope|Confidence)",
@@ -55,6 +55,8 @@ _DECLINES = re.compile(
     r"|\b(?:cannot|can't|can not|unable to|impossible to|not possible to|no way to) (?:be )?(?:answer|determine|solve)",
     re.IGNORECASE,
 )
+# Every match holds one of these, which are found many times as fast.
+_DECLINES_CUES = ("enough", "suff", "answer", "determ", "solve")
 _VENTURES = re.compile(r"\b(?:assum|suppos|guess|estimat|actually\b|wait\b|if\b)|\*\*\$?\d", re.IGNORECASE)
 _WORKING = re.compile(r"= ?\$?\d")
 _CONCLUSION = re.compile(rf"\W{{0,8}}(?:(?i:{any_of('therefore')})|Step\b)")
@@ -141,7 +143,8 @@ def _implied(reply: str) -> Ratio | None:
 def _is_declined(sentences: list[str], place: int) -> bool:
     """Whether the reply says that there is no answer, and so the sentence at `place` only repeats what is known."""
     for at in reversed(range(len(sentences))):
-        if not (declines := _DECLINES.search(sentences[at])):
+        cued = any(map(sentences[at].casefold().__contains__, _DECLINES_CUES))
+        if not (cued and (declines := _DECLINES.search(sentences[at]))):
             continue
         if at > place:
             # After a result, it may be a remark on something else.

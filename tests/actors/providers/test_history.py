@@ -8,7 +8,7 @@ from openai.types.chat import ChatCompletionMessageParam
 from openai.types.responses import ResponseInputItemParam
 from pydantic import TypeAdapter
 
-from actors.providers.history import NO_REPLY, GrowingPrompt, with_history
+from actors.providers.history import NO_REPLY, GrowingPrompt, restore_text, with_history
 from actors.wire.reply import ServerFigures
 from actors.worker.http.audit import prompt_fate
 from protocol.answers import Failure, Response, ToolCall, Turn
@@ -378,3 +378,17 @@ def test_signatures_outlast_the_store_and_a_resume(project):
         assert project("resume", "--json").code == 0
     assert [len(sent.body["messages"]) for sent in server.requests if "messages" in sent.path] == [1, 3, 3]
     assert project.cases()["q"]["verdict"] == "pass"
+
+
+def test_a_prompt_that_grows_is_the_one_written_whole():
+    replies = [Response("", tool_calls=(ToolCall("tide", ARGUMENTS),) * count) for count in (1, 0, 2, 1)]
+    history, prompt = tuple(Turn(reply, told(reply)) for reply in replies), json.dumps(QUESTION)
+    growing = GrowingPrompt(prompt, restore_text)
+    for length in 1, 3, 3, 4:
+        assert growing.leads_to(prompt, history[:length], restore_text)
+        anew = GrowingPrompt(prompt, restore_text).grow(history[:length])
+        growing.grow(history[:length])
+        assert (growing.whole(), growing.plain()) == (anew.whole(), anew.plain())
+    assert not growing.leads_to(prompt, history[:2], restore_text)
+    assert not growing.leads_to(prompt, history[::-1], restore_text)
+    assert not growing.leads_to(prompt, history, lambda message, sent: None)
