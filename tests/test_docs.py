@@ -87,7 +87,7 @@ def test_links_and_anchors_resolve(page):
 
 
 def test_every_page_is_in_the_readmes_table():
-    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES["README.md"], re.MULTILINE)
+    listed = re.findall(r"^\| \[.*?\]\((docs/.*?)\)", PAGES["README.md"].partition("## Doc")[2], re.MULTILINE)
     assert sorted(listed) == MANUAL[1:]
 
 
@@ -157,15 +157,57 @@ def follow(project, endpoint):
     return follow
 
 
+def yaml_blocks(page):
+    return [body for kind, body in FENCE.findall(PAGES[page]) if kind == "yaml"]
+
+
 def test_the_readmes_first_screen_runs(follow, project, endpoint):
-    project.write("tickets.csv", "text,label\nI was charged twice,billing\nIt will not start,other\n")
-    demo, run, scorecard, _, show, init = ends = follow("README.md") + follow("README.md", block=1)
-    assert [end.code for end in ends] == [0] * 6, ends
+    project.write("quiz.yaml", yaml_blocks("README.md")[0])
+    demo, run = ends = follow("README.md") + follow("README.md", block=1)
+    assert [end.code for end in ends] == [0] * 2, ends
     assert "SYNTHETIC" in demo.out
-    assert "none: 1 of 6 areas" in scorecard.out
-    assert len(endpoint.requests) == 24 + 60 + 2
-    assert "my-model" in run.out and "tickets" in show.out
-    assert "starter.yaml" in init.out
+    assert "quiz" in run.out and len(endpoint.requests) == 3
+
+
+def test_the_readmes_jobs_run(project, endpoint):
+    """Those that need a server of another kind are run with their own pages."""
+    project.write("quiz.yaml", yaml_blocks("README.md")[0])
+    project.write("tickets.csv", "text,label\nI was charged twice,billing\nIt will not start,other\n")
+    jobs = invocations(re.findall(r"^\| \[.*\| `(freshbench .*)` \|$", PAGES["README.md"], re.MULTILINE))
+    _, data, prompts, _, _, gate = jobs
+    for command, rest in map(split_command, jobs):
+        command.make_context(command.name, rest, obj=Output.for_arguments([]))
+    runs = [["run", "quiz.yaml", "--output", name] for name in ("baseline.json", "new.json")]
+    ends = [project(*words, env={"FRESHBENCH_BASE_URL": endpoint.url}) for words in (data, prompts, *runs, gate)]
+    assert [end.code for end in ends] == [0] * 5, ends
+    assert len(endpoint.requests) == 2 + 4 * 3
+
+
+def test_the_tutorial_mends_a_failure_and_pays_once(project):
+    page, asked = "docs/tutorial.md", []
+    suite, cure = yaml_blocks(page)
+    answers = {"France": "The capital of France is Paris.", "planet": "It is Jupiter.", "gas": "They give off oxygen."}
+
+    def serve(request):
+        replies = [reply for word, reply in answers.items() if word in request.question]
+        asked.extend(replies)
+        return Reply(replies[0] if replies else "ready")
+
+    def step(block):
+        ends = [project(*words, env={"FRESHBENCH_BASE_URL": server.url}) for words in invocations(block)]
+        assert not any(end.code for end in ends), ends
+        return ends
+
+    reach, ask, read, regrade, compare = shell_blocks(page)
+    with Simulator(serve) as server:
+        project.write("quiz.yaml", suite)
+        step(reach)
+        assert "grader: answer" in step(ask)[-1].out
+        assert answers["France"] in step(read)[-1].out
+        project.write("quiz.yaml", cure + suite)
+        assert "100.0%" in step(regrade)[0].out
+        assert "cannot tell" in step(compare)[0].out
+    assert len(asked) == 2 * 3
 
 
 def test_a_gate_fails_the_build_and_leaves_a_junit_file(follow, project):
