@@ -9,7 +9,7 @@ from importlib import import_module
 # Importing `typing` for this alone would take longer than all the rest.
 TYPE_CHECKING = False
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "Average",
     "Benchmark",

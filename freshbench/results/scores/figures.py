@@ -120,7 +120,7 @@ class Usage(Struct, frozen=True):
     client_bound: bool = False
     # The targets that its server was answering at the same time.
     server_shared_with: list[str] = []
-    # What reading from a prompt cache saved, less the fees for writing to it. None without a price.
+    # What reading from a prompt cache saved, less the fees for writing to it. None without a price or a cache.
     cache_saved_usd: float | None = None
     # Of the reused answers, in the runs that asked for them. Every figure above leaves them out.
     reused_answers: int = 0
