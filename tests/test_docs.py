@@ -91,6 +91,11 @@ def test_every_page_is_in_the_readmes_table():
     assert sorted(listed) == MANUAL[1:]
 
 
+def test_the_manual_stays_short():
+    written = [PAGES[page] for page in MANUAL[1:] if "<!-- Written by scripts/reference.py" not in PAGES[page]]
+    assert sum(len(text.split()) for text in written) <= 22_600
+
+
 @pytest.mark.parametrize("page", MANUAL)
 def test_shell_examples_parse_with_their_values(page):
     for words in invocations(line for block in shell_blocks(page) for line in block):
