@@ -64,6 +64,8 @@ class Ask(Tagged, frozen=True):
     # The worker sets these: how many likeliest tokens to ask for, and what it has made the end of the prompt.
     top_tokens: int = 0
     prefill: Prefill | None = None
+    # Only on a socket: those that `SentTurns` left out of `history`.
+    turns_sent_before: int = 0
 
     @property
     def spent_s(self) -> float:
@@ -89,6 +91,8 @@ class Grade(Tagged, frozen=True):
     history: tuple[Turn, ...] = ()
     # Another grader answered those turns, so they are played again first.
     unchecked: bool = False
+    # As in `Ask`.
+    turns_sent_before: int = 0
 
 
 class Serve(Tagged, frozen=True):

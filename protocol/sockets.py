@@ -11,6 +11,7 @@ import zmq
 from msgspec import msgpack
 
 from protocol.messages import Hello, Order, Report, Tick
+from protocol.sent_turns import SentTurns
 
 _encode = msgpack.Encoder().encode
 _decode_orders = msgpack.Decoder(list[Order]).decode
@@ -54,6 +55,7 @@ class Hub:
         self._publisher.bind(f"ipc://{folder}/ticks")
         self._names: dict[bytes, str] = {}
         self._holders: dict[str, tuple[int, bytes]] = {}
+        self._sent: dict[str, SentTurns] = {}
 
     def receive(self, timeout_s: float) -> list[tuple[str, Report]]:
         frames = _frames(self._router, timeout_s)
@@ -72,11 +74,12 @@ class Hub:
             self._names.pop(previous, None)
             self._names[identity] = hello.name
             self._holders[hello.name] = (hello.generation, identity)
+            self._sent[hello.name] = SentTurns()
 
     def send(self, orders: Sequence[tuple[str, Order]]) -> None:
         batches: defaultdict[str, list[Order]] = defaultdict(list)
         for name, order in orders:
-            batches[name].append(order)
+            batches[name].append(self._sent[name].shortened(order))
         for name, batch in batches.items():
             self._router.send(self._holders[name][1], zmq.SNDMORE)
             self._router.send(_encode(batch))
@@ -91,6 +94,7 @@ class Spoke:
     def __init__(self, folder: str, hello: Hello) -> None:
         self._dealer = _socket(zmq.DEALER)
         self._dealer.connect(f"ipc://{folder}/hub")
+        self._sent = SentTurns()
         self.send([hello])
 
     def fileno(self) -> int:
@@ -98,7 +102,8 @@ class Spoke:
         return self._dealer.fileno()
 
     def receive(self, timeout_s: float) -> list[Order]:
-        return [order for frame in _frames(self._dealer, timeout_s) for order in _decode_orders(frame)]
+        frames = _frames(self._dealer, timeout_s)
+        return [self._sent.whole(order) for frame in frames for order in _decode_orders(frame)]
 
     def send(self, reports: Sequence[Report]) -> None:
         self._dealer.send(_encode(reports))

@@ -53,7 +53,7 @@ class EarlierRuns:
     def note(self, question: Question) -> None:
         if len(self._first) < _PROMPTS_KEPT:
             self._first.append(prompt_hash(question))
-        if self._sought and (prompt := prompt_hash(question)) in self._sought:
+        if len(self._found) < len(self._sought) and (prompt := prompt_hash(question)) in self._sought:
             self._found.add(prompt)
 
     def hint(self, plan: Plan) -> str | None:
