@@ -123,9 +123,19 @@ class Lane:
     def _windows(self) -> int:
         return sum(min(endpoint.limit.window, self.target.pace.concurrency) for endpoint in self.endpoints)
 
-    def gauge(self, now: float) -> Gauge:
+    def reopen(self, wanted: int) -> bool:
+        """Returns whether 429s had left room for fewer requests at once than are `wanted`."""
+        if self._windows() >= wanted:
+            return False
+        for endpoint in self.endpoints:
+            endpoint.limit.reopen()
+        self._note_window(records.GREW)
+        return True
+
+    def gauge(self, now: float, most: int | None = None) -> Gauge:
         open_at = min(max(endpoint.limit.open_at, endpoint.open_at) for endpoint in self.endpoints)
-        return Gauge(self.meter.in_flight, self._windows(), max(0.0, open_at - now), self.served)
+        allowed = min(self._windows(), most) if most else self._windows()
+        return Gauge(self.meter.in_flight, allowed, max(0.0, open_at - now), self.served)
 
     def next_job(self, now: float, *, only_alone: bool = False) -> Job | None:
         """Every replica is kept as full as its window allows, so the quicker ones take more."""

@@ -110,6 +110,10 @@ class Limit:
         self.open_at = max(self.open_at, now + wait_s)
         self._creep_at = self.open_at + wait_s * _STREAK_PER_PAUSE * 2**self._strikes
 
+    def reopen(self) -> None:
+        """Forgets what 429s have taught of the window. A wait that the server asked for still holds."""
+        self.window = self._halved = self._accepted = self._known = self.ceiling
+
     def answered(self, now: float, asked_at: float, first_token_s: float) -> None:
         self.answered_at = now
         if self.window >= self.ceiling or not self.is_news(asked_at) or self._held * 2 < self.window:

@@ -119,7 +119,8 @@ class Scheduler:
         return self._outbox.committed
 
     def gauges(self) -> tuple[Gauge, ...]:
-        return tuple(lane.gauge(self._now) for lane in self._lanes)
+        streams = self._sweeper.streams if self._sweeper else None
+        return tuple(lane.gauge(self._now, streams) for lane in self._lanes)
 
     def wake_at(self) -> float | None:
         """When `step` next has something to do even if no report comes."""

@@ -45,7 +45,10 @@ class LevelSpeed(Struct, frozen=True):
     client_bound: bool
     # The mean number of requests that the server had in hand.
     load: float | None
+    # How late we read replies: the median and p95, and whether that lag bears on the times.
     client_lag_ms: float | None
+    client_lag_p95_ms: float | None
+    lagged: bool
     # Medians, as the server reports them.
     prompt_tokens: float | None
     reply_tokens: float | None
@@ -113,10 +116,12 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
     passed = {question: log.passed[question] for question in measured if question in log.passed}
     first = _percentiles(reply.time_to_first_token_ms for reply in replies)
     load = round(sum(part.busy_s for part in steady) / seconds, 2) if seconds > 0 else None
-    lag_ms = _median(reply.client_lag_ms for reply in replies)
+    lag_ms, lagged = _median(reply.client_lag_ms for reply in replies), client_bound(replies)
+    lag_p95_ms = _percentiles(reply.client_lag_ms for reply in replies).p95
     # Where the server turned requests away, the missing load is its own doing.
     refused = log.throttled or log.failures.total() > (1 - HELD_SHARE) * level.questions + level.concurrency
-    starved = load is not None and load < HELD_SHARE * level.concurrency and not refused
+    held = load is not None and load >= HELD_SHARE * level.concurrency
+    starved = load is not None and not held and not refused
     at_depth = {depth: [ok for number, ok in passed.items() if depth_of(number) == depth] for depth in DEPTHS}
     return LevelSpeed(
         target=target,
@@ -129,9 +134,11 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
         total_tokens_per_second=round(sum(part.tokens for part in steady) / seconds, 2) if seconds > 0 else None,
         prompt_tokens_per_second=_median(map(_prompt_rate, replies)),
         accuracy=fmean(passed.values()) if passed else None,
-        client_bound=starved or client_bound(replies),
+        client_bound=starved or lagged,
         load=load,
         client_lag_ms=lag_ms,
+        client_lag_p95_ms=lag_p95_ms,
+        lagged=lagged,
         prompt_tokens=_median(reply.prompt_tokens for reply in replies),
         reply_tokens=_median(reply.completion_tokens for reply in replies),
         server_tokens_per_second=_median(one.tokens_per_second for one in replies if one.throughput_source == "server"),
@@ -142,7 +149,7 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
         by_depth={depth: (sum(verdicts), len(verdicts)) for depth, verdicts in at_depth.items()},
         only_reasoning=len(log.only_reasoning & measured.keys()),
         failures=dict(+log.failures),
-        throttled=log.throttled,
+        throttled=log.throttled and not held,
     )
 
 

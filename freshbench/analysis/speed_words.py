@@ -41,13 +41,18 @@ def _differ(one: float | None, other: float | None) -> bool:
     return bool(one and other and abs(one / other - 1) > _ALIKE)
 
 
+def _client_note(level: LevelSpeed) -> str:
+    short = level.load is not None and level.load < HELD_SHARE * level.concurrency
+    late = f"read replies late, by {figure(level.client_lag_ms)} ms (p95 {figure(level.client_lag_p95_ms)} ms)"
+    causes = [f"kept only {figure(level.load)} requests going"] * short + [late] * level.lagged
+    cure = "Free some cores" + ", or lift any --rpm" * short
+    told = f"FreshBench was the limit, not the server: it {' and '.join(causes)}."
+    return f"{told} The server may be faster than shown. {cure}."
+
+
 def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
     if level.client_bound:
-        yield (
-            f"FreshBench was the limit, not the server: it kept {figure(level.load)} requests going and typically read "
-            f"replies {figure(level.client_lag_ms)} ms late. The server may be faster than shown. "
-            "Free some cores, or lift any --rpm."
-        )
+        yield _client_note(level)
     if level.throttled:
         yield "The server's rate limit allowed fewer requests at once."
     if level.failures:
@@ -55,7 +60,7 @@ def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
         short = level.load is not None and level.load < HELD_SHARE * level.concurrency and not level.client_bound
         yield f"Tries failed ({causes}){', so the load was not held' * short}."
     if not level.requests and level.answers and not running:
-        yield "The load was never steady for long enough, so nothing is timed."
+        yield "The load was never steady for long enough, so nothing is timed. Run it again, or raise -n."
 
 
 def _is_below(low: tuple[int, int], high: tuple[int, int]) -> bool:

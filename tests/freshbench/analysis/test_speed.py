@@ -30,7 +30,18 @@ class Questions(list):
         return iter(())
 
 
-def sweep(streams, requests, *, slots=1000, commit_s=0.0, down=(0, 0), fails=lambda _: False, lag_ms=0.5, admits=1000):
+def sweep(
+    streams,
+    requests,
+    *,
+    slots=1000,
+    commit_s=0.0,
+    down=(0, 0),
+    fails=lambda _: False,
+    lag_ms=0.5,
+    admits=1000,
+    busy=(0, 0),
+):
     """A request takes a second, once it has one of the server's slots."""
     levels, questions = Sweep(tuple(Level(count, 500, requests) for count in streams)), Questions()
     target = Target("m", "m", "http://127.0.0.1:1/v1", pace=Pace(max(streams)))
@@ -52,7 +63,7 @@ def sweep(streams, requests, *, slots=1000, commit_s=0.0, down=(0, 0), fails=lam
                 at = max(now, free[0]) + FIRST_S + WRITING_S
                 if now < down[1] and at > down[0]:
                     at, report = max(now, down[0]), records.Failed(order.case, Failure("unreachable", "no connection"))
-                elif sum(end > now for end in free) >= admits:
+                elif sum(end > now for end in free) >= admits or busy[0] < now < busy[1]:
                     at, report = now + 0.001, records.Failed(order.case, Failure("throttled", "HTTP 429"))
                 elif fails(serial):
                     at, report = now + 0.001, records.Failed(order.case, Failure("transient", "HTTP 500"))
@@ -115,7 +126,10 @@ def test_a_level_that_the_client_limited_says_so_and_shows_no_saturation(fault):
     curve = sweep([4, 16], 40, **fault)
     assert all(level.client_bound for level in curve)
     assert curve[1].total_tokens_per_second == pytest.approx(curve[1].load * TOKENS, rel=0.05)
-    assert "FreshBench was the limit, not the server" in words(curve)
+    told = words(curve)
+    assert "FreshBench was the limit, not the server" in told
+    assert ("kept only" in told, "late, by 40.0 ms" in told) == ("commit_s" in fault, "lag_ms" in fault)
+    assert ("late" in told) == ("lag_ms" in fault)
     assert saturated_at([structs.replace(level, total_tokens_per_second=100) for level in curve]) is None
 
 
@@ -126,6 +140,15 @@ def test_a_rate_limit_is_not_blamed_on_the_client():
         assert (level.throttled, level.client_bound) == (True, False)
         assert level.load is None or level.load < 4.1
     assert "rate limit" in words(over)
+
+
+@pytest.mark.parametrize("start_s", [3, 20, 44, 50, 56, 62])
+def test_a_spell_of_429s_changes_no_conclusion(start_s):
+    curve = sweep([1, 4, 16], 40, slots=4, busy=(start_s, start_s + 4))
+    assert "HTTP 429" in words(curve)
+    assert [level.load for level in curve] == pytest.approx([1, 4, 16], rel=0.05)
+    assert saturated_at(curve) == 4
+    assert "rate limit" not in words(curve)
 
 
 def test_a_fall_in_accuracy_is_named():
