@@ -106,8 +106,8 @@ class Spread(Struct, omit_defaults=True):
     def add(self, value: float | None, times: int = 1) -> None:
         if value is not None and 0 < value < math.inf:
             bucket = round(math.log(value) * 100)
-            self.buckets[bucket] = self.buckets.get(bucket, 0) + times
-            if not self.buckets[bucket]:
+            self.buckets[bucket] = count = self.buckets.get(bucket, 0) + times
+            if not count:
                 del self.buckets[bucket]
 
     @property

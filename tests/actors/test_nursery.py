@@ -1,6 +1,8 @@
 """Actors that begin as forks. The other tests of real processes get such actors too."""
 
 import os
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -50,3 +52,10 @@ def test_a_command_that_comes_to_no_run_leaves_no_nursery(project, config, kille
         assert not is_running(nursery)
         assert not simulator.requests
     assert not list(project.folder.glob("results/runs/*"))
+
+
+def test_a_supervisor_apart_opens_its_nursery_before_it_has_a_request():
+    command = [sys.executable, "-P", "-m", "freshbench.running.supervising"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, env={}) as supervisor:
+        nursery = nursery_of(supervisor)
+    wait_for(lambda: not is_running(nursery), "the nursery to go")
