@@ -48,6 +48,13 @@ class TerminalObserver(RunObserver):
         self._gate_fault: FreshBenchError | None = None
         self.display = output.display
 
+    @classmethod
+    def watching(cls, output: Output, log: LogReader) -> "TerminalObserver":
+        """For a run that another process opened."""
+        observer = cls(output, log.plan.gate)
+        observer._log = log
+        return observer
+
     def preparing(self, line: str) -> None:
         self._output.note(line)
 

@@ -66,6 +66,9 @@ class Estimate(Struct, frozen=True):
     reuse_notes: list[str] = []
     # Of a dry run that gives scores.
     reach: Reach | None = None
+    # Of a fidelity run, which makes another request wherever a target parts from the reference's text.
+    most_requests: int | None = None
+    most_cost_usd: float | None = None
 
     def in_words(self) -> str:
         lines = [f"{SCORECARD_COST} {plural(self.questions, 'question')}."]
@@ -147,6 +150,12 @@ def estimate(
     costs = [one.cost_usd for one in estimates if one.cost_usd is not None]
     total = sum(costs) if len(costs) == len(estimates) else None
     requests = sum(one.requests for one in estimates)
+    most_requests = most_cost = None
+    if plan.fidelity:
+        # At worst one for each token, and the reference's own first reply.
+        turns = plan.targets[0].sampling.max_tokens or 0
+        most_requests = max(requests, questions * (turns * len(targets) + (len(targets) == len(plan.targets))))
+        most_cost = total * most_requests / requests if total and requests else total
     return Estimate(
         list(map(suite_label, suites)),
         questions,
@@ -155,4 +164,6 @@ def estimate(
         estimates,
         plan.scorecard,
         reuse_notes=reuse.in_words() if reuse else [],
+        most_requests=most_requests,
+        most_cost_usd=most_cost,
     )

@@ -29,11 +29,13 @@ def _gguf(typed: str) -> tuple[str, Server]:
     # Not resolved: the parts of a split model are found by their names, which links in a hub's cache would lose.
     path = Path(os.path.expanduser(typed)).absolute()  # noqa: PTH111 - Path's own raises for an unknown user
     if not os.path.isfile(path):  # noqa: PTH113 - Path's own raises for a name that is too long
-        raise FreshBenchError(
-            f"There is no model file at {path}. Download a .gguf file, for example from Hugging Face, and name it as "
-            "gguf/relative/path.gguf, gguf/~/path.gguf or gguf//absolute/path.gguf.",
-            code="usage",
+        cure = (
+            f"The first gguf/ is a prefix, not a folder, so name it as gguf/gguf/{typed}."
+            if os.path.isfile(f"gguf/{typed}")  # noqa: PTH113
+            else "Download a .gguf file, for example from Hugging Face, and name it as "
+            "gguf/relative/path.gguf, gguf/~/path.gguf or gguf//absolute/path.gguf."
         )
+        raise FreshBenchError(f"There is no model file at {path}. {cure}", code="usage")
     if not shutil.which("llama-server"):
         raise FreshBenchError(
             "gguf/ needs llama-server, which is not on PATH. It is part of llama.cpp: `brew install llama.cpp`, or see "

@@ -32,7 +32,10 @@ def _reach(reach: Reach, questions: int) -> Iterator[RenderableType]:
 
 @group()
 def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
-    yield plain(f"{', '.join(estimate.suites)}: {plural(estimate.requests, 'request')}. Nothing was asked.\n", "bold")
+    requests = plural(estimate.requests, "request")
+    if estimate.most_requests:
+        requests = f"about {requests}, and at most {estimate.most_requests:,}"
+    yield plain(f"{', '.join(estimate.suites)}: {requests}. Nothing was asked.\n", "bold")
     targets = table("Target", "Host", ">Requests", ">Tokens in", ">Tokens out", ">Cost")
     for one in estimate.targets:
         where = shlex.join(one.command) if one.command else "\n".join(one.hosts)
@@ -40,6 +43,12 @@ def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
         tokens = (f"~{one.prompt_tokens:,}", f"~{one.completion_tokens:,}")
         targets.add_row(plain(one.target), plain(where), f"{one.requests:,}", *tokens, cost)
     yield targets
+    if estimate.most_requests:
+        worst = f" At the most, that is ~{dollars(estimate.most_cost_usd)}." if estimate.most_cost_usd else ""
+        yield plain(
+            "\nThe table is for targets that are close to the reference. Each token at which one parts from it takes "
+            f"another request, so a 4-bit quantisation may take three times as many.{worst}"
+        )
     yield from map(plain, estimate.reuse_notes)
     if saved := sum(one.saved_usd or 0 for one in estimate.targets):
         yield plain(f"That saves ~{dollars(saved)}.")

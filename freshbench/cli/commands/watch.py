@@ -65,7 +65,7 @@ def _follow(output: Output, log: LogReader) -> int:
             _say_it_goes_on(output, log)
             output.fail(FreshBenchError("Stopped watching.", code="cancelled"))
             return EXIT_CANCELLED
-    return TerminalObserver(output, log.plan.gate).conclude(with_pairs(log, summarise(log)))
+    return TerminalObserver.watching(output, log).conclude(with_pairs(log, summarise(log)))
 
 
 @click.command()

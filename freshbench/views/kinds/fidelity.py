@@ -27,10 +27,14 @@ def _finding(target: TargetFidelity) -> Text:
 
 
 def _overview(result: FidelityResult) -> Table:
+    # The folder that the files share would push the names, whose ends tell them apart, over two lines.
+    folder = result.reference[: result.reference.rfind("/") + 1]
+    alike = folder.startswith("gguf/") and all(target.target.startswith(folder) for target in result.targets)
+    shared = len(folder) if alike else 0
     sized = any([result.reference_file_bytes, *(target.file_bytes for target in result.targets)])
     rows = table("Target", ">KL", ">95% interval", ">Same top", *[">Size"] * sized, ">Tok/s", "Finding")
     rows.add_row(
-        plain(result.reference, "cyan"),
+        plain(result.reference[shared:], "cyan"),
         *_figures(result.floor),
         *[words.megabytes(result.reference_file_bytes)] * sized,
         rate(result.reference_tokens_per_second),
@@ -38,7 +42,7 @@ def _overview(result: FidelityResult) -> Table:
     )
     for target in result.targets:
         size = [words.megabytes(target.file_bytes)] * sized
-        name = plain(target.target, "bold cyan")
+        name = plain(target.target[shared:], "bold cyan")
         rows.add_row(name, *_figures(target), *size, rate(target.tokens_per_second), _finding(target))
     return rows
 

@@ -3,6 +3,7 @@
 from contextlib import closing
 
 import pytest
+from msgspec import structs
 from rich.console import Console
 
 from actors.store.reader import LogReader
@@ -47,6 +48,7 @@ def test_private_replies_reach_no_pipe_or_page_unasked(stored):
     assert "Leaderboard" not in page
     partings = project("show", "--json").data["targets"][1]["partings"]
     assert [(each["context"], each["guesses"]) for each in partings] == [(None, [])] * 3
+    assert project("attach", "latest").out == project("show").out
     assert "no scores" in project("compare", "latest").err
 
 
@@ -57,6 +59,22 @@ def test_the_terminals_view_fits_80_columns(stored):
         console.print(fidelity_view(summarise(log), measure(log)))
     row = next(line for line in reversed(capture.get().splitlines()) if line.startswith(ODD))
     assert row.rstrip().endswith("differs") and "…" not in row
+
+
+def test_the_table_leaves_out_the_folder_that_the_files_share(stored):
+    _, log, _ = stored
+    result, folder = measure(log), "gguf//home/someone/models/smollm2/"
+    targets = [
+        structs.replace(one, target=f"{folder}Q{bits}_0.gguf") for bits, one in zip((8, 4), result.targets, strict=True)
+    ]
+    console = Console(width=80)
+    with console.capture() as capture:
+        console.print(
+            fidelity_view(summarise(log), structs.replace(result, reference=f"{folder}F16.gguf", targets=targets))
+        )
+    assert any(
+        line.startswith("Q4_0.gguf ") and line.rstrip().endswith("differs") for line in capture.get().splitlines()
+    )
 
 
 def test_the_tui_opens_on_the_findings(stored):

@@ -107,13 +107,15 @@ def test_a_stored_reference_from_elsewhere_survives_a_kill_and_gates(project):
         run_id = project("fidelity", project.sums(QUESTIONS), *flags(simulator, "ref")).data["run_id"]
         copy = shutil.move(project.folder / "results" / "runs" / run_id, project.folder / "copied")
         arguments = ["fidelity", "--reference", copy, "--max-kl", 0.01, *flags(simulator, "noisy")]
-        assert [one["target"] for one in project(*arguments, "--dry-run").data["targets"]] == ["noisy"]
+        estimate, asked_before = project(*arguments, "--dry-run").data, len(simulator.requests)
+        assert [one["target"] for one in estimate["targets"]] == ["noisy"]
         started = project.start(*arguments, forked=True)
         wait_for(lambda: len(simulator.requests) > 3 * QUESTIONS + 6)
         started.process.kill()
         started.finish()
         gate.set()
         ended = project("resume", "--json")
+    assert estimate["requests"] < len(simulator.requests) - asked_before <= estimate["most_requests"]
     assert (ended.code, ended.error["code"], ended.data["reference_run"]) == (3, "gate_failed", run_id), ended
     assert by_name(ended)["noisy"]["kl"] == pytest.approx(true_divergence(), rel=1e-3)
     assert sum(request.model == "ref" for request in simulator.requests) == 2 * QUESTIONS

@@ -77,7 +77,7 @@ def test_a_sweep_of_several_targets_in_every_view(project):
     shown = " ".join(project("show").out.split())
     for words in ("It loses facts that lie 50% of", "Replies had 2 tokens, not 6", "24 replies ended while reasoning"):
         assert words in shown
-    assert project("show", "--json").data == ended.data
+    assert project("show", "--json").data == project("attach", "latest", "--json").data == ended.data
     assert project("report", "latest", "-o", "page.html").code == 0
     page = unescape((project.folder / "page.html").read_text())
     assert page.count("<polyline") == 6 * 8

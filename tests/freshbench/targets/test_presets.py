@@ -42,6 +42,14 @@ def test_gguf_needs_a_file(home, path):
         preset(f"gguf/{path}")
 
 
+def test_a_folder_named_gguf_is_told_from_the_prefix(home, monkeypatch):
+    monkeypatch.chdir(home)
+    (home / "gguf").mkdir()
+    (home / "gguf" / "q4.gguf").touch()
+    with pytest.raises(FreshBenchError, match=r"name it as gguf/gguf/q4\.gguf"):
+        preset("gguf/q4.gguf")
+
+
 def test_gguf_needs_llama_server(home):
     (home / "llama-server").unlink()
     with pytest.raises(FreshBenchError, match=r"install llama\.cpp"):
