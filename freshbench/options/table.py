@@ -274,8 +274,12 @@ class RunRequest(Struct, frozen=True, kw_only=True):
             flags="--include-examples/--private-only",
         ),
     ] = None
-    repetitions: Annotated[int | None, _run("Ask each question N times.", "1", least=1, most=10_000)] = None
-    until_decided: Annotated[bool, _run("Stop asking each target once it is shown to be worse than another.")] = False
+    repetitions: Annotated[
+        int | None, _run("Ask each question N times.", "1", label="Repetitions", least=1, most=10_000)
+    ] = None
+    until_decided: Annotated[
+        bool, _run("Stop asking each target once it is shown to be worse than another.", label="Race")
+    ] = False
     margin: Annotated[
         float | None,
         _run(
@@ -303,11 +307,17 @@ class RunRequest(Struct, frozen=True, kw_only=True):
     fidelity: Annotated[bool, _run("Do what `freshbench fidelity` does, and score nothing.", flags=None)] = False
     speed: Annotated[bool, _run("Do what `freshbench speed` does.", flags=None)] = False
     reference: Annotated[
-        str | None, _run("For fidelity: a stored run whose reference is used again.", "the first target", "RUN")
+        str | None,
+        _run("For fidelity: a stored run whose reference is used again.", "the first target", "RUN", label="Reference"),
     ] = None
     max_kl: Annotated[
         float | None,
-        _run("For fidelity: exit 3 unless each target is shown to diverge less.", metavar="NATS", above_zero=True),
+        _run(
+            "For fidelity: exit 3 unless each target is shown to diverge less.",
+            metavar="NATS",
+            label="Max KL",
+            above_zero=True,
+        ),
     ] = None
     # Text, because a final slash says that it is a folder.
     output: Annotated[
@@ -414,14 +424,27 @@ SPEED_OPTIONS = [*LEVELS.values(), *(OPTIONS[name]._replace(**_IN_SPEED.get(name
 _NEW_RUNS_ONLY = ("include_examples", "shard", "include_private", "resume", "reuse", "dry_run")
 RESUME_OPTIONS = [option for option in RUN_OPTIONS if option.name not in _NEW_RUNS_ONLY]
 
-ANSWERS = Option("A table with the replies.", metavar="FILE", kind="path", name="answers")
+ANSWERS = Option("A table with the replies.", metavar="FILE", label="Answers", kind="path", name="answers")
 # In the order of the fields of `AnswersFile`.
 ANSWERS_OPTIONS = [
     ANSWERS,
-    Option("The column with each question's id.", "id", kind="text", name="id_column"),
-    Option("The column with its reply.", "reply", kind="text", name="reply_column"),
-    Option("The sheet that holds them.", "the one with those columns", kind="text", name="answers_sheet"),
-    Option("What results call the answers.", "the file's name", flags="--name --model -m", kind="text", name="label"),
+    Option("The column with each question's id.", "id", label="Id column", kind="text", name="id_column"),
+    Option("The column with its reply.", "reply", label="Reply column", kind="text", name="reply_column"),
+    Option(
+        "The sheet that holds them.",
+        "the one with those columns",
+        label="Their sheet",
+        kind="text",
+        name="answers_sheet",
+    ),
+    Option(
+        "What results call the answers.",
+        "the file's name",
+        flags="--name --model -m",
+        label="Their name",
+        kind="text",
+        name="label",
+    ),
 ]
 _ALSO_GRADING = ("prompt", "include_private", "min_accuracy", "output")
 GRADE_OPTIONS = [

@@ -33,6 +33,12 @@ def checks(model: str, base_url: str) -> object:
     return check_up(said, Settings(), lambda _: None).checks
 
 
+def harnesses() -> object:
+    from freshbench.targets.harnesses.preparation import readiness
+
+    return readiness(Settings().cache_folder)
+
+
 def catalogues(base_url: str, refresh: bool) -> object:
     import asyncio
 
@@ -52,6 +58,16 @@ def comparison(names: list[str], common: bool) -> object:
     return compare_speed(logs) if any(log.plan.speed for log in logs) else compare(logs, common=common)
 
 
+def imported(file: str, into: str) -> object:
+    """A result file's own store goes with the process that made it."""
+    import shutil
+
+    from freshbench.results.history import History
+    from freshbench.results.lookup import find_run
+
+    return shutil.copytree(find_run(History(Settings()), file).folder, into, dirs_exist_ok=True)
+
+
 def result_files() -> object:
     from freshbench.results.history import History
     from freshbench.results.lookup import every_run
@@ -60,7 +76,7 @@ def result_files() -> object:
     return [summarise_as_opened(log) for log in every_run(History(Settings()), []) if log.plan.imported_from]
 
 
-_ERRANDS: list[Callable[..., object]] = [listing, checks, catalogues, comparison, result_files]
+_ERRANDS: list[Callable[..., object]] = [listing, checks, harnesses, catalogues, comparison, imported, result_files]
 
 
 def _serve() -> None:

@@ -36,7 +36,8 @@ class RunScreen(Screen[None]):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("i", "switch", "Cases", tooltip="Switch between Live and the cases"),
-        Binding("f", "findings", "Findings", tooltip="What a fidelity or speed run has found"),
+        Binding("x", "grid", "Grid", tooltip="Grid of questions by targets"),
+        Binding("f", "findings", "Findings", tooltip="Findings: the summary, scorecard, fidelity or speed"),
         Binding("c", "cancel", "Cancel", tooltip="Cancel this run"),
         Binding("s", "resume", "Resume", tooltip="Resume this run"),
         Binding("escape", "back", "Back"),
@@ -86,8 +87,8 @@ class RunScreen(Screen[None]):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         status = self.moment.summary.status if self.moment else None
-        if action == "findings":
-            return self._log.plan.measures is not None
+        if action == "grid":
+            return self._log.plan.measures is None
         if action == "cancel":
             return status == "running"
         if action == "resume":
@@ -116,6 +117,11 @@ class RunScreen(Screen[None]):
         if live and self.moment:
             self._live.show(self.moment)
         (self.query_one("#targets") if live else cases).focus()
+
+    def action_grid(self) -> None:
+        from freshbench.tui.grid import GridScreen
+
+        self.app.push_screen(GridScreen([self._log]))
 
     def action_findings(self) -> None:
         from freshbench.tui.history.pages import FindingsScreen

@@ -16,7 +16,7 @@ from textual.strip import Strip
 
 from freshbench.views.terminal import plain
 
-_GAP = "  "
+GAP = "  "
 _Item = TypeVar("_Item")
 
 
@@ -29,7 +29,7 @@ class Column(NamedTuple):
 
 def remaining(width: int, columns: Sequence[Column]) -> int:
     """The room for one more column."""
-    return max(0, width - sum(column.width + len(_GAP) for column in columns if column.width))
+    return max(0, width - sum(column.width + len(GAP) for column in columns if column.width))
 
 
 def aligned(columns: Sequence[Column], cells: Sequence[Text | str]) -> Text:
@@ -41,7 +41,7 @@ def aligned(columns: Sequence[Column], cells: Sequence[Text | str]) -> Text:
             text.truncate(column.width, overflow="ellipsis")
             text.align("right" if column.heading.startswith(">") else "left", column.width)
             fitted.append(text)
-    return Text(_GAP).join(fitted)
+    return Text(GAP).join(fitted)
 
 
 class VirtualTable(ScrollView, can_focus=True):

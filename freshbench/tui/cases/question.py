@@ -1,8 +1,9 @@
 """One question with every target's answer to it, side by side where they fit."""
 
 import shlex
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Iterator, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
 
 from msgspec import UNSET, json, structs
 from rich.console import Group, RenderableType, group
@@ -17,7 +18,7 @@ from freshbench.views.cases import answer_view, question_title, question_view, t
 from freshbench.views.terminal import plain
 from protocol.answers import Response, Turn
 
-_NARROWEST_ANSWER = 44
+_NARROWEST_ANSWER = 36
 # Of any one text. Laying out more takes longer than anybody waits for a key.
 _MOST_CHARACTERS = 40_000
 # The earlier turns of a conversation share that, but none of their texts gets less than this.
@@ -71,35 +72,86 @@ def _readable(case: StoredCase, expected: bool, hint: str) -> StoredCase:
     return structs.replace(case, question=question, response=response, score=score, history=history)
 
 
-def _answer(row: Row, pending: bool) -> RenderableType:
-    if pending:
-        title = Text.assemble(plain(row.target, "bold cyan"), "  ", ("pending", "dim"))
-        return Group(title, plain(row.reason, "dim"), transcript_view(row))
-    where = f" in turn {row.wrong_turn} of {row.turns}" if row.wrong_turn else ""
-    return Group(Text.assemble(plain(row.target, "bold cyan"), "  ", verdict(row.verdict), where), answer_view(row))
+class Shown(NamedTuple):
+    """One of the answers on a page. They may come from several runs."""
+
+    name: str
+    log: LogReader
+    case: int
+    note: str = ""
+
+
+class _Answer(NamedTuple):
+    shown: Shown
+    row: Row
+    pending: bool
+    said: str
+
+
+def said(case: StoredCase) -> str:
+    """The last reply, or why there is none."""
+    if response := case.response or (case.history[-1].response if case.history and case.score else None):
+        return response.content or " ".join(call.text for call in response.tool_calls)
+    return case.unresolved.cause if case.unresolved else ""
+
+
+def one_line(text: Text) -> Text:
+    text.no_wrap, text.overflow = True, "ellipsis"
+    return text
+
+
+def _read(every: Sequence[Shown], expected: bool) -> Iterator[_Answer]:
+    for log, of_log in groupby(every, lambda shown: shown.log):
+        summary = summarise(log)
+        for shown in of_log:
+            (case,) = log.cases([shown.case])
+            hint = f"`freshbench inspect {log.plan.run_id} --case {shlex.quote(case.question.id)}` prints them."
+            (row,) = rows(log, summary, [_readable(case, expected, hint)], include_private=True)
+            pending = case.place.target in targets_at_work(summary) and not (case.score or case.unresolved)
+            gist = " ".join(said(case)[:_LEAST_OF_A_TURN].split())
+            yield _Answer(shown, row if expected else structs.replace(row, grader=UNSET), pending, gist)
+
+
+def _verdict(answer: _Answer) -> Text:
+    where = f" in turn {answer.row.wrong_turn} of {answer.row.turns}" if answer.row.wrong_turn else ""
+    return plain("pending", "dim") if answer.pending else Text.assemble(verdict(answer.row.verdict), where)
 
 
 @group()
-def question_page(log: LogReader, number: int, expected: bool, width: int) -> Iterator[RenderableType]:
-    """The answer of case `number` is among those on the first line of answers."""
-    plan, summary = log.plan, summarise(log)
-    across = max(1, min(len(plan.targets), width // _NARROWEST_ANSWER))
-    numbers = [plan.case(target, plan.position(number)) for target in range(len(plan.targets))]
-    first = numbers.index(number) // across * across
-    cases = list(log.cases(numbers[first:] + numbers[:first]))
-    hint = f"`freshbench inspect {plan.run_id} --case {shlex.quote(cases[0].question.id)}` prints them."
-    answers = list(rows(log, summary, (_readable(case, expected, hint) for case in cases), include_private=True))
+def _answer(answer: _Answer, *, with_question: bool) -> Iterator[RenderableType]:
+    shown, row = answer.shown, answer.row
+    yield Text("  ").join(filter(None, [plain(shown.name, "bold cyan"), _verdict(answer), plain(shown.note, "dim")]))
+    if with_question:
+        yield question_view(row)
+    yield Group(plain(row.reason, "dim"), transcript_view(row)) if answer.pending else answer_view(row)
 
-    row = answers[0]
-    repetition = f", repetition {row.repetition + 1} of {plan.repetitions}" if plan.repetitions > 1 else ""
-    yield question_title(row, repetition)
-    yield question_view(row if expected else structs.replace(row, grader=UNSET))
 
-    at_work = targets_at_work(summary)
-    views = [
-        _answer(row, case.place.target in at_work and not (case.score or case.unresolved))
-        for case, row in zip(cases, answers, strict=True)
-    ]
+def _overview(answers: Sequence[_Answer], width: int) -> Table:
+    """A line for each, as not all are in view at once."""
+    lines = Table.grid(padding=(0, 2), expand=True)
+    lines.add_column(max_width=width // 2, overflow="fold")
+    lines.add_column(no_wrap=True)
+    lines.add_column(ratio=1, no_wrap=True, overflow="ellipsis")
+    for answer in answers:
+        lines.add_row(plain(answer.shown.name, "cyan"), _verdict(answer), plain(answer.said))
+    return lines
+
+
+@group()
+def replies_page(
+    every: Sequence[Shown], chosen: int, expected: bool, width: int, more: str = ""
+) -> Iterator[RenderableType]:
+    """The chosen answer is on the first line of answers. Prompts that differ stand each above its answer."""
+    across = max(1, min(len(every), width // _NARROWEST_ANSWER))
+    answers, first = list(_read(every, expected)), chosen // across * across
+    row = answers[chosen].row
+    alike = all(answer.row.prompt == row.prompt for answer in answers)
+    yield question_title(row, more)
+    if alike:
+        yield question_view(row)
+    if len(answers) > across:
+        yield Group("", _overview(answers, width))
+    views = [_answer(answer, with_question=not alike) for answer in answers[first:] + answers[:first]]
     for start in range(0, len(views), across):
         line = Table.grid(padding=(0, 3), expand=True)
         for _ in range(across):
@@ -107,3 +159,10 @@ def question_page(log: LogReader, number: int, expected: bool, width: int) -> It
         line.add_row(*views[start : start + across])
         yield plain("─" * width, "dim")
         yield line
+
+
+def question_page(log: LogReader, number: int, expected: bool, width: int) -> RenderableType:
+    plan, place = log.plan, log.plan.place(number)
+    every = [Shown(one.name, log, plan.case(target, plan.position(number))) for target, one in enumerate(plan.targets)]
+    repetition = f", repetition {place.repetition + 1} of {plan.repetitions}" if plan.repetitions > 1 else ""
+    return replies_page(every, place.target, expected, width, repetition)

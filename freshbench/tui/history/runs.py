@@ -19,6 +19,13 @@ def name_of(run: Summary | Standing) -> str:
     return run.imported_from or run.run_id
 
 
+def holds_words(run: Summary, target: TargetSummary, text: str) -> bool:
+    """Whether each word is in the run's id, date, status or suites, or in the target's name, model or labels."""
+    about = [name_of(run), f"{run.started_at.astimezone():%Y-%m-%d %H:%M}", status_word(run).plain, *run.suite_labels]
+    known = " ".join([*about, target.target, target.model, *target.labels, *["subset"] * run.subset]).casefold()
+    return all(word in known for word in text.casefold().split())
+
+
 class RunTable(ListTable[tuple[Summary, TargetSummary]]):
     def __init__(self, selected: Sequence[str]) -> None:
         super().__init__()

@@ -9,7 +9,7 @@ from textual import on, work
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.screen import Screen
-from textual.widgets import Footer, Static, TabbedContent, TabPane
+from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
 from actors.store.reader import LogReader
 from freshbench.analysis.leaderboard import boards
@@ -18,8 +18,8 @@ from freshbench.results.history import History
 from freshbench.results.summary import Summary, summarise
 from freshbench.tui.errands import errand
 from freshbench.tui.history.boards import LEGEND, BoardTable, StandingTable, board_title
-from freshbench.tui.history.pages import ComparisonScreen, PageScreen
-from freshbench.tui.history.runs import RunTable, name_of
+from freshbench.tui.history.pages import ComparisonScreen, PageScreen, open_grid
+from freshbench.tui.history.runs import RunTable, holds_words, name_of
 from freshbench.tui.virtual_table import VirtualTable
 from freshbench.views.summary import summary_view
 from freshbench.views.terminal import plain, short_path
@@ -47,15 +47,18 @@ class HistoryScreen(Screen[None]):
         TabbedContent, ContentSwitcher, TabPane { height: 1fr; }
         BoardTable { height: auto; max-height: 25%; }
         #board { margin-top: 1; padding: 0 2; max-height: 4; background: $panel; }
+        #search { margin: 0 2; }
         #legend, #status { height: 1; padding: 0 2; color: $text-muted; }
     }
     """
     AUTO_FOCUS = ""
     BINDINGS: ClassVar[list[BindingType]] = [
-        Binding("escape", "app.back", "Back"),
+        Binding("escape", "back", "Back"),
         Binding("enter", "open", "Open"),
         Binding("space", "select", "Select"),
         Binding("c", "compare", "Compare"),
+        Binding("x", "grid", "Grid", tooltip="Grid of the selected runs' questions by targets"),
+        Binding("slash", "search", "Search"),
         Binding("s", "resume", "Resume"),
         Binding("h", "tab('history')", "History", show=False),
         Binding("l", "tab('leaderboard')", "Leaderboard", show=False),
@@ -72,6 +75,7 @@ class HistoryScreen(Screen[None]):
         self._unreadable: list[FreshBenchError] = []
         self._runs, self._standings = RunTable(self._selected), StandingTable(self._selected)
         self._boards = BoardTable()
+        self._search = Input(placeholder="/ run, target, suite, date, status or label", id="search", compact=True)
 
     @property
     def _shell(self) -> "FreshBenchApp":
@@ -84,6 +88,7 @@ class HistoryScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         with TabbedContent(initial=self._first_tab):
             with TabPane("History", id="history"):
+                yield self._search
                 yield self._runs
             with TabPane("Leaderboard", id="leaderboard"):
                 yield self._boards
@@ -91,7 +96,7 @@ class HistoryScreen(Screen[None]):
                 yield self._standings
                 yield Static(LEGEND, id="legend")
         yield Static("Reading the runs…", id="status")
-        yield Footer()
+        yield Footer(compact=True, show_command_palette=False)
 
     def on_screen_resume(self) -> None:
         self._load(self._shell.history)
@@ -101,7 +106,8 @@ class HistoryScreen(Screen[None]):
 
     @on(TabbedContent.TabActivated)
     def _focus_table(self) -> None:
-        self._table.focus()
+        if not self._search.has_focus:
+            self._table.focus()
 
     @work(group="load", exclusive=True)
     async def _load(self, history: History) -> None:
@@ -132,11 +138,25 @@ class HistoryScreen(Screen[None]):
     async def _list(self, summaries: list[Summary]) -> None:
         self._summaries = {name_of(summary): summary for summary in summaries}
         self._selected[:] = [name for name in self._selected if name in self._summaries]
-        newest_first = sorted(self._summaries.values(), key=lambda summary: summary.started_at, reverse=True)
-        self._runs.list_items([(summary, target) for summary in newest_first for target in summary.targets])
-        self._boards.list_items(await asyncio.to_thread(boards, newest_first))
+        self._list_found()
+        self._boards.list_items(await asyncio.to_thread(boards, self._newest_first))
         self._show_board()
         self._show_status()
+
+    @property
+    def _newest_first(self) -> list[Summary]:
+        return sorted(self._summaries.values(), key=lambda summary: summary.started_at, reverse=True)
+
+    def _list_found(self) -> None:
+        every = ((summary, target) for summary in self._newest_first for target in summary.targets)
+        self._runs.list_items([item for item in every if holds_words(*item, self._search.value)])
+
+    def on_input_changed(self) -> None:
+        self._list_found()
+        self._show_status()
+
+    def on_input_submitted(self) -> None:
+        self._runs.focus()
 
     @on(VirtualTable.Moved)
     def _moved(self, event: VirtualTable.Moved) -> None:
@@ -149,7 +169,9 @@ class HistoryScreen(Screen[None]):
         self._standings.list_items(board.standings if board else ())
 
     def _show_status(self) -> None:
+        found = len({name_of(summary) for summary, _ in self._runs.items})
         parts = [
+            f"{found:,} found" if self._search.value else "",
             f"{plural(len(self._summaries), 'run')} in {short_path(self._shell.history.folder)}",
             f"{len(self._selected):,} selected" if self._selected else "",
             f"{len(self._unreadable):,} unreadable: `freshbench runs` says why" if self._unreadable else "",
@@ -161,6 +183,17 @@ class HistoryScreen(Screen[None]):
         self.set_focus(None)
         self.query_one(TabbedContent).active = tab
         self._focus_table()
+
+    def action_search(self) -> None:
+        self.query_one(TabbedContent).active = "history"
+        self.set_focus(self._search)
+
+    async def action_back(self) -> None:
+        if self._table is self._runs and (self._search.value or self._search.has_focus):
+            self._search.clear()
+            self._runs.focus()
+        else:
+            await self._shell.action_back()
 
     def action_board(self, step: int) -> None:
         self._boards.action_step(step)
@@ -190,13 +223,24 @@ class HistoryScreen(Screen[None]):
             except FreshBenchError as error:
                 self._shell.show_error(error)
 
+    @property
+    def _chosen(self) -> list[Summary]:
+        """The earliest comes first, and is the baseline."""
+        runs = (self._summaries[name] for name in self._selected or filter(None, [self._table.run]))
+        return sorted(runs, key=lambda run: run.started_at)
+
+    @work(group="grid", exclusive=True)
+    async def action_grid(self) -> None:
+        if self._chosen:
+            await open_grid(self._shell, self._chosen)
+
     def action_compare(self) -> None:
-        """The earliest is the baseline. A single run's targets are compared with each other."""
-        runs = [self._summaries[name] for name in self._selected or filter(None, [self._table.run])]
+        """A single run's targets are compared with each other."""
+        runs = self._chosen
         if sum(len(run.targets) for run in runs) < 2:
             self.notify("Select two or more runs with space, or one that has several targets.")
         else:
-            self.app.push_screen(ComparisonScreen(sorted(runs, key=lambda run: run.started_at)))
+            self.app.push_screen(ComparisonScreen(runs))
 
     def action_resume(self) -> None:
         """The selected run; else the one under the cursor, if it is unfinished; else the latest that is."""

@@ -1,10 +1,10 @@
-"""Shows what `doctor` finds for each chosen model."""
+"""Shows what `doctor` finds for each chosen model, and what the harnesses still need."""
 
 from typing import Any, ClassVar
 
 from rich.table import Table
 from textual import work
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
@@ -17,6 +17,17 @@ from freshbench.views.terminal import plain
 from protocol.errors import FreshBenchError
 
 _COLOURS = {"PASS": "text-success", "WARN": "text-warning", "FAIL": "text-error"}
+
+
+def _table(app: App[Any], checks: list[dict[str, Any]]) -> Table:
+    grid = Table.grid(padding=(0, 2))
+    grid.add_column(no_wrap=True)
+    grid.add_column(no_wrap=True)
+    grid.add_column(overflow="fold")
+    for check in checks:
+        colour = app.theme_variables.get(_COLOURS.get(check["status"], ""), "")[:7]
+        grid.add_row(plain(check["status"], f"bold {colour}"), plain(check["name"]), plain(check["detail"]))
+    return grid
 
 
 class DoctorDialog(LaunchDialog[None]):
@@ -48,14 +59,38 @@ class DoctorDialog(LaunchDialog[None]):
                 checks = await errand("checks", model=model, base_url=self._base_url)
             except FreshBenchError as error:
                 checks = [{"name": "", "status": "FAIL", "detail": str(error)}]
-            findings.update(self._table(checks))
+            findings.update(_table(self.app, checks))
 
-    def _table(self, checks: list[dict[str, Any]]) -> Table:
-        grid = Table.grid(padding=(0, 2))
-        grid.add_column(no_wrap=True)
-        grid.add_column(no_wrap=True)
-        grid.add_column(overflow="fold")
-        for check in checks:
-            colour = self.app.theme_variables.get(_COLOURS.get(check["status"], ""), "")[:7]
-            grid.add_row(plain(check["status"], f"bold {colour}"), plain(check["name"]), plain(check["detail"]))
-        return grid
+
+def _as_check(harness: dict[str, Any]) -> dict[str, Any]:
+    state = "Ready." if harness["prepared"] else "Ready; the first run installs Harbor."
+    detail = " ".join(harness["problems"]) or f"{state} Trials run in {harness['environment']}."
+    return {
+        "status": "PASS" if harness["ready"] else "FAIL",
+        "name": f"{harness['name']} {harness['version']}",
+        "detail": detail,
+    }
+
+
+class HarnessDialog(LaunchDialog[None]):
+    BINDINGS: ClassVar[list[BindingType]] = [Binding("escape", "dismiss", "Close"), Binding("t,r", "check", "Recheck")]
+    DEFAULT_CSS = "HarnessDialog #frame { padding: 1; }"
+
+    def compose(self) -> ComposeResult:
+        with VerticalScroll(id="frame") as frame:
+            frame.border_title = "Harness setup"
+            yield Static(id="findings")
+        yield Footer(show_command_palette=False)
+
+    def on_mount(self) -> None:
+        self.action_check()
+
+    @work(exclusive=True)
+    async def action_check(self) -> None:
+        findings = self.query_one("#findings", Static)
+        findings.update("Checking…")
+        try:
+            checks = list(map(_as_check, await errand("harnesses")))
+        except FreshBenchError as error:
+            checks = [{"name": "", "status": "FAIL", "detail": str(error)}]
+        findings.update(_table(self.app, checks))

@@ -8,8 +8,17 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from actors.providers import PROVIDERS
-from freshbench.options.request import fidelity_request, run_request, speed_request
-from freshbench.options.table import LEVELS, OPTIONS, SECTIONS, VARYING, RunRequest
+from freshbench.options.request import fidelity_request, grade_request, run_request, speed_request
+from freshbench.options.table import (
+    ANSWERS_OPTIONS,
+    GRADE_OPTIONS,
+    LEVELS,
+    ONLY_FIDELITY,
+    OPTIONS,
+    SECTIONS,
+    VARYING,
+    RunRequest,
+)
 from freshbench.options.values import at_home, lists_counts, read_given
 from freshbench.targets.harnesses.options import AGENT_VERSIONS
 from protocol.errors import FreshBenchError
@@ -26,6 +35,7 @@ _TABLE = Option(
     name="file",
 )
 _LABELLED = sorted((_TABLE, *OPTIONS.values()), key=lambda option: SECTIONS.index(option.section))
+_LABELLED += [option._replace(section="Grade") for option in ANSWERS_OPTIONS]
 FIELDS = {option.flag.removeprefix("--"): option for option in _LABELLED if option.label}
 FIELDS["model"] = FIELDS["model"]._replace(help="Ids with commas between them. Outside a field, m opens the catalogue.")
 FIELDS |= {
@@ -33,7 +43,20 @@ FIELDS |= {
     for flag, option in FIELDS.items()
     if option.name in VARYING
 }
-_REQUESTS = {"run": run_request, "fidelity": fidelity_request, "speed": speed_request}
+FIELDS["answers"] = FIELDS["answers"]._replace(
+    help="A table of replies made elsewhere. r then grades it, and asks no model."
+)
+FIELDS["field"] = FIELDS["field"]._replace(help=f"{FIELDS['field'].help} Write KEY=TEMPLATE, with || between several.")
+FIELDS["reuse"] = FIELDS["reuse"]._replace(
+    help="Take the answers of these runs, with commas between, to the same requests."
+)
+FIELDS |= {
+    flag: option._replace(default="no", help=f"{option.help} Type yes.")
+    for flag, option in FIELDS.items()
+    if option.kind == "switch"
+}
+_SWITCH = {"y": True, "yes": True, "n": False, "no": False}
+_REQUESTS = {"grade": grade_request, "run": run_request, "fidelity": fidelity_request, "speed": speed_request}
 
 
 def _option(flag: str, value: str) -> Option:
@@ -50,7 +73,9 @@ def problem(flag: str, value: str) -> str | None:
         return _url_problem(value)
     if flag == "file" and not names_hub_file(value):
         return None if os.path.exists(at_home(value)) else "there is no such file."  # noqa: PTH110 - never raises
-    if flag == "config":
+    if FIELDS[flag].kind == "switch":
+        return None if value.lower() in _SWITCH else "type yes or no."
+    if flag in ("config", "answers"):
         return None if os.path.isfile(at_home(value)) else "there is no such file."  # noqa: PTH113 - never raises
     if flag == "harness":
         return None if value in AGENT_VERSIONS else f"choose {' or '.join(AGENT_VERSIONS)}."
@@ -59,7 +84,7 @@ def problem(flag: str, value: str) -> str | None:
     if flag == "model" and "://" in value:
         return "an address belongs in Endpoint."
     try:
-        read_given(_option(flag, value), _words(flag, value) if FIELDS[flag].name in VARYING else value)
+        _read(flag, value)
     except ValueError as error:
         return str(error)
     return None
@@ -93,14 +118,32 @@ def model_ids(typed: str) -> list[str]:
 def _words(flag: str, value: str) -> list[str]:
     if FIELDS[flag].name in VARYING:
         return [word.strip() for word in re.split(r"\|\|" if FIELDS[flag].kind == "wording" else r"\|\||, ", value)]
-    return model_ids(value) if flag == "model" else [at_home(value) if flag == "config" else value]
+    if flag == "field":
+        return [word.strip() for word in value.split("||")]
+    if flag in ("model", "reuse"):
+        return model_ids(value)
+    return [at_home(value) if flag in ("config", "answers") else value]
 
 
-def _given(values: Mapping[str, str]) -> Iterator[tuple[str, list[str]]]:
+def _read(flag: str, value: str) -> Any:
+    option, words = _option(flag, value), _words(flag, value)
+    return option.kind == "switch" or read_given(option, words if option.repeats else words[0])
+
+
+def command_of(values: Mapping[str, str]) -> str:
+    """What the form asks for by itself."""
+    if values.get("answers"):
+        return "grade"
+    return "fidelity" if any(values.get(OPTIONS[name].flag.removeprefix("--")) for name in ONLY_FIDELITY) else "run"
+
+
+def _given(values: Mapping[str, str], command: str) -> Iterator[tuple[str, str]]:
     """Leaves out what is empty, so that the settings apply, and what is invalid, which may hold a password."""
+    taken = {option.name for option in GRADE_OPTIONS} if command == "grade" else OPTIONS
     for flag, value in values.items():
-        if value and flag != "file" and not problem(flag, value):
-            yield flag, _words(flag, value)
+        off = FIELDS[flag].kind == "switch" and not _SWITCH.get(value.lower())
+        if value and not off and FIELDS[flag].name in taken and not problem(flag, value):
+            yield flag, value
 
 
 def _with_file(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:
@@ -108,17 +151,14 @@ def _with_file(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:
 
 
 def form_request(suites: Sequence[str], values: Mapping[str, str], *, command: str = "run") -> RunRequest:
-    given: dict[str, Any] = {}
-    for flag, words in _given(values):
-        option = _option(flag, values[flag])
-        given[option.name] = read_given(option, words if option.repeats else words[0])
+    given = {_option(flag, value).name: _read(flag, value) for flag, value in _given(values, command)}
     return _REQUESTS[command](_with_file(suites, values), given)
 
 
 def run_arguments(suites: Sequence[str], values: Mapping[str, str]) -> list[str]:
     """The command that makes the same request."""
-    return [
-        "run",
-        *_with_file(suites, values),
-        *(part for flag, words in _given(values) for word in words for part in (f"--{flag}", word)),
-    ]
+    arguments = [command := command_of(values), *_with_file(suites, values)]
+    for flag, value in _given(values, command):
+        for word in _words(flag, value):
+            arguments += [f"--{flag}"] if FIELDS[flag].kind == "switch" else [f"--{flag}", word]
+    return arguments

@@ -22,9 +22,9 @@ from freshbench.base.wording import plural, printable
 from freshbench.options.values import read_given
 from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.errands import errand
-from freshbench.tui.launch.doctor import DoctorDialog
+from freshbench.tui.launch.doctor import DoctorDialog, HarnessDialog
 from freshbench.tui.launch.download import DownloadDialog
-from freshbench.tui.launch.fields import FIELDS, config_suites, form_request, model_ids, run_arguments
+from freshbench.tui.launch.fields import FIELDS, command_of, config_suites, form_request, model_ids, run_arguments
 from freshbench.tui.launch.form import Form
 from freshbench.tui.launch.models import ModelsDialog
 from freshbench.tui.launch.setup import SetupDialog
@@ -54,6 +54,7 @@ class LaunchScreen(Screen[None]):
         Binding("u", "models(True)", "Refresh", show=False, tooltip="Refresh the catalogue of models"),
         Binding("d", "download", "Download", tooltip="Download the ticked benchmarks, or the one at the cursor"),
         Binding("o", "doctor", "Doctor", tooltip="Doctor: check the endpoint"),
+        Binding("t", "harnesses", "Harnesses", show=False, tooltip="Recheck harness setup"),
         Binding("k", "setup", "Setup", tooltip="Setup: save providers' keys"),
         Binding("ctrl+a", "tick_all", "Select all", show=False, tooltip="Select all suites"),
         Binding("ctrl+d", "tick_none", "Select none", show=False, tooltip="Select no suite"),
@@ -214,14 +215,15 @@ class LaunchScreen(Screen[None]):
         return False
 
     @work
-    async def action_run(self, command: str = "run") -> None:
+    async def action_run(self, command: str = "") -> None:
         if self._starting or self._refuse_invalid(*FIELDS):
             return
-        if not (self._suites.chosen or self._by_config or self._by_file or command != "run"):
+        command = command or command_of(self._form.values)
+        if not (self._suites.chosen or self._by_config or self._by_file or command in ("fidelity", "speed")):
             self.notify("Tick a suite with space, or name a file or a bench-config.", severity="warning")
             return
         tasks = [offer.name for offer in self._suites.chosen if offer.tasks]
-        if tasks and command != "speed" and not (self._form.values["harness"] or self._by_config):
+        if tasks and command not in ("speed", "grade") and not (self._form.values["harness"] or self._by_config):
             self._form.field("harness").focus()
             self.notify(printable(f"{tasks[0]} needs a harness."), severity="error", markup=False)
             return
@@ -284,6 +286,9 @@ class LaunchScreen(Screen[None]):
         if not self._refuse_invalid("base-url", "model"):
             values = self._form.values
             self.app.push_screen(DoctorDialog(model_ids(values["model"]), values["base-url"]))
+
+    def action_harnesses(self) -> None:
+        self.app.push_screen(HarnessDialog())
 
     @work
     async def action_setup(self) -> None:
