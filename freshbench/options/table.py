@@ -224,7 +224,8 @@ class RunRequest(Struct, frozen=True, kw_only=True):
         _questions("Chooses fresh questions, and a benchmark's sample.", "random; 0 for a sample", label="Seed"),
     ] = None
     shots: Annotated[
-        int | None, _questions("Worked examples before each question of a benchmark.", "0, or the paper's")
+        int | None,
+        _questions("Worked examples before each question of a benchmark.", "0, or the paper's", label="Shots"),
     ] = None
     context_tokens: Annotated[
         int | None,

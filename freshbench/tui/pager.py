@@ -84,4 +84,4 @@ class PagerScreen(Screen[None]):
         self.banner, self.pager = Static(banner), Pager()
 
     def compose(self) -> ComposeResult:
-        yield from (self.banner, self.pager, Footer())
+        yield from (self.banner, self.pager, Footer(compact=True, show_command_palette=False))

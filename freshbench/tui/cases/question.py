@@ -84,7 +84,8 @@ class Shown(NamedTuple):
 class _Answer(NamedTuple):
     shown: Shown
     row: Row
-    pending: bool
+    # Where it has no verdict and is not unresolved either: pending or unasked.
+    waits: str
     said: str
 
 
@@ -107,14 +108,15 @@ def _read(every: Sequence[Shown], expected: bool) -> Iterator[_Answer]:
             (case,) = log.cases([shown.case])
             hint = f"`freshbench inspect {log.plan.run_id} --case {shlex.quote(case.question.id)}` prints them."
             (row,) = rows(log, summary, [_readable(case, expected, hint)], include_private=True)
-            pending = case.place.target in targets_at_work(summary) and not (case.score or case.unresolved)
+            waits = "pending" if case.place.target in targets_at_work(summary) else "" if case.attempts else "unasked"
+            waits = "" if case.score or case.unresolved else waits
             gist = " ".join(said(case)[:_LEAST_OF_A_TURN].split())
-            yield _Answer(shown, row if expected else structs.replace(row, grader=UNSET), pending, gist)
+            yield _Answer(shown, row if expected else structs.replace(row, grader=UNSET), waits, gist)
 
 
 def _verdict(answer: _Answer) -> Text:
     where = f" in turn {answer.row.wrong_turn} of {answer.row.turns}" if answer.row.wrong_turn else ""
-    return plain("pending", "dim") if answer.pending else Text.assemble(verdict(answer.row.verdict), where)
+    return plain(answer.waits, "dim") if answer.waits else Text.assemble(verdict(answer.row.verdict), where)
 
 
 @group()
@@ -122,8 +124,9 @@ def _answer(answer: _Answer, *, with_question: bool) -> Iterator[RenderableType]
     shown, row = answer.shown, answer.row
     yield Text("  ").join(filter(None, [plain(shown.name, "bold cyan"), _verdict(answer), plain(shown.note, "dim")]))
     if with_question:
-        yield question_view(row)
-    yield Group(plain(row.reason, "dim"), transcript_view(row)) if answer.pending else answer_view(row)
+        # Repeated in each column, a row's cells would push the replies out of view.
+        yield question_view(structs.replace(row, metadata=UNSET) if row.grader is UNSET else row)
+    yield Group(plain(row.reason, "dim"), transcript_view(row)) if answer.waits else answer_view(row)
 
 
 def _overview(answers: Sequence[_Answer], width: int) -> Table:

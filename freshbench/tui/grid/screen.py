@@ -103,8 +103,7 @@ class GridScreen(Screen[None]):
                 began = time.monotonic()
                 runs = await asyncio.to_thread(lambda: list(map(summarise, self._logs)))
                 self._grid = grid = await asyncio.to_thread(grid_of, self._logs)
-                self._table.names = [column.name for column in grid.columns]
-                self._table.longest_id = max((len(row.id) for row in grid.rows), default=0)
+                self._table.draw_from(grid)
                 marks = [label for run in runs for label in (*run.labels, *["subset"] * run.subset)]
                 self._labels = labels(dict.fromkeys(marks))
                 suites = ", ".join(dict.fromkeys(label for run in runs for label in run.suite_labels))

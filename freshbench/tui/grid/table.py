@@ -1,15 +1,20 @@
 """The grid itself. Its cursor is on a cell, and targets that do not fit come into view with it."""
 
+import asyncio
+import re
 from collections.abc import Sequence
 from typing import ClassVar
 
 from rich.text import Text
-from textual import events
+from textual import events, work
 from textual.binding import Binding, BindingType
 
-from freshbench.analysis.grid import Cell, GridRow
+from freshbench.analysis.grid import Cell, Grid, GridRow
+from freshbench.base.wording import printable
+from freshbench.tui.cases.texts import prompt_texts
 from freshbench.tui.virtual_table import GAP, Column, VirtualTable, aligned, remaining
 from freshbench.views.terminal import plain
+from protocol.errors import FreshBenchError
 
 _MARKS = {
     "pass": ("✓", "green"),
@@ -21,8 +26,19 @@ _MARKS = {
 SUSPECT = "!"
 LEGEND = f"✓ pass ✗ fail ? unresolved · unasked {SUSPECT} suspect"
 _NARROWEST_TARGET, _WIDEST_TARGET = 7, 30
-_NARROWEST_ID, _WIDEST_ID = 18, 40
-_NARROWEST_CATEGORY = 8
+_NARROWEST_QUESTION, _ROOMY_QUESTION = 18, 40
+_NARROWEST_CATEGORY, _WIDEST_CATEGORY = 8, 24
+_SHORTEST_PROMPT, _LONGEST_PROMPT = 10, 300
+# The id of a question that was given none, which tells a reader nothing.
+_MADE_UP_ID = re.compile("q-[0-9a-f]{16}")
+
+
+def _prompts(grid: Grid, rows: Sequence[GridRow]) -> dict[tuple[int | None, ...], str]:
+    found = {}
+    for row in rows:
+        log, number = next((log, one) for log, one in zip(grid.logs, row.questions, strict=True) if one is not None)
+        found[tuple(row.questions)] = " ".join(["", *prompt_texts(log.question(number))][-1][:_LONGEST_PROMPT].split())
+    return found
 
 
 def _mark(cell: Cell) -> Text:
@@ -50,7 +66,30 @@ class GridTable(VirtualTable):
         self.rows: Sequence[GridRow] = ()
         self.names: Sequence[str] = ()
         self.column = 0
-        self.longest_id = 0
+        self._grid: Grid | None = None
+        self._category_width = 0
+        # Only those in view, and a page to either side.
+        self._prompts: dict[tuple[int | None, ...], str] = {}
+        self._stale = asyncio.Event()
+
+    def draw_from(self, grid: Grid) -> None:
+        self._grid, self.names = grid, [column.name for column in grid.columns]
+        categories = {name for log in grid.logs for suite in log.plan.suites for name in suite.categories}
+        longest = max([_NARROWEST_CATEGORY, *map(len, categories)])
+        self._category_width = min(longest, _WIDEST_CATEGORY) if len(categories) > 1 else 0
+
+    @work
+    async def on_mount(self) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            view = self.in_view
+            rows = self.rows[max(0, view.start - len(view)) : view.stop + len(view)]
+            try:
+                self._prompts = await asyncio.to_thread(_prompts, self._grid, rows) if self._grid else {}
+            except FreshBenchError as error:
+                self.notify(printable(str(error)), severity="error", markup=False)
+                return
+            self.refresh()
 
     @property
     def row(self) -> GridRow | None:
@@ -64,22 +103,21 @@ class GridTable(VirtualTable):
     @property
     def _shown(self) -> range:
         """The page of targets that the cursor is on."""
-        most = max(1, (self.room - _NARROWEST_ID - 1 - len(GAP)) // (_NARROWEST_TARGET + len(GAP)))
+        most = max(1, (self.room - _NARROWEST_QUESTION - 1 - len(GAP)) // (_NARROWEST_TARGET + len(GAP)))
         first = self.column // most * most
         return range(len(self.names))[first : first + most]
 
     def columns(self) -> list[Column]:
-        shown, wanted_id = self._shown, min(max(len("Question"), self.longest_id), _WIDEST_ID)
-        share = remaining(self.room, [Column("", 1), Column("", min(wanted_id, _NARROWEST_ID))]) + len(GAP)
+        shown = self._shown
+        share = remaining(self.room, [Column("", 1), Column("", _NARROWEST_QUESTION)]) + len(GAP)
         widest = min(max([_NARROWEST_TARGET, *map(len, self.names)]), _WIDEST_TARGET)
         width = min(widest, share // max(1, len(shown)) - len(GAP))
         headings = _headings(self.names, width)
         # A heading that begins with > would be taken for one of figures.
         targets = [Column(headings[column].replace(">", "›"), width) for column in shown]
-        question = Column("Question", min(wanted_id, remaining(self.room, [Column("", 1), *targets])))
-        columns = [Column("", 1), question, *targets]
-        rest = remaining(self.room, columns)
-        return [*columns, Column("Category", rest * (rest >= _NARROWEST_CATEGORY))]
+        spare = min(self._category_width, remaining(self.room, [Column("", 1), Column("", _ROOMY_QUESTION), *targets]))
+        after = [*targets, Column("Category", spare * (spare >= _NARROWEST_CATEGORY))]
+        return [Column("", 1), Column("Question", remaining(self.room, [Column("", 1), *after])), *after]
 
     def draw(self, row: int) -> list[Text]:
         line, shown = self.rows[row], self._shown
@@ -89,7 +127,14 @@ class GridTable(VirtualTable):
             marks[self.column - shown.start] = Text.assemble("[", marks[self.column - shown.start], "]", style="bold")
         marks = [mark if mark.plain.startswith("[") else Text(" ") + mark for mark in marks]
         suspect = plain(SUSPECT * line.suspect, "bold yellow")
-        return [aligned(self.columns(), [suspect, line.id, *marks, plain(line.category, "dim")])]
+        if (prompt := self._prompts.get(tuple(line.questions))) is None:
+            self._stale.set()
+        columns, question = self.columns(), plain(line.id)
+        if prompt and _MADE_UP_ID.fullmatch(line.id):
+            question = plain(prompt)
+        elif prompt and len(line.id) + len(GAP) + _SHORTEST_PROMPT <= columns[1].width:
+            question = Text(GAP).join([question, plain(prompt, "dim")])
+        return [aligned(columns, [suspect, question, *marks, plain(line.category, "dim")])]
 
     def action_across(self, step: int) -> None:
         self.column = max(0, min(self.column + step, len(self.names) - 1))

@@ -13,7 +13,7 @@ from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
 from freshbench.views.terminal import labels, plain
 
 _WIDE = 120
-LEGEND = "━●━ score, 95% interval  ┄○┄ unfinished: bounds, ranked by the lower  * slowed"
+LEGEND = "━●━ score, 95% interval  ┄○┄ unfinished, ranked by lower bound  * slowed"
 
 
 def board_title(board: Board) -> Text:

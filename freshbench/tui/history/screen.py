@@ -1,7 +1,7 @@
 """History and the leaderboard: two tabs over the same runs and the same selection."""
 
 import asyncio
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, ClassVar, cast
 
 import msgspec
@@ -12,7 +12,7 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
 from actors.store.reader import LogReader
-from freshbench.analysis.leaderboard import boards
+from freshbench.analysis.leaderboard import Board, Standing, boards
 from freshbench.base.wording import plural
 from freshbench.results.history import History
 from freshbench.results.summary import Summary, summarise
@@ -75,6 +75,8 @@ class HistoryScreen(Screen[None]):
         self._unreadable: list[FreshBenchError] = []
         self._runs, self._standings = RunTable(self._selected), StandingTable(self._selected)
         self._boards = BoardTable()
+        self._every_board: Sequence[Board] = ()
+        self._found: set[tuple[str, str]] = set()
         self._search = Input(placeholder="/ run, target, suite, date, status or label", id="search", compact=True)
 
     @property
@@ -88,13 +90,13 @@ class HistoryScreen(Screen[None]):
     def compose(self) -> ComposeResult:
         with TabbedContent(initial=self._first_tab):
             with TabPane("History", id="history"):
-                yield self._search
                 yield self._runs
             with TabPane("Leaderboard", id="leaderboard"):
                 yield self._boards
                 yield Static(id="board")
                 yield self._standings
                 yield Static(LEGEND, id="legend")
+        yield self._search
         yield Static("Reading the runs…", id="status")
         yield Footer(compact=True, show_command_palette=False)
 
@@ -139,8 +141,8 @@ class HistoryScreen(Screen[None]):
         self._summaries = {name_of(summary): summary for summary in summaries}
         self._selected[:] = [name for name in self._selected if name in self._summaries]
         self._list_found()
-        self._boards.list_items(await asyncio.to_thread(boards, self._newest_first))
-        self._show_board()
+        self._every_board = await asyncio.to_thread(boards, self._newest_first)
+        self._list_boards()
         self._show_status()
 
     @property
@@ -150,13 +152,24 @@ class HistoryScreen(Screen[None]):
     def _list_found(self) -> None:
         every = ((summary, target) for summary in self._newest_first for target in summary.targets)
         self._runs.list_items([item for item in every if holds_words(*item, self._search.value)])
+        self._found = {(name_of(summary), target.target) for summary, target in self._runs.items}
+
+    def _standings_on(self, board: Board) -> list[Standing]:
+        """A search leaves each its rank among all."""
+        searched = self._search.value
+        return [one for one in board.standings if not searched or (name_of(one), one.target) in self._found]
+
+    def _list_boards(self) -> None:
+        self._boards.list_items([board for board in self._every_board if self._standings_on(board)])
+        self._show_board()
 
     def on_input_changed(self) -> None:
         self._list_found()
+        self._list_boards()
         self._show_status()
 
     def on_input_submitted(self) -> None:
-        self._runs.focus()
+        self.set_focus(self._table)
 
     @on(VirtualTable.Moved)
     def _moved(self, event: VirtualTable.Moved) -> None:
@@ -165,11 +178,15 @@ class HistoryScreen(Screen[None]):
 
     def _show_board(self) -> None:
         board = self._boards.chosen
-        self.query_one("#board", Static).update(board_title(board) if board else plain("No run has a score yet."))
-        self._standings.list_items(board.standings if board else ())
+        self.query_one("#board", Static).update(
+            board_title(board)
+            if board
+            else plain("No run matches." if self._every_board else "No run has a score yet.")
+        )
+        self._standings.list_items(self._standings_on(board) if board else ())
 
     def _show_status(self) -> None:
-        found = len({name_of(summary) for summary, _ in self._runs.items})
+        found = len({name for name, _ in self._found})
         parts = [
             f"{found:,} found" if self._search.value else "",
             f"{plural(len(self._summaries), 'run')} in {short_path(self._shell.history.folder)}",
@@ -185,13 +202,12 @@ class HistoryScreen(Screen[None]):
         self._focus_table()
 
     def action_search(self) -> None:
-        self.query_one(TabbedContent).active = "history"
         self.set_focus(self._search)
 
     async def action_back(self) -> None:
-        if self._table is self._runs and (self._search.value or self._search.has_focus):
+        if self._search.value or self._search.has_focus:
             self._search.clear()
-            self._runs.focus()
+            self.set_focus(self._table)
         else:
             await self._shell.action_back()
 

@@ -55,8 +55,15 @@ FIELDS |= {
     for flag, option in FIELDS.items()
     if option.kind == "switch"
 }
+# A longer hint is cut off.
+_NARROWEST_FIELD = 23
 _SWITCH = {"y": True, "yes": True, "n": False, "no": False}
 _REQUESTS = {"grade": grade_request, "run": run_request, "fidelity": fidelity_request, "speed": speed_request}
+
+
+def explained(field: Option) -> str:
+    default = f"By default {field.default}." if len(field.default) > _NARROWEST_FIELD else ""
+    return " ".join(filter(None, [field.help, default, field.limits.capitalize()]))
 
 
 def _option(flag: str, value: str) -> Option:

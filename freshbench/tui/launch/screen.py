@@ -24,7 +24,15 @@ from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.errands import errand
 from freshbench.tui.launch.doctor import DoctorDialog, HarnessDialog
 from freshbench.tui.launch.download import DownloadDialog
-from freshbench.tui.launch.fields import FIELDS, command_of, config_suites, form_request, model_ids, run_arguments
+from freshbench.tui.launch.fields import (
+    FIELDS,
+    command_of,
+    config_suites,
+    explained,
+    form_request,
+    model_ids,
+    run_arguments,
+)
 from freshbench.tui.launch.form import Form
 from freshbench.tui.launch.models import ModelsDialog
 from freshbench.tui.launch.setup import SetupDialog
@@ -185,9 +193,7 @@ class LaunchScreen(Screen[None]):
     def _explain(self) -> None:
         field = FIELDS.get(self.focused.id or "") if self.focused else None
         offer = None if field else self._suites.current
-        text = (
-            f"{field.help} {field.limits.capitalize()}" if field else (offer.problem or offer.detail) if offer else ""
-        )
+        text = explained(field) if field else (offer.problem or offer.detail) if offer else ""
         detail = self.query_one("#detail", Static).set_class(bool(offer and offer.problem), "problem")
         detail.update(Content(printable(text)))
 

@@ -1,6 +1,6 @@
 """What the run has found so far: each target's figures, its throughput, and verdicts by category."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from freshbench.base.wording import dollars, duration, percent, percent_range
 from freshbench.results.scores.figures import Figures, Usage
@@ -22,6 +22,7 @@ from freshbench.tui.live.drawing import (
     page,
     say,
     verdict_bar,
+    wrapped,
 )
 from freshbench.tui.live.follower import Moment
 from freshbench.tui.live.panel import Frame
@@ -69,7 +70,7 @@ def _standing(target: TargetSummary) -> list[Line]:
     ]
 
 
-def _spending(usage: Usage) -> list[Line]:
+def _spending(usage: Usage, first: str = "") -> list[Line]:
     about = say("~" if usage.token_split_estimated else "", "muted")
     first_token, cost = usage.time_to_first_token_ms, usage.known_cost_usd
     mark = " cached" * usage.first_token_cached + " slowed" * usage.timings_inflated
@@ -77,14 +78,16 @@ def _spending(usage: Usage) -> list[Line]:
     return [
         about + count(usage.reasoning_tokens),
         about + count(usage.output_tokens),
-        say(duration(first_token / 1000)) + say(mark, "warning") if first_token else count(None),
+        (say(duration(first_token / 1000)) if first_token else count(None))
+        + say(first, "muted")
+        + say(mark if first_token else "", "warning"),
         count(None) if cost is None else say(at_least + dollars(cost).replace("under ", "<")),
         count(round(usage.tokens_per_second) if usage.tokens_per_second else None),
     ]
 
 
-def _labelled(cells: Sequence[Line]) -> list[Line]:
-    words = (" reasoning", " visible", " first", "", " tok/s")
+def _labelled(usage: Usage) -> list[Line]:
+    cells, words = _spending(usage, " first"), (" reasoning", " visible", "", "", " tok/s")
     cost = cells[3] if cells[3] != count(None) else say("- cost", "faint")
     return [cell + say(word, "muted") for cell, word in zip([*cells[:3], cost, cells[4]], words, strict=True)]
 
@@ -108,9 +111,16 @@ def targets(moment: Moment, frame: Frame) -> list[Line]:
         return [joined(parts) for parts in zip(first_lines(room - room // 2), usage, sparks, strict=True)]
     heading, *firsts = first_lines(max(room, 1))
     lines = [heading]
-    for first, second, rate in zip(firsts, columns([_labelled(cells) for cells in spending]), rates, strict=True):
-        spark = chart(rate, max(1, min(length(names[0]) + room, frame.width - length(second) - GAP) - 4))[0]
-        lines += [first, fit(say("    ") + spark, frame.width - length(second)) + second]
+    labelled = [_labelled(target.usage) for target in each]
+    # The counts of tokens give way to the marks of the timings.
+    tries = [columns([cells[start:] for cells in labelled]) for start in range(3)]
+    seconds = next((one for one in tries if length(one[0]) <= frame.width), tries[-1])
+    for first, second, rate in zip(firsts, seconds, rates, strict=True):
+        spark = min(length(names[0]) + room, frame.width - length(second) - GAP) - 4
+        lines += [
+            first,
+            fit(say("    ") + chart(rate, spark)[0] if spark > 0 else [], frame.width - length(second)) + second,
+        ]
     return lines
 
 
@@ -179,7 +189,7 @@ def categories(moment: Moment, frame: Frame) -> list[Line]:
         heading = fit(whose, frame.width - length(legend)) + legend
     depth = -(-len(lines) // blocks)
     shown = [joined(lines[row::depth]) for row in range(depth)]
-    race = [fit(say(line, "muted"), frame.width) for line in race_lines(moment.summary.race)]
+    race = [line for text in race_lines(moment.summary.race) for line in wrapped(text, frame.width, "muted")]
     return [*race, heading, *_measures(moment, frame), *shown, *_classes(moment, frame)]
 
 

@@ -41,7 +41,7 @@ def test_six_targets_are_filtered_sorted_and_opened_at_80_columns(stored):
     async def script(app, pilot):
         await until(app, "3 runs")
         await pilot.press("x")
-        await until(app, "12 questions", "q2_k", "q8_k", "!  sum-3", gone=["!  sum-4"])
+        await until(app, "12 questions", "q2_k", "q8_k", "!  sum-3  What is 3", gone=["!  sum-4"])
         await pilot.press("o")
         await until(app, "most failed", "[✗]")
         assert ids(await until(app, "Reply   77"))[:4] == ["sum-3", "sum-4", "sum-7", "sum-1"]
@@ -66,6 +66,10 @@ def test_six_targets_are_filtered_sorted_and_opened_at_80_columns(stored):
 def test_history_is_searched_and_a_flip_opens_both_prompts_and_replies(stored):
     async def script(app, pilot):
         await until(app, "3 runs")
+        await pilot.press("l", "slash", *"q3_k")
+        await until(app, "1 found", "95% interval", gone=["before", "after"])
+        await pilot.press("escape", "h")
+        await until(app, "Started", "before")
         await pilot.press("slash", *"sums AFTER")
         await until(app, "1 found", gone=["smollm2", "before"])
         await pilot.press("enter", "space", "escape")
