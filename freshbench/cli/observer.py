@@ -38,8 +38,7 @@ def _pace(target: Target) -> str:
     at_once = (
         "as many requests at a time as it can serve" if pace.auto else f"{plural(pace.concurrency, unit)} at a time"
     )
-    told = ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
-    return told + " (--concurrency N is faster)" * bool(pace.delay_share)
+    return ", ".join([at_once, *(f"{value:,.10g} {unit}" for unit, value in limits.items() if value)])
 
 
 class TerminalObserver(RunObserver):
@@ -111,10 +110,13 @@ class TerminalObserver(RunObserver):
         for note in (note for suite in plan.suites for note in suite.notes):
             self._output.note(note)
         copied = bool(plan.fidelity and plan.fidelity.reference_run)
-        for target in () if opened.offline else plan.targets[copied:]:
+        asked = () if opened.offline else plan.targets[copied:]
+        for target in asked:
             pace = f": {plural(len(plan.speed.levels), 'level')} of load" if plan.speed else f": {_pace(target)}"
             plain = plan.fidelity and target.pace.concurrency == 1
             self._output.note(f"{target.name} at {', '.join(target.urls)}{'' if plain else pace}")
+        if not plan.measures and any(target.pace.delay_share for target in asked):
+            self._output.note("--concurrency N is faster.")
         self._output.note("")
 
     def begun(self) -> None:

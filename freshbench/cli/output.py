@@ -5,6 +5,7 @@ With `--json` standard output is one object, and with `--events` only events, wh
 
 import io
 import os
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -66,7 +67,7 @@ class Output:
 
     def note(self, text: str) -> None:
         try:
-            click.echo(printable(text), err=True)
+            click.echo(_fitted(printable(text)), err=True)
         except BrokenPipeError:
             # That nobody reads the notes is no reason to stop a run.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
@@ -109,6 +110,22 @@ class Output:
             print_event("error", None, 1, time.time(), {"error": _fields(error)})
         else:
             self.report(None, None, error)
+
+
+def _fitted(text: str) -> str:
+    """A terminal would break lines inside words. What is there to be copied, indented or in backticks, stays whole."""
+    if not (width := os.isatty(2) and os.get_terminal_size(2).columns):
+        return text
+    from textwrap import fill
+
+    def fit(line: str) -> str:
+        if len(line) <= width or line[0].isspace():
+            return line
+        # `printable` has left no NUL in the text.
+        tied = re.sub("`[^`]*`", lambda found: found[0].replace(" ", "\0"), line)
+        return fill(tied, width, break_long_words=False, break_on_hyphens=False).replace("\0", " ")
+
+    return "\n".join(map(fit, text.split("\n")))
 
 
 def _print_json(envelope: dict[str, object]) -> None:

@@ -58,4 +58,7 @@ def find_run(history: History, name: str) -> LogReader:
     elif file := next((file for file in (Path(name), history.folder / name) if file.is_file()), None):
         folder = history.run_of(file)
         return LogReader(folder) if folder else import_result_file(file)
+    elif name.endswith(".json") and not Path(name).exists():
+        message = f"There is no result file {Path(name).absolute()}. `freshbench run --output FILE` writes one."
+        raise FreshBenchError(message, code="run_not_found")
     return history.find(name)

@@ -6,12 +6,13 @@ from msgspec import structs
 
 from freshbench.base.settings import Settings
 from freshbench.options.table import RunRequest
+from freshbench.results.history import History
 from freshbench.results.result_file import check_output
 from freshbench.running.costs import Estimate, PromptTokens, estimate
 from freshbench.running.kinds.fidelity import stored_reference
 from freshbench.running.launch import new_sandbox
 from freshbench.running.shards.dealing import Dealer
-from freshbench.running.starting import checked_targets, planned, reuse_of, settle
+from freshbench.running.starting import checked_targets, earlier_runs, planned, reuse_of, settle
 from freshbench.statistics.equivalence import reach_of
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
@@ -35,10 +36,12 @@ def dry_run(request: RunRequest) -> Estimate:
     has_harness = any(target.harness for target in targets)
     prompt_tokens, runs_code, kept = PromptTokens(targets, each=bool(reuse)), False, []
     clusters: list[str | None] = []
+    earlier = earlier_runs(History(settings), request, targets)
 
     def measure(question: Question) -> None:
         nonlocal runs_code
         prompt_tokens.add(question)
+        earlier.note(question)
         clusters.append(question.cluster)
         runs_code = runs_code or needs_sandbox(question.grader)
         if has_harness:
@@ -57,6 +60,8 @@ def dry_run(request: RunRequest) -> Estimate:
     cost = estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings, reuse)
     if plan.measures:
         return cost
+    if not (reuse or request.until_decided or shard) and (hint := earlier.hint(plan)):
+        cost = structs.replace(cost, reuse_notes=[hint])
     reach = reach_of(_units(plan, clusters), len(targets), plan.margin, race=request.until_decided)
     return structs.replace(cost, reach=reach)
 

@@ -40,9 +40,15 @@ def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
 
 def resuming(request: RunRequest, run: str | None) -> RunRequest:
     """The request as one to finish a run, by default the newest unfinished one. A config's suites play no part."""
-    return structs.replace(
-        request, suites=[], reuse=(), resume=run or str(History(Settings()).newest_unfinished().folder)
-    )
+    history = History(Settings())
+    try:
+        run = run or str(history.newest_unfinished().folder)
+    except FreshBenchError as error:
+        # Who asks for more of a finished run is told how to get it, as if they had named it.
+        if error.code != "run_not_found" or not (request.limit or request.repetitions) or not history.folders():
+            raise
+        run = "latest"
+    return structs.replace(request, suites=[], reuse=(), resume=run)
 
 
 def fetch_missing(request: RunRequest, settings: Settings, observer: RunObserver, *, hub_files: bool = True) -> None:

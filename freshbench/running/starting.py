@@ -65,8 +65,7 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
         kept: list[Question] = []
         tokens = PromptTokens([target for target, _ in asking], each=bool(reuse))
 
-        cache, can_reuse = settings.cache_folder, not (request.fidelity or request.speed or request.synthetic)
-        earlier = EarlierRuns(history, [target for target, _ in asking if can_reuse], request.protocol)
+        cache, earlier = settings.cache_folder, earlier_runs(history, request, [target for target, _ in asking])
 
         def keep(question: Question) -> None:
             draft.writer.add_question(question)
@@ -100,6 +99,11 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
     # A result file holds scores.
     results = None if request.fidelity or request.speed else history.folder
     return launch(history.new_run(), write, observer, results=results, output=request.output, asking=asking)
+
+
+def earlier_runs(history: History, request: RunRequest, targets: Sequence[Target]) -> EarlierRuns:
+    can_reuse = not (request.fidelity or request.speed or request.synthetic)
+    return EarlierRuns(history, targets if can_reuse else (), request.protocol)
 
 
 def reuse_of(request: RunRequest, targets: Sequence[Target], settings: Settings) -> Reuse | None:

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable
 
-from msgspec import Struct
+from msgspec import Struct, structs
 
 from actors.providers import PROVIDERS
 from freshbench.base.settings import Settings
@@ -11,6 +11,7 @@ from freshbench.options.table import TargetOptions
 from freshbench.targets.doctor import Check, examine, probe, unverified
 from freshbench.targets.harnesses.docker import engine_problem
 from freshbench.targets.resolving import new_target
+from freshbench.targets.served import ServedModels
 from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Credentials, Target
 
@@ -63,6 +64,8 @@ def check_up(
         detail = f"{target.model} at {target.base_url}, with {key}, is not contacted."
         checks = [Check("endpoint", "UNVERIFIED", detail), *unverified(settings, None)]
     else:
+        if served := ServedModels(settings)(said):
+            target, credentials = new_target(structs.replace(said, model=served), settings)
         note(f"Checking {target.model} at {target.base_url}")
         checks = asyncio.run(_contact(target, credentials, said.timeout or _TIMEOUT_S, probing))
         checks += [check for check in unverified(settings, None) if check.name != target.provider]

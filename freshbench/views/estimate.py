@@ -35,6 +35,8 @@ def estimate_view(estimate: Estimate) -> Iterator[RenderableType]:
     requests = plural(estimate.requests, "request")
     if estimate.most_requests:
         requests = f"about {requests}, and at most {estimate.most_requests:,}"
+    elif estimate.reach and estimate.reach.race:
+        requests = f"at most {requests}"
     yield plain(f"{', '.join(estimate.suites)}: {requests}. Nothing was asked.\n", "bold")
     targets = table("Target", "Host", ">Requests", ">Tokens in", ">Tokens out", ">Cost")
     for one in estimate.targets:

@@ -181,7 +181,7 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
 
 def _standings(summary: Summary) -> Table:
     targets = summary.alike
-    title = "All targets" if len(targets) == len(summary.targets) else "Not dropped"
+    title = "All targets" if len(targets) == len(summary.targets) else "Finalists"
     standings = table(title, ">Score", ">95% interval", ">First token", ">Tokens/s", ">Cost", "")
     for target in sorted(
         targets, key=lambda one: -1 if one.overall.accuracy is None else one.overall.accuracy, reverse=True

@@ -80,7 +80,8 @@ def _lost(figures: Figures, tallies: Collection[Tally], target: Target, reasoned
     told = [f"scores {percent(figures.accuracy)} with {lost} among {figures.resolved:,} replies"]
     # Where no tool was called, the rest are the questions that want none, and their score says nothing.
     telling = read and not any("tool" in reason for reason in reasons)
-    told[0] += f"; the other {read:,} score {percent(figures.passed / read)}." if telling else "."
+    others = "the other one scores" if read == 1 else f"the other {read:,} score"
+    told[0] += f"; {others} {percent(figures.passed / read)}." if telling else "."
     # The lesser cause gets its cure too, unless it is rare.
     if cut >= unparsed or figures.is_common(cut):
         told.append(_cure_for_cut(target, reasoned))

@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+import termios
+
 import pytest
 from msgspec import json
 
@@ -61,3 +66,37 @@ def test_a_table_with_no_right_answer_points_at_its_columns(project):
     ):
         assert text.count("Not comparable with published scores: gsm8k") == 1
         assert "non-canonical" not in text
+
+
+def test_doctor_checks_the_model_that_a_run_would_ask(project):
+    with Simulator(lambda _: Reply("Hello"), models=["small"]) as server:
+        found = project("doctor", "--base-url", server.url, "--json").data
+    assert found["model"] == "small"
+    assert (found["checks"][0]["name"], found["checks"][0]["status"]) == ("models", "PASS")
+
+
+def test_a_finished_run_leads_to_reuse(project):
+    suite = project.sums(3)
+    with Simulator(lambda _: Reply("1001")) as server:
+        run_id = project.run(server.url, suite, "--limit", "2").data["run_id"]
+        (hint,) = project.run(server.url, suite, "--dry-run").data["reuse_notes"]
+        assert f"--reuse {run_id} would take its answers" in hint
+        assert project.run(server.url, suite, "--dry-run", "--system", "Other.").data["reuse_notes"] == []
+    assert f"`--limit 3 --reuse {run_id}`" in project("resume", "--limit", "3").err
+    assert "no unfinished run" in project("resume").err
+
+
+def test_a_terminal_gets_an_error_in_whole_words_and_commands(project):
+    ours, theirs = os.openpty()
+    termios.tcsetwinsize(theirs, (24, 30))
+    command = [sys.executable, "-m", "freshbench", "show", "absent.json"]
+    subprocess.run(command, cwd=project.folder, env=project.env, stderr=theirs, check=False)
+    lines = os.read(ours, 4096).decode().splitlines()
+    os.close(ours)
+    os.close(theirs)
+    assert lines == [
+        "Error: There is no result file",
+        f"{project.folder.resolve() / 'absent.json'}.",
+        "`freshbench run --output FILE`",
+        "writes one.",
+    ]

@@ -26,7 +26,7 @@ def test_each_reader_says_who_left_and_keeps_its_score_apart(project):
     assert [pair["finding"] for pair in ended.data["pairs"]][:2] == ["worse", "worse"]
 
     told, shown = f"poor left after {first} questions, worse than m", project("show", "--by", "category").out
-    assert told in shown and "Not dropped" in shown
+    assert told in shown and "Finalists" in shown
     assert "on questions" in project("compare", "latest").out
     assert len(project("export", "--format", "jsonl").lines) == first + 2 * last
     assert project("report", "latest", "--output", "r.html").code == 0
