@@ -34,7 +34,7 @@ _COMMANDS = {
         "cancel": ("run", "Stop a run that is running"),
     },
     "Read": {
-        "runs": ("read", "List stored runs"),
+        "runs": ("runs", "List stored runs"),
         "show": ("read", "Show a run's summary and failures"),
         "inspect": ("read", "Show one case in full"),
         "compare": ("compare", "Compare runs question by question"),

@@ -8,7 +8,8 @@ from freshbench.analysis import comparison
 from freshbench.analysis.gates import regression_gate
 from freshbench.base.files import refuse_to_replace, write_private
 from freshbench.base.settings import Settings
-from freshbench.cli.commands.read import runs, show
+from freshbench.cli.commands.read import show
+from freshbench.cli.commands.runs import runs
 from freshbench.cli.flags import command, flags, force_option
 from freshbench.cli.output import EXIT_ERROR, EXIT_GATE, Output, markdown_option
 from freshbench.options.table import MAX_DROP, OPTIONS

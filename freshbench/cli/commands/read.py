@@ -1,4 +1,4 @@
-"""The commands that read stored runs: `runs`, `show` and `export`."""
+"""The commands that read a stored run: `show`, `inspect` and `export`."""
 
 import sys
 from itertools import islice
@@ -16,7 +16,7 @@ from freshbench.cli.flags import command, flags, force_option, run_argument
 from freshbench.cli.output import EXIT_GATE, Output, markdown_option
 from freshbench.results.export import FORMATS
 from freshbench.results.history import History
-from freshbench.results.lookup import every_summary, find_run
+from freshbench.results.lookup import find_run
 from freshbench.results.manifest import manifest_of
 from freshbench.results.rows import question_named, rows
 from freshbench.results.slicing import slices_of
@@ -26,7 +26,7 @@ from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.findings import findings
 from freshbench.views.pairs import flips_view
 from freshbench.views.sharing import shared_failures_view, without_places
-from freshbench.views.summary import runs_view, summary_view
+from freshbench.views.summary import summary_view
 from freshbench.views.terminal import plain
 from protocol.errors import FreshBenchError
 from protocol.plan import MinAccuracy
@@ -36,15 +36,6 @@ _FAILURES_SHOWN = 20
 
 def report_findings(output: Output, log: LogReader, summary: Summary, *, include_private: bool = False) -> None:
     output.report(*findings(log, summary, include_private=include_private or output.own_terminal))
-
-
-@command()
-def runs(output: Output) -> None:
-    """List the stored runs, newest first."""
-    summaries, problems = every_summary(History(Settings()))
-    for problem in problems:
-        output.note(problem)
-    output.report({"runs": summaries}, lambda: runs_view(summaries))
 
 
 @command()
