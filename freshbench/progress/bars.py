@@ -17,6 +17,7 @@ from freshbench.results.phrases import counts
 from freshbench.results.summary import Summary, TargetSummary, summarise
 from freshbench.views.terminal import console, plain
 from protocol.messages import Gauge
+from protocol.sweep import Sweep, level_at
 
 _DRAW_EVERY_S = 0.2
 
@@ -35,7 +36,14 @@ def _state(target: TargetSummary, gauge: Gauge | None) -> RenderableType:
     return plain(f"{gauge.in_flight} of {gauge.concurrency} in flight{retries}{limited}" if gauge else "", "dim")
 
 
-def _picture(summary: Summary, gauges: Sequence[Gauge], *, measuring: bool = False) -> RenderableType:
+def _level(sweep: Sweep, done: int) -> str:
+    place = level_at(sweep.ends(), done)
+    return f"level {place + 1} of {len(sweep.levels)}" if place < len(sweep.levels) else ""
+
+
+def _picture(
+    summary: Summary, gauges: Sequence[Gauge], *, measuring: bool = False, sweep: Sweep | None = None
+) -> RenderableType:
     parts: list[RenderableType] = []
     for number, target in enumerate(summary.targets):
         figures = target.overall
@@ -43,11 +51,12 @@ def _picture(summary: Summary, gauges: Sequence[Gauge], *, measuring: bool = Fal
         bar = Table.grid(padding=(0, 1))
         bar.add_column(max_width=28, no_wrap=True, overflow="ellipsis")
         done = figures.cases - figures.pending
+        left = f"about {duration(left_s)} left" if left_s >= 1 else ""
         bar.add_row(
             plain(target.target, "bold"),
             ProgressBar(figures.cases, done, width=24),
             plain(f"{done}/{figures.cases}"),
-            plain(f"about {duration(left_s)} left" if left_s >= 1 else "", "dim"),
+            plain(_level(sweep, done) if sweep else left, "dim"),
         )
         detail = Table.grid(padding=(0, 2))
         share = "" if measuring or figures.accuracy is None else f"  {percent(figures.accuracy)}"
@@ -70,6 +79,11 @@ def main(lifeline: Lifeline) -> None:
             if time.monotonic() > drawn + _DRAW_EVERY_S:
                 drawn = time.monotonic()
                 live.update(
-                    _picture(summarise(log), tick.gauges if tick else (), measuring=bool(log.plan.measures)),
+                    _picture(
+                        summarise(log),
+                        tick.gauges if tick else (),
+                        measuring=bool(log.plan.measures),
+                        sweep=log.plan.speed,
+                    ),
                     refresh=True,
                 )

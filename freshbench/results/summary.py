@@ -291,12 +291,15 @@ def _target(
                 categories=categories,
                 classes=classes_of(totals.confusion.get((number, place))),
                 repeats=repeats_of([own.passes.get(place, {})], plan.repetitions),
-                low=low_scores(
+                # Replies that are measured are cut on purpose.
+                low=[]
+                if plan.measures
+                else low_scores(
                     Figures(**figures),
                     tallies.values(),
                     target,
                     reasoned=own.reasoning_tokens > 0,
-                    own=suite.private and not plan.measures,
+                    own=suite.private,
                 ),
                 **figures,
             )
@@ -316,7 +319,8 @@ def _target(
         + [DROPPED] * dropped,
         areas=areas,
         overall=overall,
-        eta_s=round(overall.pending / pace, 1) if pace and overall.pending else None,
+        # One level's pace says nothing of the next one's.
+        eta_s=round(overall.pending / pace, 1) if pace and overall.pending and not plan.speed else None,
         usage=usage,
         reused=own.reused.answers,
         conversations={

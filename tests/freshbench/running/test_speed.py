@@ -6,8 +6,12 @@ from collections import Counter
 from html import unescape
 
 import pytest
+from rich.console import Console
 
 import freshbench
+from actors.store.reader import LogReader
+from freshbench.progress.bars import _picture
+from freshbench.results.summary import summarise
 from freshbench.simulator import Reply, Simulator, error
 from tests.harness import wait_for
 
@@ -85,6 +89,9 @@ def test_a_sweep_of_several_targets_in_every_view(project):
     pairs = project("compare", "latest", "--json").data["pairs"]
     assert [len(pair["levels"]) for pair in pairs] == [4, 4, 4]
     assert "Replies had 6 tokens before and 2 after" in project("compare", "latest").out
+    log = LogReader(project.folder / "results/runs" / ended.data["run_id"])
+    summary = summarise(log)
+    assert not any(score.low for score in summary.scores)
     assert "measures speed" in project("regrade", "latest").err
 
 
@@ -98,6 +105,11 @@ def test_after_a_kill_and_a_budget_each_level_warms_up_again(project):
     with Simulator(stalls) as simulator:
         run = project.start(*flags(simulator, "m"), "--concurrency", "2,4", "--context-tokens", 200, "-n", 20)
         wait_for(lambda: len(seen) == 14)
+        log = LogReader(next((project.folder / "results/runs").iterdir()))
+        summary, console = summarise(log), Console(width=80)
+        with console.capture() as capture:
+            console.print(_picture(summary, (), measuring=True, sweep=log.plan.speed))
+        assert "level 1 of 2" in capture.get() and summary.targets[0].eta_s is None
         run.process.kill()
         run.finish()
         gate.set()
