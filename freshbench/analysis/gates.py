@@ -26,12 +26,13 @@ def run_error(summary: Summary) -> FreshBenchError | None:
         return FreshBenchError(summary.message or "", code="run_failed", retryable=True)
     if summary.resolved or summary.status == "cancelled":
         return None
-    causes = []
+    names_by_cause: dict[str, list[str]] = {}
     for target in summary.targets:
         # No summary is shown, and a note may hold the cure.
         no_verdict = " ".join([f"No question got a verdict ({target.last_failure}).", *target.notes])
         cause = target.stopped.advice if target.stopped else no_verdict
-        causes.append(f"{target.target}: {cause}" if len(summary.targets) > 1 else cause)
+        names_by_cause.setdefault(cause, []).append(target.target)
+    causes = [f"{', '.join(names)}: " * (len(summary.targets) > 1) + cause for cause, names in names_by_cause.items()]
     stops = [target.stopped.code for target in summary.targets if target.stopped]
     resumable = "SYNTHETIC" not in summary.labels and not summary.shard_gaps and not summary.outside_answers
     resume = f" `freshbench resume {summary.run_id}` tries again." if resumable else ""

@@ -9,14 +9,18 @@ from typing import Any, Literal
 from msgspec import UNSET, DecodeError, Raw, Struct, UnsetType, json, structs
 
 from actors.store.reader import LogReader, StoredCase
+from actors.store.totals import Head, cases_of_target
 from freshbench.results.conversations import Message, replies_of, summed, transcript_of
 from freshbench.results.scores.published import NON_CANONICAL
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, Summary
 from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
+from protocol.plan import Plan
 
 Verdict = Literal["pass", "fail", "unresolved"]
+# The reason of a case that has no verdict and wants none.
+SPARED = "not asked: the race did not need it"
 _MATCHES_LISTED = 10
 
 
@@ -64,6 +68,12 @@ class Row(Struct, frozen=True):
 
 def verdict_of(case: StoredCase) -> Verdict:
     return "unresolved" if case.score is None else "pass" if case.score.passed else "fail"
+
+
+def is_spared(plan: Plan, head: Head, case: int) -> bool:
+    """Whether its target left the race, or the race ended, before it."""
+    position, target = divmod(case, len(plan.targets))
+    return plan.order_seed is not None and position >= cases_of_target(plan, head, target)
 
 
 def _arguments(text: str) -> Raw | str:
@@ -140,7 +150,7 @@ def question_named(log: LogReader, name: str) -> int:
 def rows(
     log: LogReader, summary: Summary, cases: Iterable[StoredCase], *, include_private: bool = False
 ) -> Iterator[Row]:
-    plan = log.plan
+    plan, head = log.plan, log.totals().head if summary.race else None
     for case in cases:
         suite, question, score = plan.suites[case.suite], case.question, case.score
         reveal = include_private or not suite.withheld
@@ -157,6 +167,7 @@ def rows(
             shown = partial(_response, reveal=reveal_sent, quote=quote)
             transcript = transcript_of(case.history, response, shown, reveal=reveal)
             response = summed(replies_of(case.history, response)) if case.history else response
+        spared = head and not (score or case.attempts) and is_spared(plan, head, case.number)
         yield Row(
             target=target.name,
             suite=suite.name,
@@ -164,7 +175,7 @@ def rows(
             category=question.category,
             repetition=case.place.repetition,
             verdict=verdict_of(case),
-            reason=_reason(case, summary, reveal if score else reveal_sent),
+            reason=SPARED if spared else _reason(case, summary, reveal if score else reveal_sent),
             partial_score=score.partial_score if score else None,
             components=score.components if score else {},
             extracted=score.extracted if score else None,

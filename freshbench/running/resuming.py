@@ -46,7 +46,7 @@ def resume_run(
     _check_resumable_merge(log)
     check_unchanged(log, plan.suites, History(settings), "resume_refused")
     _check_resumable(plan)
-    _check_same_questions(plan, request, settings.cache_folder)
+    _check_same_questions(log, request, settings.cache_folder)
     if fault := unknown_category(request.min_accuracy, (plan.shard or plan).suites):
         raise fault
     if plan.outside_answers:
@@ -111,9 +111,9 @@ def _check_resumable(plan: Plan) -> None:
     raise FreshBenchError(problem, code="resume_refused")
 
 
-def _check_same_questions(plan: Plan, request: RunRequest, cache: Path) -> None:
+def _check_same_questions(log: LogReader, request: RunRequest, cache: Path) -> None:
     """A run holds its questions, so suites need not be named again. Those that are must not have changed."""
-    problem = None
+    plan, problem = log.plan, None
     # The fingerprints tell whether the files were read alike.
     given, asked = (
         structs.replace(plan.selection.without_reading(), fresh_seed=None),
@@ -157,8 +157,9 @@ def _check_same_questions(plan: Plan, request: RunRequest, cache: Path) -> None:
                 change = "is new" if name not in stored else "has changed" if name in named else "is left out"
                 problem = f"the suite '{name}' {change}"
     if problem:
-        message = f"One run cannot mix different questions: {problem}. The run holds its own, so"
-        message += f" `freshbench resume {plan.run_id}` finishes it."
+        message = f"One run cannot mix different questions: {problem}."
+        if not ((finished := log.totals().head.finished) and finished.outcome == "completed"):
+            message += f" The run holds its own, so `freshbench resume {plan.run_id}` finishes it."
         raise FreshBenchError(message + _way_to_more(plan, request), code="resume_refused")
 
 

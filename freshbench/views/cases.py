@@ -14,7 +14,7 @@ from rich.table import Table
 from rich.text import Text
 
 from freshbench.base.wording import dollars, milliseconds, percent, repeated, without_middle
-from freshbench.results.rows import Row
+from freshbench.results.rows import SPARED, Row
 from freshbench.results.summary import Summary
 from freshbench.results.transcript import REASONING, WENT_WRONG, call_text, message_text, reply_text, shown_turns
 from freshbench.views.streaming import Cell, Listing, LongText
@@ -228,6 +228,9 @@ def _turns(row: Row) -> str:
 @group()
 def answer_view(row: Row) -> Iterator[RenderableType]:
     response = row.response
+    if row.reason == SPARED:
+        yield plain(SPARED.capitalize() + ".", "dim")
+        return
     if row.transcript:
         yield transcript_view(row)
     elif response:

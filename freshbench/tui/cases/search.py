@@ -11,8 +11,10 @@ from actors.store.layout import Snapshot
 from actors.store.reader import LogReader
 from actors.store.totals import stored_history, stored_response
 from freshbench.results.conversations import replies_of
+from freshbench.results.rows import is_spared
 from freshbench.results.summary import Summary
 from freshbench.tui.cases.texts import Texts, folded, prompt_texts, reply_texts, told_texts
+from protocol.plan import Plan
 from suites.wording import as_asked
 
 VERDICTS = ("fail", "unresolved", "pass", "pending")
@@ -35,9 +37,12 @@ def targets_at_work(summary: Summary) -> frozenset[int]:
     return frozenset(number for number, target in enumerate(summary.targets) if running and not target.stopped)
 
 
-def verdict_at(snapshot: Snapshot, case: int, at_work: bool) -> str:
-    index = snapshot.index(case)
-    return index.state if index and index.state != "open" else "pending" if at_work else "unresolved"
+def verdict_at(snapshot: Snapshot, plan: Plan, case: int, at_work: frozenset[int]) -> str:
+    if (index := snapshot.index(case)) and index.state != "open":
+        return index.state
+    if plan.order_seed is not None and is_spared(plan, snapshot.head(), case):
+        return "unasked"
+    return "pending" if case % len(plan.targets) in at_work else "unresolved"
 
 
 class Search:
@@ -108,7 +113,7 @@ class Search:
         wanted, plan = self._wanted, self._log.plan
         if self._text and not self._has_text[case]:
             return False
-        if wanted.verdict and wanted.verdict != verdict_at(snapshot, case, case % self._targets in self._at_work):
+        if wanted.verdict and wanted.verdict != verdict_at(snapshot, plan, case, self._at_work):
             return False
         if wanted.category is not None and wanted.category != snapshot.question(plan.place(case).question).category:
             return False

@@ -21,7 +21,7 @@ from protocol.errors import FreshBenchError
 from protocol.records import Graded, Unresolved
 from suites.wording import as_asked
 
-_MARKS = {"pass": "✓", "fail": "✗", "unresolved": "?", "pending": "·"}
+_MARKS = {"pass": "✓", "fail": "✗", "unresolved": "?", "pending": "·", "unasked": "·"}
 _LONGEST_CELL = 200
 _WIDE = 130
 
@@ -55,7 +55,7 @@ def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
             if response and not (reply and index and index.answer is None):
                 reply = response.content or " ".join(call.text for call in response.tool_calls)
             lines[case] = _CaseLine(
-                verdict=verdict_at(snapshot, case, place.target in at_work),
+                verdict=verdict_at(snapshot, log.plan, case, at_work),
                 question=_brief(question.id) + (f" #{place.repetition + 1}" if log.plan.repetitions > 1 else ""),
                 target=log.plan.targets[place.target].name,
                 category=_brief(question.category),

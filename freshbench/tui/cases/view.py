@@ -61,7 +61,7 @@ class CasesView(Vertical):
     """
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("i,enter", "inspect", "Inspect"),
-        Binding("e", "expected", "Expected"),
+        Binding("e", "expected", "Show expected answers", show=False),
         Binding("slash", "search", "Search"),
         Binding("v", "verdict", "Verdict"),
         Binding("g", "choose('category')", "Filter by category", show=False),

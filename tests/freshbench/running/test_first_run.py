@@ -82,7 +82,8 @@ def test_a_finished_run_leads_to_reuse(project):
         (hint,) = project.run(server.url, suite, "--dry-run").data["reuse_notes"]
         assert f"--reuse {run_id} would take its answers" in hint
         assert project.run(server.url, suite, "--dry-run", "--system", "Other.").data["reuse_notes"] == []
-    assert f"`--limit 3 --reuse {run_id}`" in project("resume", "--limit", "3").err
+    advice = project("resume", "--limit", "3").err
+    assert f"`--limit 3 --reuse {run_id}`" in advice and "finishes it" not in advice
     assert "no unfinished run" in project("resume").err
 
 
@@ -100,3 +101,10 @@ def test_a_terminal_gets_an_error_in_whole_words_and_commands(project):
         "`freshbench run --output FILE`",
         "writes one.",
     ]
+
+
+def test_a_cause_that_targets_share_is_told_once(project):
+    with Simulator(lambda _: Reply("1001")) as server:
+        pass
+    message = project.run(server.url, project.sums(1), "--model", "n").error["message"]
+    assert message.startswith("m, n: Could not connect") and message.count("Could not connect") == 1

@@ -116,3 +116,20 @@ def test_a_live_run_fills_the_filter_without_moving_the_cursor(project):
 
         drive(lambda: Host(log_of(project)), script, project, server.url)
         assert run.finish().code == 0
+
+
+def test_what_a_race_did_not_need_is_not_called_unresolved(project):
+    with Simulator(lambda request: adder(request) if request.model == "m" else Reply("0")) as server:
+        assert project.run(server.url, project.sums(100), "--model", "poor", "--until-decided").code == 0
+    unasked = min({f"sum-{n}" for n in range(1, 100)} - set(project.cases()))
+    shown = project("inspect", "latest", "--case", unasked).out
+    assert shown.count("the race did not need it") == 2 and "unresolved" not in shown
+
+    async def script(app, pilot):
+        await until(app, "200 cases")
+        await pilot.press("end")
+        await until(app, "· unasked", gone=["unresolved"])
+        await pilot.press("v", "v")
+        await until(app, "0 of 200")
+
+    drive(lambda: Host(log_of(project)), script, project, server.url)
