@@ -64,8 +64,12 @@ def check_up(
         detail = f"{target.model} at {target.base_url}, with {key}, is not contacted."
         checks = [Check("endpoint", "UNVERIFIED", detail), *unverified(settings, None)]
     else:
-        if served := ServedModels(settings)(said):
-            target, credentials = new_target(structs.replace(said, model=served), settings)
+        try:
+            if served := ServedModels(settings)(said):
+                target, credentials = new_target(structs.replace(said, model=served), settings)
+        except FreshBenchError as several:
+            # A run would stop here, but the server can still be checked.
+            note(str(several))
         note(f"Checking {target.model} at {target.base_url}")
         checks = asyncio.run(_contact(target, credentials, said.timeout or _TIMEOUT_S, probing))
         checks += [check for check in unverified(settings, None) if check.name != target.provider]

@@ -73,6 +73,9 @@ def test_doctor_checks_the_model_that_a_run_would_ask(project):
         found = project("doctor", "--base-url", server.url, "--json").data
     assert found["model"] == "small"
     assert (found["checks"][0]["name"], found["checks"][0]["status"]) == ("models", "PASS")
+    with Simulator(lambda _: Reply("Hello"), models=["small", "large"]) as server:
+        ended = project("doctor", "--base-url", server.url)
+    assert ended.code == 0 and "Choose one with --model: large, small" in ended.err
 
 
 def test_a_finished_run_leads_to_reuse(project):
