@@ -73,7 +73,7 @@ def test_every_flag_is_a_keyword_and_a_key(option, flag):
     assert value_in(request, option) != value_in(RunRequest(), option)
     assert by_keywords(**{key: text or True}) == request
     if option.label:
-        assert form_request([], {option.flag[2:]: text}) == request
+        assert form_request([], {option.flag[2:]: text or "yes"}) == request
     line = f"{key}: {text or 'true'}"
     if option.secret:
         with pytest.raises(FreshBenchError, match="may not be written in a file"):
