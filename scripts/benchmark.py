@@ -64,20 +64,14 @@ def latest() -> Any:
     return json.loads(subprocess.check_output([FRESHBENCH, "show", "--json"]))["data"]
 
 
-def inflation(*, wanted: bool) -> Figure:
-    noted = any("inflated" in note for note in latest()["targets"][0]["notes"])
-    words = {True: "present", False: "absent"}
-    return Figure(f"the note on inflated timings is {words[noted]}", words[wanted], noted == wanted)
-
-
 def throughput(runs: int) -> Iterator[Figure]:
     with endpoint() as url:
         work = url, 10_000, 64
         commands = {"ours": ours(*work), "lm-eval": others.lm_eval(*work), "floor": floor(*work)}
         own, lm_eval, least = race(runs, url, 10_000, commands)
-    text = f"10,000 sums in {own:.2f} s: {lm_eval / own:.1f}x faster than lm-eval, {own / least:.2f}x the floor"
-    yield Figure(text, "4x faster", lm_eval >= 4 * own)
-    yield inflation(wanted=True)
+    yield Figure(f"10,000 sums in {own:.2f} s, {own / least:.2f}x the floor", "1.3x", own <= 1.3 * least)
+    text = f"that is {lm_eval / own:.1f}x faster than lm-eval, and the floor {lm_eval / least:.1f}x"
+    yield Figure(text, "8x", lm_eval >= 8 * own)
 
 
 def peers(runs: int) -> Iterator[Figure]:
@@ -167,7 +161,14 @@ def timing(runs: int) -> Iterator[Figure]:
     with endpoint(*PACED) as url:
         (reported,) = medians(runs, {"first token": first_token_ms})
     yield Figure(f"first token reported at {reported:.1f} ms", "200 within 10", abs(reported - 200) <= 10)
-    yield inflation(wanted=False)
+    noted = latest()["targets"][0]["usage"]["client_bound"]
+    yield Figure(f"client_bound is {noted}", "False", not noted)
+    with endpoint(*PACED) as url:
+        wall_s(url, 8192, ours(url, 8192, 1024))
+    usage = latest()["targets"][0]["usage"]
+    reported, noted = usage["time_to_first_token_ms"], usage["client_bound"]
+    text = f"at 1,024 streams it is reported at {reported:.0f} ms, and client_bound is {noted}"
+    yield Figure(text, "200 within 3%, or said", noted or abs(reported - 200) <= 6)
 
 
 def streams(runs: int) -> Iterator[Figure]:

@@ -57,6 +57,7 @@ class Scheduler:
         """`now` is monotonic and decides every wait; `wall` only dates the entries.
 
         Work that holds up no request waits up to `linger_s` for more, since a commit or a wake-up costs many cases.
+        A conversation's next turn waits with its grading, but only where replies come closer together than that.
         """
         self._linger_s, self._grade_at = linger_s, now
         # Under a pace, the next scheduler must know of each request.
@@ -171,8 +172,7 @@ class Scheduler:
     def _grading_can_wait(self) -> bool:
         if self._now >= self._grade_at or not self._grading.has_room_to_gather or self._stopper or self._reference:
             return False
-        more_may_come = self._jobs or any(lane.uncommitted for lane in self._lanes)
-        return bool(more_may_come) and not any(lane.between_turns for lane in self._lanes)
+        return bool(self._jobs) or any(lane.uncommitted for lane in self._lanes)
 
     def _log(self, record: records.Record) -> None:
         if self._stopper and isinstance(record, records.Graded | records.Unresolved):
