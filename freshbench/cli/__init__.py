@@ -60,7 +60,7 @@ _COMMANDS = {
 }
 
 # A guess from the bare arguments, so that the actors' imports can begin before ours. A wrong one only costs time.
-_SUPERVISING = (["run"], ["resume"], ["fidelity"])
+_SUPERVISING = (["run"], ["resume"], ["regrade"], ["fidelity"])
 _RUNNING_NOTHING = {"-h", "--help", "--dry-run", "--detach"}
 
 
