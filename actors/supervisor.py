@@ -39,7 +39,7 @@ _MOST_RESTARTS_WITHOUT_PROGRESS = 5
 _FROZEN_AFTER_S = 10
 # A child sends no pulse while it is still importing, which can be slow on a cold or crowded machine.
 _STARTING_GRACE_S = 20
-_STREAMS_PER_WORKER = 32
+_STREAMS_PER_WORKER = 64
 # A socket's path may have about 100 bytes.
 _LONGEST_TEMPORARY_PATH = 64
 
