@@ -21,7 +21,7 @@ from freshbench.views.streaming import Cell, Listing, LongText
 from freshbench.views.terminal import LongTable, facts, labels, plain
 from protocol.answers import SHOWN_COUNTS
 
-VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow"}
+VERDICT_STYLES = {"pass": "green", "fail": "red", "unresolved": "yellow", "measured": ""}
 # From these sizes on, Rich is too slow.
 _MANY_ROWS, _MANY_CHARACTERS = 500, 100_000
 _MOST_QUOTED, _CHARACTERS_QUOTED = 100, 260

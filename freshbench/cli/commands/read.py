@@ -120,6 +120,9 @@ def export(
     manifest = manifest_of(log.plan, summary, include_private=bool(include_private))
     suffix = path.suffix.lower().removeprefix(".") if path else ""
     write = FORMATS[form or (suffix if suffix in FORMATS else "junit" if suffix == "xml" else "json")]
+    if summary.fidelity and write is FORMATS["junit"]:
+        problem = f"Run {summary.run_id} measures fidelity, so no case of it passes or fails."
+        raise FreshBenchError(f"{problem} For a gate, give `freshbench fidelity` --max-kl.", code="usage")
     if path:
         refuse_to_replace(path, force)
         write_private(path, write(summary, cases, manifest))

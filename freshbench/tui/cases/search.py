@@ -39,7 +39,7 @@ def targets_at_work(summary: Summary) -> frozenset[int]:
 
 def verdict_at(snapshot: Snapshot, plan: Plan, case: int, at_work: frozenset[int]) -> str:
     if (index := snapshot.index(case)) and index.state != "open":
-        return index.state
+        return "measured" if plan.fidelity and index.resolved else index.state
     if plan.order_seed is not None and is_spared(plan, snapshot.head(), case):
         return "unasked"
     return "pending" if case % len(plan.targets) in at_work else "unresolved"

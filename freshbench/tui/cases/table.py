@@ -21,7 +21,7 @@ from protocol.errors import FreshBenchError
 from protocol.records import Graded, Unresolved
 from suites.wording import as_asked
 
-_MARKS = {"pass": "✓", "fail": "✗", "unresolved": "?", "pending": "·", "unasked": "·"}
+_MARKS = {"pass": "✓", "fail": "✗", "unresolved": "?", "pending": "·", "unasked": "·", "measured": "·"}
 _LONGEST_CELL = 200
 _WIDE = 130
 
@@ -42,7 +42,7 @@ def _brief(text: str) -> str:
 
 
 def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
-    lines, at_work = {}, targets_at_work(summarise(log))
+    lines, at_work, scored = {}, targets_at_work(summarise(log)), not log.plan.fidelity
     with log.snapshot() as snapshot:
         for case in cases:
             place, index = log.plan.place(case), snapshot.index(case)
@@ -59,7 +59,7 @@ def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
                 question=_brief(question.id) + (f" #{place.repetition + 1}" if log.plan.repetitions > 1 else ""),
                 target=log.plan.targets[place.target].name,
                 category=_brief(question.category),
-                credit=percent(record.score.partial_score) if isinstance(record, Graded) else "",
+                credit=percent(record.score.partial_score) if isinstance(record, Graded) and scored else "",
                 time=duration(response.latency_ms / 1000) if response and response.latency_ms else "",
                 prompt=_brief(["", *prompt_texts(question)][-1]),
                 reply=_brief(reply),

@@ -93,7 +93,11 @@ def test_each_kind_of_server_gets_the_method_that_it_allows(project):
     assert project("show", "--json").data == ended.data
     assert "%" not in project("runs").out
     assert project("regrade", "latest", "--json").code == 1
-    assert "probabilities" not in project("export").out
+    exported = project("export", "--format", "jsonl")
+    assert "probabilities" not in exported.out
+    assert {(row["verdict"], row["partial_score"]) for row in exported.lines} == {("measured", None)}
+    refused = project("export", "--format", "junit")
+    assert (refused.code, "--max-kl" in refused.err) == (1, True)
 
 
 def test_a_stored_reference_from_elsewhere_survives_a_kill_and_gates(project):
