@@ -103,7 +103,7 @@ class Endpoint:
 
 
 def _question(left: int, *, converses: bool) -> dict[str, object]:
-    grader = {"type": "numeric", "expected": left + 1000}
+    grader = {"type": "numeric", "expected": left + 1000, "extract": True}
     question: dict[str, object] = {"id": f"sum-{left}", "prompt": f"What is {left} + 1000?"}
     if not converses:
         return {**question, "grader": grader}

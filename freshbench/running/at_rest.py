@@ -3,7 +3,7 @@
 import tempfile
 
 from actors.early_stopping.stopper import overrun
-from actors.store.lock import is_live
+from actors.store.lock import is_live, read_address
 from actors.store.reader import LogReader
 from actors.store.scratch import is_published
 from freshbench.results.result_file import owner_of
@@ -18,6 +18,9 @@ def is_at_rest(log: LogReader) -> bool:
     head = log.totals().head
     complete = head.saved and head.finished and head.finished.outcome == "completed"
     if not complete or is_live(log.folder) or is_published(log.folder):
+        return False
+    # A supervisor that was killed on its way out left its sockets for the next one to remove.
+    if read_address(log.folder):
         return False
     for path in filter(None, map(log.result_file, log.plan.targets)):
         if not path.is_file() or path.stat().st_mtime > head.last_at or owner_of(path) != log.plan.run_id:

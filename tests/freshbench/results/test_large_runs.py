@@ -8,6 +8,7 @@ import pytest
 from rich.cells import cell_len
 from rich.console import Console
 
+from actors.store.lock import Address, publish_address, read_address
 from actors.store.reader import LogReader
 from freshbench.simulator import Reply, Simulator
 from freshbench.statistics.intervals import holm
@@ -30,6 +31,14 @@ def graded_anew(project, run):
     log = log_of(project, run)
     later = (entry.record for _, entry in log.entries() if entry.at > log.plan.created_at)
     return {log.question(record.case).id for record in later if isinstance(record, Graded)}
+
+
+def test_resume_clears_up_after_a_supervisor_that_was_killed_on_its_way_out(project):
+    with Simulator(adder) as model:
+        folder = log_of(project, project.run(model.url, project.sums(2)).data["run_id"]).folder
+    publish_address(folder, Address(2**22 + 1, str(project.folder / "freshbench-0123456789")))
+    assert project("resume", "latest").code == 0
+    assert read_address(folder) is None
 
 
 def test_regrade_grades_what_changed_and_resume_leaves_a_finished_run_alone(project):
