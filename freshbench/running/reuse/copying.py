@@ -13,6 +13,7 @@ from actors.store.writer import LogWriter
 from freshbench.base.settings import Settings
 from freshbench.base.wording import first_few, plural
 from freshbench.options.table import RunRequest
+from freshbench.results.conversations import replies_of
 from freshbench.results.derive import AnswerSource, derive, stored
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
@@ -57,8 +58,7 @@ def sources_of(request: RunRequest, settings: Settings) -> list[LogReader]:
 
 def _replies(case: StoredCase) -> list[Response]:
     """Up to the first whose text a result file left out."""
-    replies = [*(turn.response for turn in case.history), *filter(None, [case.response])]
-    return list(takewhile(lambda reply: not reply.text_withheld, replies))
+    return list(takewhile(lambda reply: not reply.text_withheld, replies_of(case.history, case.response)))
 
 
 class _Offer(NamedTuple):
