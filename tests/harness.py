@@ -127,7 +127,8 @@ class Project:
         self.folder = Path(folder)
         self.started = []
         unwanted = re.compile(
-            r"FRESHBENCH_|.*_API_KEY$|.*_BASE_URL$|OLLAMA_HOST|HF_ENDPOINT|.*_PROXY$|FORCE_COLOR|COLUMNS", re.IGNORECASE
+            r"FRESHBENCH_|.*_API_KEY$|.*_BASE_URL$|OLLAMA_HOST|HF_ENDPOINT|.*_PROXY$|FORCE_COLOR|COLUMNS|CI$|GITHUB_",
+            re.IGNORECASE,
         )
         self.env = {name: value for name, value in os.environ.items() if not unwanted.match(name)}
         self.env["XDG_CONFIG_HOME"] = str(self.folder / ".config")

@@ -1,7 +1,6 @@
 """Screens that show one of the command line's views: a comparison, findings or a summary."""
 
 import asyncio
-import os
 import tempfile
 import weakref
 from collections.abc import Sequence
@@ -84,7 +83,7 @@ class FindingsScreen(PageScreen):
         def view() -> RenderableType:
             if not log.plan.measures:
                 return summary_view(with_pairs(log, summarise(log)))
-            return findings(log, summarise(log), include_private=not os.environ.get("CI")).view()
+            return findings(log, summarise(log), include_private=True).view()
 
         self.pager.show(lambda _: view())
 

@@ -23,7 +23,6 @@ def failed(tmp_path_factory):
         ) as server,
     ):
         assert project.run(server.url, project.suite({one: (f"marker-prompt {one}", grader) for one in ids})).data
-        project.env.pop("CI", None)
         yield project
 
 
