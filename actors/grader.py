@@ -18,8 +18,8 @@ from protocol.records import Continued, Graded, Rewound, Unresolved
 from suites.graders import converse
 from suites.graders.base import Context, NoVerdict
 from suites.graders.cpu_limit import OutOfTime, cpu_limit, too_slow
+from suites.graders.internal.scorer import Scorer
 from suites.graders.python_tests import Ending, Program
-from suites.graders.scorer import Scorer
 
 if TYPE_CHECKING:
     from actors.store.reader import LogReader

@@ -31,8 +31,8 @@ _HOMES = {
     "Average": "protocol.questions",
     "Benchmark": "suites.benchmarks.base",
     "Case": "suites.benchmarks.base",
-    "ReplyText": "suites.graders.scorer",
-    "Score": "suites.graders.scorer",
+    "ReplyText": "suites.graders.internal.scorer",
+    "Score": "suites.graders.internal.scorer",
     "FreshBenchError": "protocol.errors",
 }
 
@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from protocol.errors import FreshBenchError
     from protocol.questions import Average
     from suites.benchmarks.base import Benchmark, Case
-    from suites.graders.scorer import ReplyText, Score
+    from suites.graders.internal.scorer import ReplyText, Score
 else:
 
     def __getattr__(name: str) -> object:

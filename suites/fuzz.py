@@ -13,8 +13,8 @@ from protocol.answers import Response
 from protocol.questions import Question
 from suites.graders import GRADERS, load_grader
 from suites.graders.base import Context, Grader
-from suites.graders.conversation import Conversation
 from suites.graders.cpu_limit import OutOfTime, cpu_limit, too_slow
+from suites.graders.internal.conversation import Conversation
 from suites.parsing.nodes import Invalid, Problem
 from suites.schema.classes import SuiteClasses, has_label
 

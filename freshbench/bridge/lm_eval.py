@@ -14,7 +14,7 @@ from freshbench.base.files import needs_force, write_private
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, SuiteInfo
 from suites.graders import is_conversation, load_grader, needs_sandbox
-from suites.graders.scorer import Scorer
+from suites.graders.internal.scorer import Scorer
 
 # Runs every task of the folder.
 TAG = "freshbench"

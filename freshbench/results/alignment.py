@@ -8,7 +8,7 @@ from actors.store.reader import LogReader, StoredCase
 from freshbench.results.conversations import replies_of
 from protocol.answers import Response
 from protocol.probabilities import AlignedPrompt, AlignedTarget, Alignment, Method, Written
-from suites.graders.fidelity import Course, follow, is_spread, starts_of
+from suites.graders.internal.fidelity import Course, follow, is_spread, starts_of
 
 
 class _Reply(NamedTuple):

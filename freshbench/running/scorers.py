@@ -9,7 +9,7 @@ from freshbench.results.history import History
 from protocol.errors import FreshBenchError
 from protocol.questions import Question, SuiteInfo
 from suites.graders import load_grader
-from suites.graders.scorer import Scorer
+from suites.graders.internal.scorer import Scorer
 
 
 def as_of_today(log: LogReader, suite: SuiteInfo, history: History, code: str) -> SuiteInfo:

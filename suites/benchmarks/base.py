@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Literal
 from protocol.questions import Average, Question, Selection
 from suites.data.pins import Pin
 from suites.data.repository import Repository
-from suites.graders.scorer import ReplyText, Score
+from suites.graders.internal.scorer import ReplyText, Score
 
 # A grader's type, or a mapping of its options, as in a suite file.
 GraderOptions = str | Mapping[str, Any]

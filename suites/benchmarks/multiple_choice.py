@@ -9,7 +9,7 @@ from msgspec import json
 from protocol.likelihoods import raw_prompt
 from protocol.questions import Question
 from suites.benchmarks.base import Case, after_shots
-from suites.graders.likeliest import Likeliest
+from suites.graders.internal.likeliest import Likeliest
 
 
 class Item(NamedTuple):

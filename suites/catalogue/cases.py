@@ -17,7 +17,7 @@ from suites.catalogue.registry import is_built_in
 from suites.data.pins import Unavailable, unavailable
 from suites.data.repository import Repository
 from suites.generators.base import Generator
-from suites.graders.scorer import Scorer
+from suites.graders.internal.scorer import Scorer
 from suites.graders.values.json_values import write_json
 from suites.loading.files import Checked, Loader
 from suites.loading.images import ImageFinder

@@ -20,7 +20,7 @@ from protocol.errors import FreshBenchError
 from protocol.questions import ScorerSource, SuiteInfo
 from suites.benchmarks.base import Benchmark, Case
 from suites.graders.base import NoVerdict
-from suites.graders.scorer import ReplyText, Scorer, verdict
+from suites.graders.internal.scorer import ReplyText, Scorer, verdict
 
 # Together they stay within the time that a grader has for one case.
 _LOAD_LIMIT_S = 50.0

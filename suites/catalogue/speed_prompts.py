@@ -38,7 +38,7 @@ def depth_of(question: int) -> int:
 
 def _question(seed: int, number: int, tags: tuple[str, ...]) -> Question:
     # The scheduler imports this module, and has no use for the graders.
-    from suites.graders.first_code import FirstCode
+    from suites.graders.internal.first_code import FirstCode
 
     dice, asked = Dice(seed, "speed", number), number % len(DEPTHS)
     gates, codes = dice.sample(_GATES, len(DEPTHS)), dice.sample(range(2100, 10_000), len(DEPTHS))

@@ -1,7 +1,8 @@
 """Verdicts. Grading is pure and deterministic, and no reply makes it raise: an exception means a broken grader.
 
-A new type of grader is a subclass of `Grader` in a module of this folder, and is found by itself. Every command that
-reads a suite imports these modules, so they import what is slow only where they use it. Support code has sub-packages.
+A new type of grader is a subclass of `Grader` in a module of this folder or of `internal`, and is found by itself.
+Every command that reads a suite imports these modules, so they import what is slow only where they use it. Support code
+has the other sub-packages.
 """
 
 import functools
@@ -20,8 +21,14 @@ from suites.replies.separation import cut_while_thinking
 
 
 def _discover() -> dict[str, type[Grader]]:
-    modules = [path.stem for path in Path(__file__).parent.iterdir() if path.suffix == ".py" and path.stem[0].isalpha()]
-    members = (each for module in modules for each in vars(importlib.import_module(f"{__name__}.{module}")).values())
+    here = Path(__file__).parent
+    modules = [
+        f"{package}.{path.stem}"
+        for package, folder in ((__name__, here), (f"{__name__}.internal", here / "internal"))
+        for path in folder.iterdir()
+        if path.suffix == ".py" and path.stem[0].isalpha()
+    ]
+    members = (each for module in modules for each in vars(importlib.import_module(module)).values())
     graders = {each for each in members if isinstance(each, type) and issubclass(each, Grader)} - {Grader}
     # One whose name starts with `_` is only a base for others.
     by_tag = {str(grader.__struct_config__.tag): grader for grader in graders if grader.__name__[0] != "_"}

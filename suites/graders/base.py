@@ -11,8 +11,8 @@ from protocol.probabilities import Position, Written
 from protocol.questions import Question
 
 if TYPE_CHECKING:
+    from suites.graders.internal.scorer import Scorer
     from suites.graders.python_tests import Ending, Program
-    from suites.graders.scorer import Scorer
 
 # Options that hold JSON stay text until `read_json` reads them, so that numbers never pass through a float.
 JsonValue = Annotated[Raw, "any JSON value"]

@@ -13,7 +13,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from protocol.questions import Question
-from suites.graders.scorer import Verifier
+from suites.graders.internal.scorer import Verifier
 from suites.loading.files import Checked, Loader, as_text
 from suites.parsing.nodes import Document, Problem, SuiteKind, refusal
 from suites.schema.questions import DEFAULT_CATEGORY

@@ -18,7 +18,7 @@ from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Credentials, Fidelity, Plan, Target
 from protocol.probabilities import TOP_TOKENS
 from protocol.questions import Question
-from suites.graders.fidelity import HeldToReference
+from suites.graders.internal.fidelity import HeldToReference
 from suites.wording import WordingCheck
 
 # Each parting takes a request, and each request is planned from all those before it.

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from protocol.answers import Judgement, Response, ToolCall
 from suites.graders import GRADERS, load_grader
 from suites.graders.base import Context, NoVerdict
-from suites.graders.scorer import Verifier, verdict
+from suites.graders.internal.scorer import Verifier, verdict
 
 WORD = st.text("abcéñöß", min_size=1, max_size=6)
 NUMBER = st.builds(

@@ -1,7 +1,7 @@
 """Which prefill comes next, and which positions count."""
 
 from protocol.probabilities import Position, Prefill, Written
-from suites.graders.fidelity import follow
+from suites.graders.internal.fidelity import follow
 
 BASE = 30
 
