@@ -1,16 +1,19 @@
 """Makes one event of many that arrived together and differ only in a token's text, as most of a stream's do."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from io import BytesIO
+from operator import itemgetter
 from typing import NamedTuple
 
 from msgspec import json
 
-from actors.wire.sse import Event
-
 # Fewer events are read sooner than they are fused.
 FEWEST_FUSED = 5
-_TRIAL = "a text that stands in for a token"
+# Each try may search the whole read, and some servers make every chunk different.
+_MOST_TRIES = 4
+_TRIAL = b"a text that stands in for a token"
+_END = b"\n\n"
 
 _decode_texts = json.Decoder(list[str]).decode
 
@@ -24,27 +27,49 @@ class TokenShape(NamedTuple):
     only_adds: Callable[[bytes, str], bool]
 
 
-def fuse(events: list[Event], start: int, shape: TokenShape) -> tuple[int, bytes | None]:
-    """How many events from `start` on look like the one before it, and one that says what they do, if there is one."""
-    name, model = events[start - 1]
-    if not (found := shape.text.search(model)):
-        return 0, None
-    before, after = model[: found.start(1)], model[found.end(1) :]
-    frame_size, texts = len(before) + len(after), []
-    for place in range(start, len(events)):
-        other, data = events[place]
-        text = data.removeprefix(before).removesuffix(after)
-        if len(data) - len(text) != frame_size or other != name:
+def fused(data: bytes, shape: TokenShape) -> Iterator[tuple[bytes, int]]:
+    """Pieces of a stream that say what `data` does, each with the number of events that its last one took in."""
+    given = 0
+    # A read may begin in mid-event.
+    place = data.find(_END) + 2
+    for _ in range(_MOST_TRIES):
+        if not (found := shape.text.search(data, place)):
             break
-        texts.append(text)
-    if not texts:
-        return 0, None
+        start, end = data.rfind(_END, 0, found.start()) + 2, data.find(_END, found.end()) + 2
+        if min(start, end) < 2 or len(data) - start < FEWEST_FUSED * (end - start):
+            break
+        before, after = data[start : found.start(1)], data[found.end(1) : end]
+        # The last of the run is left as it is, since nothing has shown how it ends.
+        last = data.rfind(after + before, end) + len(after)
+        place = end
+        if last - start >= (FEWEST_FUSED - 1) * (end - start) and (texts := _texts(data[start:last], before, after)):
+            if not _only_adds(before, after, shape):
+                break
+            yield b"".join((data[given:start], before, *texts, after)), len(texts) - 1
+            given, place = last, last + len(before)
+    yield data[given:], 0
+
+
+def _texts(run: bytes, before: bytes, after: bytes) -> list[bytes] | None:
+    """What stands between `before` and `after` in each event, if the run is nothing else and each is a whole string."""
+    # It finds the ends of lines several times as fast as `split`.
+    texts = list(map(itemgetter(slice(len(before), 1 - len(after))), BytesIO(run).readlines()[::2]))
+    inner = (after + before).join(texts)
+    if len(inner) != len(run) - len(before) - len(after) or not run.startswith(inner, len(before)):
+        return None
     try:
         # No string may hold a line break, so this count shows that each text is one whole string.
-        whole = len(_decode_texts(b'["%b"]' % b'",\n"'.join((found[1], *texts)))) == 1 + len(texts)
-        # The trial shows that it is the token that varies, and not some other text.
-        if whole and shape.only_adds(before + _TRIAL.encode() + after, _TRIAL):
-            return len(texts), b"".join((before, *texts, after))
+        return texts if len(_decode_texts(b'["%b"]' % b'",\n"'.join(texts))) == len(texts) else None
     except (ValueError, RecursionError):
-        pass
-    return len(texts), None
+        return None
+
+
+def _only_adds(before: bytes, after: bytes, shape: TokenShape) -> bool:
+    """Whether it is one line of data in which the token varies, and not some other text."""
+    event = before + _TRIAL + after[:-2]
+    if not event.startswith(b"data: ") or b"\n" in event or b"\r" in event:
+        return False
+    try:
+        return shape.only_adds(event[6:], _TRIAL.decode())
+    except (ValueError, RecursionError):
+        return False

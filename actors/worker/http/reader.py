@@ -10,11 +10,14 @@ from typing import Any
 
 from actors.providers import Api
 from actors.wire.failures import Diagnoser, broken_output, error_document
-from actors.wire.fusing import FEWEST_FUSED, fuse
+from actors.wire.fusing import fused
 from actors.wire.reply import MAX_REPLY_SIZE, ReplyBuilder
 from actors.wire.sse import UNFRAMED, Event, EventSplitter
 from protocol.answers import Failure, Response, StreamFault
 from protocol.messages import Ask
+
+# A read of one or two events, as a paced stream gives, has nothing to fuse.
+_FEW_BYTES = 512
 
 
 class ReplyReader:
@@ -42,9 +45,14 @@ class ReplyReader:
         return self.reply.closed or self.reply.error is not None or self._unreadable is not None
 
     def feed(self, data: bytes, now: float) -> None:
-        if not self.settled:
-            self._read_at = now
-            self._read(self._splitter.feed(data), now)
+        if self.settled:
+            return
+        self._read_at, shape = now, self._api.token_shape
+        for piece, taken_in in fused(data, shape) if shape and len(data) > _FEW_BYTES else ((data, 0),):
+            self._read(self._splitter.feed(piece), now)
+            if self.settled:
+                return
+            self.reply.chunk_count += taken_in
 
     def close(self) -> None:
         unreadable = self._unreadable
@@ -56,11 +64,7 @@ class ReplyReader:
             self.reply.drop_loading_banner()
 
     def _read(self, events: list[Event], now: float) -> None:
-        count = fuse_from = misses = 0
-        total, shape = len(events), self._api.token_shape
-        while count < total:
-            name, data = events[count]
-            count += 1
+        for count, (name, data) in enumerate(events, 1):
             if name == UNFRAMED:
                 self._unframed = data
             elif self.settled:
@@ -78,15 +82,6 @@ class ReplyReader:
             if self.settled:
                 # Whether more came in the same read is chance, and must not decide the outcome.
                 self._splitter.stop_after(count)
-            elif shape and total - count >= FEWEST_FUSED and count >= fuse_from:
-                alike, fused = fuse(events, count, shape)
-                # Some servers make every chunk different, so each miss puts off the next try for longer.
-                misses = 0 if fused else misses + 1
-                fuse_from = count + alike + misses**2
-                if fused:
-                    self._api.read(fused, self.reply, now)
-                    self.reply.chunk_count += alike - 1
-                    count += alike
 
     def _read_lines(self, data: bytes, now: float) -> None:
         """Some servers leave out the blank line between events, which makes them one."""
