@@ -15,7 +15,7 @@ _MOST_TRIES = 4
 _TRIAL = b"a text that stands in for a token"
 _END = b"\n\n"
 
-_decode_texts = json.Decoder(list[str]).decode
+_decode_text = json.Decoder(str).decode
 
 
 class TokenShape(NamedTuple):
@@ -58,10 +58,11 @@ def _texts(run: bytes, before: bytes, after: bytes) -> list[bytes] | None:
     if len(inner) != len(run) - len(before) - len(after) or not run.startswith(inner, len(before)):
         return None
     try:
-        # No string may hold a line break, so this count shows that each text is one whole string.
-        return texts if len(_decode_texts(b'["%b"]' % b'",\n"'.join(texts))) == len(texts) else None
-    except (ValueError, RecursionError):
+        # A space can finish no escape and no character, so this fails unless each text is one whole string.
+        _decode_text(b'"%b"' % b" ".join(texts))
+    except ValueError:
         return None
+    return texts
 
 
 def _only_adds(before: bytes, after: bytes, shape: TokenShape) -> bool:

@@ -77,9 +77,8 @@ def read_json_node(text: str, *, is_data: bool = False) -> Any:
         raise refusal(f"is not valid JSON ({fault}). Write one whole value, with text in double quotes.") from None
     except RecursionError:
         raise refusal(f"cannot be read: {TOO_DEEP}") from None
-    # Most lines have nothing for the walk to do.
-    constants = "true" in text or "false" in text or "null" in text
-    if constants or "\\u" in text or (len(text) > 2 * MAX_DEPTH and text.count("[") + text.count("{") > MAX_DEPTH):
+    # Most lines have nothing for the walk to do, but a long one is walked sooner than it is searched.
+    if len(text) > 2 * MAX_DEPTH or "true" in text or "false" in text or "null" in text or "\\u" in text:
         return _walk(node, MAX_DEPTH)
     return node
 

@@ -27,7 +27,20 @@ SHAPES = [
     b"[DONE]",
 ]
 TEXTS = [b"a", b" b", b"", "é".encode(), rb"\n", rb"\"", rb"\\"] * 8
-TEXTS += [rb"\ud83d", rb"\ude00", b"\\", b'","', b'","refusal":"no', b"\xc3", b"\xa9", b"\t", rb"\u00", b"41", b"\n\n", b"\r"]
+TEXTS += [
+    rb"\ud83d",
+    rb"\ude00",
+    b"\\",
+    b'","',
+    b'","refusal":"no',
+    b"\xc3",
+    b"\xa9",
+    b"\t",
+    rb"\u00",
+    b"41",
+    b"\n\n",
+    b"\r",
+]
 FRAMES = [b"data: %b\n\n"] * 6
 FRAMES += [b"data: %b\n", b"data: %b\r\n\n", b"event: error\ndata: %b\n\n", b"error: %b\n\n", b"data: %b\n\n: hi\n\n"]
 RUNS = st.lists(st.tuples(st.sampled_from(SHAPES), st.lists(st.sampled_from(TEXTS), max_size=12)), max_size=4)
