@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from actors.store.layout import Snapshot
 from actors.store.reader import LogReader, StoredCase
 from actors.store.totals import stored_response
-from freshbench.analysis.comparison import distinct_names
 from freshbench.analysis.matching import match, names_of
+from freshbench.analysis.participants import distinct_names
 from freshbench.results.verdicts import Tries, Verdicts
 from protocol.records import Graded
 

@@ -13,15 +13,11 @@ from msgspec import structs
 
 from actors.store.reader import LogReader
 from actors.store.totals import TargetTotals
-from freshbench.analysis.comparison import (
-    distinct_names,
-    margin_of,
-    pairs_across_edit,
-    ranked_pairs,
-)
 from freshbench.analysis.conditions import conditions, edits_between
 from freshbench.analysis.leaderboard import Board, Standing, boards
 from freshbench.analysis.matching import may_pair
+from freshbench.analysis.participants import distinct_names, margin_of
+from freshbench.analysis.ranked_pairs import pairs_across_edit, ranked_pairs
 from freshbench.results.choice import Choice, Contender, choose
 from freshbench.results.phrases import missing_areas, served_score, timing_caveats
 from freshbench.results.scores.areas import INCOMPLETE
