@@ -410,6 +410,9 @@ class Plan(Struct, frozen=True):
             question = order.places[question]
         return range(question * width, (question + 1) * width)
 
+    def case_at(self, place: Place) -> int:
+        return self.cases_of(place.question)[place.repetition * len(self.targets) + place.target]
+
     def position(self, case: int) -> int:
         return case // len(self.targets)
 

@@ -1,7 +1,7 @@
 """`--until-decided`: takes the verdicts to the race, and says how far each target may be asked and graded.
 
 Questions are graded strictly in the run's seeded order, and none past the one at which a target leaves. So where that
-is depends on the answers alone, not on which came quickly or after a crash or an outage.
+is depends on the answers alone, not on which came quickly, after a crash or an outage, or from `--reuse`.
 
 A case without a verdict may yet go either way. The run goes on past it, and a target leaves only if it would whichever
 way that goes. With the verdict it might have left sooner, so `resume` first takes back whatever may lie past that
@@ -63,6 +63,9 @@ class Stopper:
         """The first case that the target may not be asked yet."""
         ahead = round_end(self.weighed) if self.in_rounds else self.weighed + self._lead
         return self.ends.get(target, ahead) * self._width
+
+    def may_ask(self, case: int) -> bool:
+        return case < self.asking_horizon(case % self._targets)
 
     def counts(self, case: int) -> bool:
         """False past the end of its target."""

@@ -1,6 +1,7 @@
 """The cases that one target has still to answer, in the order in which to ask them."""
 
 import heapq
+from bisect import insort
 from collections import deque
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -125,6 +126,10 @@ class Backlog:
         self._admitted = horizon
         while self.later and self.later[-1] < horizon:
             self._reopened.append(self.later.pop())
+
+    def put_later(self, case: int) -> None:
+        """Until `admit_before` lets it through."""
+        insort(self.later, case, key=lambda each: -each)
 
     def end_at(self, horizon: int) -> None:
         """Forgets every case from `horizon` on."""

@@ -58,7 +58,7 @@ class ServerQueue:
 
     def _rotate(self) -> Iterator[Order]:
         """The server that ends a round stays up, and begins the next."""
-        due = [lane for lane in self._waiting if lane.asking and not lane.is_held_back]
+        due = [lane for lane in self._waiting if not lane.stopped and (lane.backlog or lane.backlog.deferred)]
         for lane in [lane for lane in self._up if lane.served and lane.is_held_back]:
             if len(self._up) + len(due) > self._at_once:
                 lane.served = False

@@ -245,7 +245,8 @@ class Scheduler:
         if case in lane.between_turns:
             lane.end_turn(case, self._now)
             if self._stopper and not self._stopper.may_grade(case):
-                self._grading.withheld[case] = order
+                # Any number of stored conversations may wait, so they are read again when their time comes.
+                self._grading.withheld[case] = None
                 return
         if self._plan.measures or not (isinstance(report, records.Graded) and lane.cut_replies.holds(report, order)):
             self._conclude(report)
@@ -276,6 +277,11 @@ class Scheduler:
                 graded = self._grading.uncommitted.pop(record.case)
                 turn = Turn(graded.response, record.messages).without_telemetry()
                 history = () if self._offline else (*graded.history, turn)
+                if history and self._stopper and not self._stopper.may_ask(record.case):
+                    # A stored conversation that the race may never reach.
+                    history = ()
+                    self._begun.add(record.case)
+                    self._lane_of(record.case).backlog.put_later(record.case)
                 last = self._reference is not None and self._reference.is_second_pass(record)
                 self._lane_of(record.case).end_turn(record.case, self._now, history, last=last)
             elif isinstance(record, records.Rewound):

@@ -32,6 +32,7 @@ def follow_race(
     while (leaving := stopper.weigh(is_lost)) is not None:
         for record in stopper.conclusions(leaving, source.question):
             log(record)
+        grading.withheld = {case: order for case, order in grading.withheld.items() if stopper.counts(case)}
     racing = [lane for lane in lanes if lane.number not in stopper.ends]
     stuck = any(lane.stopped and not lane.asking for lane in racing) and not offline
     for lane in lanes:

@@ -1,11 +1,11 @@
 """Holds each later target against its baseline, for `--fail-on-regression`."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import Struct, structs
 
 from actors.store.reader import LogReader
-from freshbench.analysis.participants import Participant, pair_of
+from freshbench.analysis.participants import Participant, pair_of, tries_of
 from freshbench.results.result_file import lacks_hashes
 from freshbench.results.verdicts import Tries
 from freshbench.statistics.pairing import judge
@@ -31,6 +31,21 @@ def _baseline(entrant: Participant, entrants: Sequence[Participant]) -> Particip
     return next((other for other in first if other.own.target == entrant.own.target), None)
 
 
+def _change(before: Tries, after: Tries, repetitions: int, copies: int) -> int:
+    """Passes gained over equally many repetitions. `copies` has a bit for each later one that is left out."""
+    ones, others = before.resolved_bits, ((1 << repetitions) - 1) & ~copies
+    both = ones & others
+    change = (after.passed_bits & both).bit_count() - (before.passed_bits & both).bit_count()
+    # A repetition whose own counterpart is left out is held against a spare one.
+    for one, other in zip(_bits(ones & ~both), _bits(others & ~both), strict=False):
+        change += bool(after.passed_bits & other) - bool(before.passed_bits & one)
+    return change
+
+
+def _bits(bits: int) -> Iterator[int]:
+    return (1 << place for place in range(bits.bit_length()) if bits >> place & 1)
+
+
 def _matchup(base: Participant, later: Participant) -> tuple[Matchup, Coverage]:
     """The later side's unresolved cases are wrong, so that an outage cannot hide a fall."""
     repetitions, changes, selected, asked = later.log.plan.repetitions, [], 0, 0
@@ -46,8 +61,8 @@ def _matchup(base: Participant, later: Participant) -> tuple[Matchup, Coverage]:
         selected += 1
         before, after = base.tries[number], later.tries[twin.number] if twin else Tries()
         if before.resolved:
-            both = before.resolved_bits & ((1 << repetitions) - 1)
-            change = (after.passed_bits & both).bit_count() - (before.passed_bits & both).bit_count()
+            own = tries_of(base, number, later, twin.number) if twin else (before, after)
+            change = _change(*own, repetitions, copies=after.resolved_bits & ~own[1].resolved_bits)
             scores = before.score, after.passed / repetitions
             changes.append(QuestionChange(name, suite, category, template, *scores, change))
     matchup = Matchup(base.name, later.name, changes, (base.log.plan.repetitions, repetitions))

@@ -1,6 +1,7 @@
 """Finds the answers that two targets have in common through `--reuse`. A copy is no second sample."""
 
 from actors.store.reader import LogReader
+from freshbench.results.derive import origin_of
 from freshbench.results.verdicts import Tries
 
 
@@ -9,7 +10,7 @@ def origins(log: LogReader, target: int) -> dict[int, dict[str, int]]:
     found: dict[int, dict[str, int]] = {}
     for case in log.asked_cases_of(target):
         if case.score and (first := case.history[0].response if case.history else case.response):
-            origin = first.origin or f"{log.plan.run_id}/{case.number}"
+            origin = origin_of(first, log.plan.run_id, case.number)
             found.setdefault(case.place.question, {})[origin] = 1 << case.place.repetition
     return found
 

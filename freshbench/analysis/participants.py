@@ -115,7 +115,7 @@ def margin_of(logs: Sequence[LogReader]) -> float | None:
     return min((log.plan.margin for log in logs if log.plan.margin), default=None)
 
 
-def _tries(left: Participant, one: int, right: Participant, other: int) -> tuple[Tries, Tries]:
+def tries_of(left: Participant, one: int, right: Participant, other: int) -> tuple[Tries, Tries]:
     """Each side's at its own question of that number, without the copies that `--reuse` made."""
     tries = left.tries[one], right.tries[other]
     if left.log is right.log or not (left.own.reused or right.own.reused):
@@ -126,7 +126,7 @@ def _tries(left: Participant, one: int, right: Participant, other: int) -> tuple
 def both_resolved(left: Participant, right: Participant) -> Iterator[tuple[Labels, Tries, Tries]]:
     for key, question in left.questions.items():
         if twin := right.questions.get(key):
-            one, other = _tries(left, question.number, right, twin.number)
+            one, other = tries_of(left, question.number, right, twin.number)
             if one.resolved and other.resolved:
                 yield question, one, other
 
@@ -143,7 +143,7 @@ def pair_of(left: Participant, right: Participant, margin: float | None = None) 
     if margin is None or (duel and margin == duel.margin):
         return pair
     spans = (
-        span(*_tries(left, one.number, right, twin.number), repetitions, one.template and (one.suite, one.template))
+        span(*tries_of(left, one.number, right, twin.number), repetitions, one.template and (one.suite, one.template))
         for key, one in left.questions.items()
         if (twin := right.questions.get(key)) and one.number in left.selected and twin.number in right.selected
     )

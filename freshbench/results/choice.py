@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from actors.store.totals import TargetTotals
 from freshbench.base.wording import dollars, in_points, milliseconds
-from freshbench.results.scores.figures import Usage
+from freshbench.results.scores.figures import Usage, cost_of_case
 from freshbench.statistics.pairing import TargetPair, as_good_as_best
 
 # With this share of its prompt tokens cached, a target's times are in part the cache's.
@@ -20,15 +20,8 @@ class Contender(NamedTuple):
 
     @property
     def cost_per_thousand(self) -> float | None:
-        """Of cases, since in a race some targets are asked more than others. Reused answers count at what they cost."""
-        usage, costs = self.usage, []
-        if usage.reused_answers:
-            costs.append(usage.reused_cost_usd)
-        if self.totals.answers > usage.reused_answers:
-            costs.append(usage.cost_usd and usage.cost_usd - usage.failed_try_cost_usd)
-        if None in costs or not self.totals.answered_cases:
-            return None
-        return round(sum(filter(None, costs)) / self.totals.answered_cases * 1000, 9)
+        """Of cases, since in a race some targets are asked more than others."""
+        return None if (cost := cost_of_case(self.totals)) is None else round(cost * 1000, 9)
 
     @property
     def latency_ms(self) -> float | None:

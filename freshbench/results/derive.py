@@ -11,6 +11,7 @@ from msgspec import structs
 
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
+from protocol.answers import Response
 from protocol.plan import Plan, Target
 from protocol.records import (
     Answered,
@@ -64,6 +65,11 @@ def stored(
         totals.head.elapsed_s,
         lambda case: as_asked(log.question(plan.place(case).question), plan, case).prompt,
     )
+
+
+def origin_of(reply: Response, run_id: str, case: int) -> str:
+    """Where a reply of this run and case was first stored. It is equal for all its copies."""
+    return reply.origin or f"{run_id}/{case}"
 
 
 class Addresses:
@@ -169,7 +175,7 @@ class _Cases:
         targets, response = self._plan.targets, answer.response
         response = structs.replace(
             response if stands else separated(response, source.prompt_of(answer.case)),
-            origin=response.origin or f"{source.name}/{answer.case}",
+            origin=origin_of(response, source.name, answer.case),
             replica=addresses.replica(answer, targets[case % len(targets)]),
         )
         return structs.replace(answer, response=response)

@@ -103,8 +103,8 @@ class PromptTokens:
         """The stored replies, and the requests and prompt tokens that were counted for their cases."""
         assert self._each is not None
         wording, replies, requests, tokens = list(self.by_wording).index(target.wording), 0, 0, 0
-        for case, stored in reuse.taken():
-            if plan.targets[(place := plan.place(case)).target].name == target.name:
+        for place, stored in reuse.taken():
+            if plan.targets[place.target].name == target.name:
                 turns, own = self._each[place.question]
                 replies, requests, tokens = replies + stored, requests + turns, tokens + own[wording]
         return replies, requests, tokens

@@ -60,7 +60,7 @@ def dry_run(request: RunRequest) -> Estimate:
     cost = estimate(plan, prompt_tokens, targets[1:] if reference else targets, settings, reuse)
     if plan.measures:
         return cost
-    if not (reuse or request.until_decided or shard) and (hint := earlier.hint(plan)):
+    if not (reuse or shard) and (hint := earlier.hint(plan)):
         cost = structs.replace(cost, reuse_notes=[hint])
     reach = reach_of(_units(plan, clusters), len(targets), plan.margin, race=request.until_decided)
     return structs.replace(cost, reach=reach)

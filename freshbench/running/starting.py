@@ -79,7 +79,7 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
         if reuse:
             _check_servers(request, [each for number, each in enumerate(asking) if reuse.may_ask(plan, number)])
             observer.preparing("\n".join(reuse.in_words()))
-        elif not request.until_decided and (hint := earlier.hint(plan)):
+        elif hint := earlier.hint(plan):
             observer.preparing(hint)
         if card:
             observer.preparing(

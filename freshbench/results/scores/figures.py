@@ -224,6 +224,13 @@ def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
     )
 
 
+def cost_of_case(totals: TargetTotals) -> float | None:
+    """The mean, without failed tries. Reused answers count at what they cost."""
+    if not totals.answered_cases or totals.priced + totals.reused.priced != totals.answers:
+        return None
+    return (totals.cost - totals.failed_tries.cost + totals.reused.cost) / BILLION / totals.answered_cases
+
+
 def _cache_saving(target: Target, counts: dict[str, Any]) -> float | None:
     prompt, read, written = (counts[f"{name}_tokens"] or 0 for name in ("prompt", "cached_prompt", "cache_write"))
     if not (read or written):

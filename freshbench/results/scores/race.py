@@ -2,8 +2,9 @@
 
 from msgspec import Struct
 
-from actors.store.totals import BILLION, TargetTotals, Totals
+from actors.store.totals import TargetTotals, Totals
 from freshbench.base.wording import dollars, plural
+from freshbench.results.scores.figures import cost_of_case
 from protocol.plan import Plan
 
 # The label of a target that has fewer questions than the others, since it left their race.
@@ -37,16 +38,14 @@ def is_dropped(plan: Plan, totals: Totals, number: int) -> bool:
 
 
 def _saved_usd(own: TargetTotals, cases: int) -> float | None:
-    if not own.answered_cases or own.priced != own.answers:
-        return None
-    return (own.cost - own.failed_tries.cost) / BILLION / own.answered_cases * cases
+    return None if (cost := cost_of_case(own)) is None else cost * cases
 
 
 def race_of(plan: Plan, totals: Totals) -> RaceSummary | None:
     if plan.order_seed is None:
         return None
     head, names = totals.head, [target.name for target in plan.targets]
-    # Answers that were asked for ahead of the test were paid for, so they are no saving.
+    # Answers that were reused, or asked for ahead of the test, were paid for, so they are no saving.
     saved = {
         number: plan.cases_per_target - max(own.answered_cases, ending.questions * plan.repetitions)
         for number, own in enumerate(totals.targets)

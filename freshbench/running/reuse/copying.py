@@ -14,7 +14,7 @@ from freshbench.base.settings import Settings
 from freshbench.base.wording import first_few, plural
 from freshbench.options.table import RunRequest
 from freshbench.results.conversations import replies_of
-from freshbench.results.derive import AnswerSource, derive, stored
+from freshbench.results.derive import AnswerSource, derive, origin_of, stored
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.result_file import lacks_hashes
@@ -24,7 +24,7 @@ from freshbench.running.withheld_turns import restored
 from freshbench.targets.identity import request_hash
 from protocol.answers import Response
 from protocol.errors import FreshBenchError
-from protocol.plan import Plan, Target, Wording
+from protocol.plan import Place, Plan, Target, Wording
 from protocol.questions import Question
 from protocol.records import Answered, Continued, Record
 from suites.catalogue.sources import fresh_seed_of
@@ -50,9 +50,6 @@ def _source(history: History, name: str) -> LogReader:
 def sources_of(request: RunRequest, settings: Settings) -> list[LogReader]:
     if request.reuse and (request.speed or request.fidelity):
         raise FreshBenchError("Speed and fidelity are measured afresh. Leave out `reuse`.", code="usage")
-    if request.reuse and request.until_decided:
-        message = "--until-decided chooses what to ask as it goes, and cannot begin with stored answers."
-        raise FreshBenchError(f"{message} Leave out --until-decided or --reuse.", code="usage")
     return [_source(History(settings), name) for name in request.reuse]
 
 
@@ -64,15 +61,25 @@ def _replies(case: StoredCase) -> list[Response]:
 class _Offer(NamedTuple):
     source: int
     case: int
-    # Equal for the copies of one answer.
-    origin: str
-    replies: int
+    # Of each reply. They are equal for the copies of one answer.
+    origins: tuple[str, ...]
+    # It was asked as a conversation's, and so is stored with all that its provider wants back.
+    can_go_on: bool
     id: str
     request: bytes
     repetition: int
     # The name of the target that answered, and the new ones for which it may stand.
     name: str
     takers: tuple[int, ...]
+
+
+def _furthest(offers: Sequence[_Offer]) -> list[_Offer]:
+    """Of two copies of a conversation, one may have gone further.
+
+    Length decides nothing else: a conversation ends at its first wrong reply, so the longer of two is the better.
+    """
+    outrun = {offer.origins[:end] for offer in offers for end in range(1, len(offer.origins))}
+    return [offer for offer in offers if offer.origins not in outrun]
 
 
 class Reuse:
@@ -99,8 +106,8 @@ class Reuse:
         # A result file may have left out what the model was told in these, and only then is one held.
         self._conversations: dict[int, Question | None] = {}
         self._from_file = any(log.plan.imported_from for log in sources)
-        # By new case.
-        self._taken: dict[int, _Offer] = {}
+        # Not by new case, since a race's cases are numbered only once its clusters are stored.
+        self._taken: dict[Place, _Offer] = {}
 
     @property
     def fresh_seed(self) -> int | None:
@@ -136,18 +143,17 @@ class Reuse:
                     continue
                 urls = {reply.replica or target.base_url for reply in replies}
                 here = tuple(new for new in takers if all(is_host(url, self._targets[new]) for url in urls))
-                origin = replies[0].origin or f"{plan.run_id}/{case.number}"
+                origins = tuple(origin_of(reply, plan.run_id, case.number) for reply in replies)
                 name, request = asked[case.place.question]
-                repetition = case.place.repetition
-                yield _Offer(place, case.number, origin, len(replies), name, request, repetition, target.name, here)
+                repetition, can_go_on = case.place.repetition, replies[0].as_sent is not None
+                yield _Offer(place, case.number, origins, can_go_on, name, request, repetition, target.name, here)
 
     def match(self, plan: Plan) -> None:
         """Gives no answer to two cases. Among equal requests it goes to its own question and target, if it can."""
-        offers = [offer for offer in self._offers() if offer.repetition < plan.repetitions]
-        # Of two copies of a conversation, one may have gone further.
-        offers.sort(key=lambda offer: -offer.replies)
+        offers = _furthest([offer for offer in self._offers() if offer.repetition < plan.repetitions])
         used: set[str] = set()
-        for by_id, by_name in ((True, True), (True, False), (False, False)):
+        # Another shard may hold the question whose answer it is.
+        for by_id, by_name in ((True, True), (True, False), *[(False, False)] * (not plan.shard)):
             questions: dict[tuple[_Hashing, bytes, str], list[int]] = defaultdict(list)
             for hashing, requests in self._requests.items():
                 for number, request in enumerate(requests):
@@ -155,31 +161,31 @@ class Reuse:
             untried: dict[object, Iterator[int]] = {}
             for offer in offers:
                 for new in offer.takers:
-                    if offer.origin in used or (by_name and offer.name != plan.targets[new].name):
+                    if offer.origins[0] in used or (by_name and offer.name != plan.targets[new].name):
                         continue
                     key = self._hashing(offer.source, new), offer.request, offer.id * by_id
-                    for number in untried.setdefault((key, new, offer.repetition), iter(questions.get(key, ()))):
-                        case = plan.cases_of(number)[offer.repetition * len(plan.targets) + new]
-                        if case not in self._taken:
-                            whole = number in self._conversations
-                            self._taken[case] = offer if whole else offer._replace(replies=1)
-                            used.add(offer.origin)
+                    alike = key, new, offer.repetition, offer.can_go_on
+                    for number in untried.setdefault(alike, iter(questions.get(key, ()))):
+                        place, converses = Place(number, offer.repetition, new), number in self._conversations
+                        if place not in self._taken and (offer.can_go_on or not converses):
+                            self._taken[place] = offer if converses else offer._replace(origins=offer.origins[:1])
+                            used.add(offer.origins[0])
                             break
-            offers = [offer for offer in offers if offer.origin not in used]
+            offers = [offer for offer in offers if offer.origins[0] not in used]
 
-    def taken(self) -> Iterator[tuple[int, int]]:
+    def taken(self) -> Iterator[tuple[Place, int]]:
         """Each new case that has stored replies, and how many."""
-        return ((case, offer.replies) for case, offer in self._taken.items())
+        return ((place, len(offer.origins)) for place, offer in self._taken.items())
 
     def may_ask(self, plan: Plan, target: int) -> bool:
         """Only the grader can tell whether a conversation is over."""
-        cases = sum(case % len(plan.targets) == target for case in self._taken)
+        cases = sum(place.target == target for place in self._taken)
         return cases < plan.cases_per_target or bool(self._conversations)
 
     def in_words(self) -> list[str]:
         counts = Counter[int]()
-        for case, replies in self.taken():
-            counts[case % len(self._targets)] += replies
+        for place, replies in self.taken():
+            counts[place.target] += replies
         runs = first_few(list(dict.fromkeys(log.plan.run_id for log in self.sources)), 3)
         lines = []
         for number, target in enumerate(self._targets):
@@ -199,7 +205,7 @@ class Reuse:
         for case in log.cases(sorted(cases)):
             new = cases[case.number]
             url = log.plan.targets[case.place.target].base_url
-            for turn, reply in enumerate(_replies(case)[: self._taken[new].replies]):
+            for turn, reply in enumerate(_replies(case)[: len(self._taken[plan.place(new)].origins)]):
                 if turn:
                     yield Continued(case.number, case.history[turn - 1].messages, turn - 1)
                 replica = (reply.replica or url) if plan.targets[new % width].replicas else None
@@ -207,7 +213,7 @@ class Reuse:
 
     def _answers(self, place: int, plan: Plan) -> Iterator[AnswerSource]:
         log, width = self.sources[place], len(plan.targets)
-        cases = {offer.case: case for case, offer in self._taken.items() if offer.source == place}
+        cases = {offer.case: plan.case_at(new) for new, offer in self._taken.items() if offer.source == place}
         records = self._records(place, plan, cases)
         if log.plan.imported_from:
             records = restored(records, lambda old: self._conversations.get(plan.place(cases[old]).question))

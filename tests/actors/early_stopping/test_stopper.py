@@ -8,8 +8,9 @@ import pytest
 from actors.early_stopping.sequential_test import SequentialTest
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
-from protocol.records import Decided, Entry
-from tests.actors.scheduler.world import World, target
+from protocol.plan import Server
+from protocol.records import Answered, Decided, Entry, Opened, Serving, Skipped
+from tests.actors.scheduler.world import Store, World, target
 
 
 def test_equal_targets_are_told_apart_at_most_one_time_in_twenty():
@@ -148,3 +149,49 @@ def test_a_cut_reply_is_judged_by_a_whole_one_however_far_ahead_that_is():
     world = World(60, target("a"), target("b"), passes=lambda case: True, order_seed=0)
     assert world.play(reply) == "completed"
     assert (world.verdicts[1], world.store.totals.head.decided.questions) == ("fail", 9)
+
+
+def with_stored(world, cases):
+    """As `--reuse` leaves a new run: these cases have their first replies, and no verdicts."""
+    world.store = Store(world.plan, world.turns)
+    reply, stored = Response("an answer", finish_reason="stop", reused=True), [Opened(world.plan.targets, False)]
+    for case in range(max(cases) + 1):
+        stored.append(Answered(case, reply) if case in cases else Skipped(case))
+    world.store.append(0, [Entry(0.0, record) for record in stored])
+    world.asked = []
+    world.resume()
+    return world
+
+
+@pytest.mark.parametrize("turns", [0, 2])
+@pytest.mark.parametrize("seed", range(3))
+def test_stored_answers_move_no_finding_and_nothing_is_asked_far_past_it(seed, turns):
+    def world():
+        skills, targets = (0.9, 0.3, 0.55), [target(name, concurrency=2) for name in "abc"]
+        plan = {"order_seed": seed, "turns": lambda _: turns}
+        return World(300, *targets, passes=lambda case: Random(case + seed).random() < skills[case % 3], **plan)
+
+    calm, random = world(), Random(seed)
+    calm.play()
+    stored = with_stored(world(), {case for case in range(900) if case % 3 == 1 or random.random() < 0.5})
+    for _ in range(20):
+        stored.settle()
+        for held in stored.holding(Ask)[-1:]:
+            stored.carry_out(*held)
+    stored.restart()
+    if seed:
+        assert stored.play(lambda order: None if order.target else Failure("fatal", "HTTP 402")) == "partial"
+        stored.check_against(calm)
+        stored.resume()
+    assert stored.play() == "completed"
+    ours, theirs = stored.store.totals.head, calm.store.totals.head
+    assert (ours.left, ours.decided, stored.tallies) == (theirs.left, theirs.decided, calm.tallies)
+    assert all(order.case // 3 < ours.ending(order.target).questions + 10 for _, order in stored.asked)
+
+
+def test_in_rounds_no_server_starts_for_conversations_that_are_stored_whole():
+    targets = [target(name, server=Server(("serve",), ".")) for name in "ab"]
+    world = World(20, *targets, passes=lambda case: case % 2 == 1, order_seed=0, turns=lambda _: 1)
+    world = with_stored(world, set(range(0, 40, 2)))
+    assert world.play() == "completed"
+    assert [record.target for record in world.store.records(Serving)] == [1]
