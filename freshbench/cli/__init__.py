@@ -145,7 +145,10 @@ def _invoke(output: Output) -> int:
     except click.ClickException as error:
         context = getattr(error, "ctx", None)
         hint = f" See `{context.command_path} --help`." if context else ""
-        output.fail(FreshBenchError(error.format_message() + hint, code="usage"))
+        # Click lists the choices of a missing argument one to a line, and ends with no full stop.
+        message = error.format_message().replace("\n\t", " ")
+        stop = "." if hint and message[-1:].isalnum() else ""
+        output.fail(FreshBenchError(message + stop + hint, code="usage"))
     except (FreshBenchError, OSError) as error:
         output.fail(for_users(error))
     except click.Abort:

@@ -95,7 +95,10 @@ def describe_benchmark(benchmark: type[Benchmark], cache: Path) -> ListedBenchma
                 repository.checkout(cache)
                 listed = structs.replace(listed, status="ready")
         for pin in held:
-            pin.read(cache)
+            if benchmark.private:
+                pin.read(cache)
+            else:
+                pin.check(cache)
     except Unavailable as cause:
         error = unavailable(listed.title, cause, f"`freshbench download {benchmark.name}` fetches it.")
         return structs.replace(listed, status="unavailable", problem=printable(str(error)))

@@ -60,8 +60,7 @@ class Pin:
 
     def verify(self, content: bytes, origin: object) -> list[dict[str, Any]]:
         """The rows of `content`, which came from `origin`."""
-        if (found := hashlib.sha256(content).hexdigest()) != self.sha256:
-            raise Unavailable(f"{origin} {self._mismatch(content, found)}")
+        self._check_hash(content, origin)
         try:
             rows = self._decode(content)
             for field, kind in self.schema.items():
@@ -77,15 +76,25 @@ class Pin:
         return rows
 
     def read(self, cache: Path) -> list[dict[str, Any]]:
+        return self.verify(self._content(cache), self.path(cache))
+
+    def check(self, cache: Path) -> None:
+        """By the hash alone, which is enough where the pin is known to describe its file rightly."""
+        self._check_hash(self._content(cache), self.path(cache))
+
+    def _content(self, cache: Path) -> bytes:
         path = self.path(cache)
         try:
             with path.open("rb") as file:
-                content = file.read(self.most_bytes + 1)
+                return file.read(self.most_bytes + 1)
         except FileNotFoundError:
             raise Unavailable(f"{self.file_name} has not been downloaded") from None
         except OSError as error:
             raise Unavailable(f"{path} cannot be read ({error.strerror})") from None
-        return self.verify(content, path)
+
+    def _check_hash(self, content: bytes, origin: object) -> None:
+        if (found := hashlib.sha256(content).hexdigest()) != self.sha256:
+            raise Unavailable(f"{origin} {self._mismatch(content, found)}")
 
     def _mismatch(self, content: bytes, found: str) -> str:
         if is_web_page(content):
