@@ -67,6 +67,7 @@ def start_server():
     with theirs:
         command = [sys.executable, "-P", __file__, str(_server.fileno()), str(os.getpid()), ROOM_FOR_A_TITLE]
         _process = _Popen(command, stdin=theirs, env=_read_early, pass_fds=[_server.fileno()], process_group=0)
+    atexit.register(_server.close)
     atexit.register(_process.wait)
     atexit.register(_process.kill)
 
