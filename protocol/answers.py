@@ -154,6 +154,7 @@ class Turn(Struct, frozen=True, gc=False):
             latency_ms=said.model_time_ms,
             text_withheld=said.text_withheld,
             as_sent=said.as_sent,
+            reused=said.reused,
         )
         return Turn(bare, self.messages)
 

@@ -61,6 +61,8 @@ class Ask(Tagged, frozen=True):
     history: tuple[Turn, ...] | None = None
     # The ends of the beginnings that it shares with other requests.
     marks: tuple[Mark, ...] = ()
+    # No turn will follow, so a cache entry of the whole conversation would go unread.
+    last_turn: bool = False
     # The worker sets these: how many likeliest tokens to ask for, and what it has made the end of the prompt.
     top_tokens: int = 0
     prefill: Prefill | None = None

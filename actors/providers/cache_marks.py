@@ -32,16 +32,19 @@ class Marker(NamedTuple):
     def marked(self, order: Ask) -> str:
         """The prompt, whose history is already in it. Its texts, put together, are what they were."""
         marks = [mark for mark in order.marks if mark.tokens >= self.least_tokens]
-        grows = order.history is not None and rough_prompt_tokens(order.prompt) >= self.least_tokens
-        if not (marks or grows) or _OWN_MARKS.search(order.prompt):
+        ends = _ends_to_mark(order)
+        if ends and rough_prompt_tokens(order.prompt) < self.least_tokens:
+            ends = []
+        if not (marks or ends) or _OWN_MARKS.search(order.prompt):
             return order.prompt
         asked = json.Decoder(float_hook=_exact).decode(order.prompt)
         messages = asked["messages"]
         if order.history is not None:
             # A signature may be bound to the messages before it, so every turn must part them alike: nowhere.
             marks = [mark for mark in marks if not mark.characters]
-        if grows:
-            marks += (Mark(end, -1, 0, 0) for end in _ends_of_turns(messages)[-2 if order.history else -1 :])
+        if ends:
+            every = _ends_of_turns(messages)
+            marks += (Mark(every[end], -1, 0, 0) for end in ends if -end <= len(every))
         # From the end, so that parting a text moves no mark that is still to come.
         for mark in reversed(marks[-_MOST_MARKS:]):
             if mark.message != TOOLS:
@@ -70,6 +73,15 @@ def mark_on(part: dict[str, Any], name: str) -> dict[str, Any]:
 
 def _exact(number: str) -> Raw:
     return Raw(number.encode())
+
+
+def _ends_to_mark(order: Ask) -> list[int]:
+    """Counted from the back: that of the request before, which wrote an entry, and its own, which the next reads."""
+    if order.history is None:
+        return []
+    if order.last_turn:
+        return [-2] if order.history and not order.history[-1].response.reused else []
+    return [-2, -1] if order.history else [-1]
 
 
 def _ends_of_turns(messages: list[dict[str, Any]]) -> list[int]:

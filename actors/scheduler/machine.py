@@ -16,6 +16,7 @@ from random import Random
 
 from actors.early_stopping.stopper import Stopper
 from actors.scheduler.backlog import Job
+from actors.scheduler.caching.last_turns import is_last_turn
 from actors.scheduler.crew import Crew
 from actors.scheduler.grading import GraderReport, GradingQueue
 from actors.scheduler.hosting import ServerQueue
@@ -351,6 +352,7 @@ class Scheduler:
             job.witness,
             job.history,
             marks,
+            question.converses and is_last_turn(lane.target, job),
         )
         if lane.target.pace.rerun:
             self._orders.append((worker, order))

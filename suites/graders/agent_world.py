@@ -54,6 +54,12 @@ class AgentWorld(Grader, frozen=True, tag="agent_world"):
     def likely_turns(self) -> int:
         return _LIKELY_TURNS
 
+    def is_last_turn(self, history: Sequence[Turn]) -> bool:
+        from suites.worlds import Task
+        from suites.worlds.frame import MAX_TURNS
+
+        return (task := Task.read(self.world_task)) is not None and len(history) + 1 >= MAX_TURNS[task.level]
+
     def expectations(self) -> list[str]:
         world = self._start().world
         calls = [f"  {name} {write_json(arguments)}" for name, arguments in world.plan()]

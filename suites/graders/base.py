@@ -122,6 +122,10 @@ class Grader(Struct, frozen=True, tag_field="type", forbid_unknown_fields=True):
         """How many replies a case takes, for an estimate of its cost."""
         return 1
 
+    def is_last_turn(self, history: Sequence[Turn]) -> bool:
+        """Whether the conversation ends with the reply that follows these turns. It decides only what is cached."""
+        return False
+
     def without_checks(self) -> "Grader":
         """One that says the same in a conversation, and judges no reply on the way: it runs no pattern and no code."""
         return self

@@ -21,7 +21,7 @@ PAGE_SIZE = 4
 # By level.
 _RECORDS = (6, 10, 15)
 _WANTED = (2, 3, 4)
-_MAX_TURNS = (25, 40, 55)
+MAX_TURNS = (25, 40, 55)
 # For the tools that find, list and act: which calls fail, counted from 1.
 _OUTAGES = (((), (), (1,)), ((), (1,), (2,)), ((1,), (1,), (2, 3, 6)))
 
@@ -100,7 +100,7 @@ class World:
 
     def __init__(self, dice: Dice, skill: Skill, level: int) -> None:
         self.dice, self.skill, self.level = dice, skill, level
-        self.max_turns = _MAX_TURNS[level]
+        self.max_turns = MAX_TURNS[level]
         self.records: dict[str, Record] = {}
         self.tools: dict[str, Tool] = {}
         self._numbers = iter(dice.sample(range(1000, 10_000), 32))

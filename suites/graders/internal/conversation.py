@@ -78,6 +78,11 @@ class Conversation(Grader, frozen=True, tag="conversation"):
         """With one round of calls for each of the user's messages."""
         return min(self.max_turns, (1 + len(self.follow_ups)) * (2 if self.results else 1))
 
+    def is_last_turn(self, history: Sequence[Turn]) -> bool:
+        """After the last follow-up only a tool with results is answered, or one that the model makes up."""
+        step = sum(playing.is_from_user(each.messages) for each in history)
+        return len(history) + 1 >= self.max_turns or (step >= len(self.follow_ups) and not self.results)
+
     def without_checks(self) -> Grader:
         follow_ups = tuple(FollowUp(each.prompt) for each in self.follow_ups)
         return structs.replace(self, grader=_NOT_GIVEN, follow_ups=follow_ups)

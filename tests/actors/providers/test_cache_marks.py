@@ -8,10 +8,12 @@ from actors.providers.chat_completions import ChatCompletions
 from actors.providers.families import least_cached_tokens
 from actors.providers.openrouter import OpenRouter
 from actors.providers.responses import Responses
-from protocol.answers import Failure
+from protocol.answers import Failure, Response, Turn
 from protocol.beginnings import shared_beginnings
 from protocol.messages import Ask
 from protocol.plan import Target
+from suites.graders import load_grader
+from suites.worlds import WORLDS, Task
 from tests.providers import scripted
 
 LONG = "A line of the text.\n" * 400
@@ -126,3 +128,32 @@ def test_a_gateway_that_refuses_marks_is_asked_without():
 def test_the_least_that_a_model_caches():
     models = ["claude-sonnet-5-5", "claude-sonnet-5", "claude-opus-4-7", "claude-opus-4-5-20251101", "gpt-6"]
     assert list(map(least_cached_tokens, models)) == [512, 1024, 2048, 4096, 1024]
+
+
+def test_no_entry_is_written_at_a_turn_that_is_known_to_be_the_last(project):
+    yes = {"type": "exact", "expected": "yes"}
+    question = {"id": "a", "prompt": LONG, "grader": yes, "follow_ups": [{"prompt": text} for text in "12"]}
+    with scripted(provider := Provider()) as server:
+        env = {"ANTHROPIC_BASE_URL": server.url, "ANTHROPIC_API_KEY": "unused"}
+
+        def run(*flags):
+            suite = project.write("talk.yaml", json.dumps({"name": "Talk", "questions": [question]}))
+            ended = project(
+                "run", suite, "-m", "anthropic/claude-opus-5", "--no-stream", "--allow-remote", *flags, env=env
+            )
+            assert ended.code == 0, ended
+
+        run()
+        assert (len(provider.texts), list(provider.entries.values())) == (3, [1, 1])
+        # The turns before it were not asked, so they left nothing to read.
+        question["follow_ups"][-1]["prompt"], provider.entries = "3", {}
+        run("--reuse", "latest")
+        assert (len(provider.texts), provider.entries) == (4, {})
+
+
+def test_a_tool_that_answers_leaves_the_end_open_until_the_limit():
+    talk = load_grader('{"type":"conversation","max_turns":3,"results":{"f":[{"returns":7}]}}')
+    world = load_grader(json.dumps({"type": "agent_world", "world_task": str(Task(min(WORLDS), "asking", 0, 1))}))
+    turn = Turn(Response(), '[{"role":"tool"}]')
+    assert [talk.is_last_turn([turn] * count) for count in range(3)] == [False, False, True]
+    assert [world.is_last_turn([turn] * count) for count in (23, 24)] == [False, True]
