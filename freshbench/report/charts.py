@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from freshbench.report.contests import Entrant
 
 _LABEL_HEIGHT = 15
-LEAST_HEIGHT = 210
-ROOM_FOR_A_POINT = 24
+_LEAST_HEIGHT = 210
+_ROOM_FOR_A_POINT = 24
 # Values further apart than this factor get a logarithmic axis.
 _WIDE = 20
 
@@ -23,6 +23,10 @@ class Axis:
         scale: Callable[[float], float] = math.log if self.logarithmic else float
         low, high = scale(self.ticks[0]), scale(self.ticks[-1])
         return (scale(value) - low) / (high - low)
+
+    def from_top(self, value: float, height: int) -> float:
+        """In pixels, where it is the upright axis."""
+        return round(height * (1 - self.share(value)), 1)
 
 
 def even_axis(low: float, high: float) -> Axis:
@@ -62,6 +66,10 @@ class Scatter:
     points: list[Point]
 
 
+def height_for(points: int) -> int:
+    return max(_LEAST_HEIGHT, _ROOM_FOR_A_POINT * points)
+
+
 def apart(wanted: Sequence[float], height: float) -> list[float]:
     """Moves ascending positions down, then back up from the edge, until there is a line between each two."""
     placed: list[float] = []
@@ -78,10 +86,10 @@ def scatter(entrants: Sequence[Entrant], measure: str) -> Scatter | None:
     known.sort(key=lambda pair: -(pair[0].standing.figures.accuracy or 0))
     ends = [end for one, _ in known for end in one.standing.span]
     across, up = axis_for([value for _, value in known]), even_axis(min(ends), max(ends))
-    height = max(LEAST_HEIGHT, ROOM_FOR_A_POINT * len(known))
+    height = height_for(len(known))
 
     def y(accuracy: float | None) -> float:
-        return round(height * (1 - up.share(accuracy or 0)), 1)
+        return up.from_top(accuracy or 0, height)
 
     ys = [y(one.standing.figures.accuracy) for one, _ in known]
     points = [

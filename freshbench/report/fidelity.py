@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from freshbench.analysis.fidelity import FidelityResult, TargetFidelity
-from freshbench.report.charts import LEAST_HEIGHT, ROOM_FOR_A_POINT, Axis, apart, even_axis
+from freshbench.report.charts import Axis, apart, even_axis, height_for
 
 # How many powers of ten the axis reaches below the margin. Anything nearer sits on its foot.
 _DEPTH = 2
@@ -54,10 +54,10 @@ def tradeoff(result: FidelityResult, measure: str, unit: float = 1) -> Tradeoff 
         return None
     known.sort(key=lambda entry: -(entry[2].kl or 0))
     across, up = even_axis(0, max(value for *_, value in known)), _kl_axis(result)
-    height = max(LEAST_HEIGHT, ROOM_FOR_A_POINT * (len(result.targets) + 1))
+    height = height_for(len(entries))
 
     def y(kl: float | None) -> float:
-        return round(height * (1 - up.share(max(kl or 0, up.ticks[0]))), 1)
+        return up.from_top(max(kl or 0, up.ticks[0]), height)
 
     marks = []
     labels = apart([y(each.kl) for _, _, each, _ in known], height)
