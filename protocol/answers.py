@@ -208,6 +208,17 @@ class Judgement(Struct, frozen=True, omit_defaults=True, gc=False):
     in_prose: Literal["", "text", "number", "case", "json"] = ""
     # In a conversation, the model's reply where it went wrong, counted from 1.
     wrong_turn: int | None = None
+    # The reply was only measured. It is done with, as a pass is, and nothing may show it as one.
+    measured: bool = False
+
+    @property
+    def verdict(self) -> Literal["pass", "fail", "measured"]:
+        return "measured" if self.measured else "pass" if self.passed else "fail"
+
+    @property
+    def credit(self) -> float | None:
+        """The partial score, as it is shown."""
+        return None if self.measured else self.partial_score
 
 
 TOOLS_NOT_SHOWN = "The function has no parameter named `tools`, so it was not shown those that the questions offer."

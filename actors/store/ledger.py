@@ -232,7 +232,7 @@ class Ledger:
 
     def _graded(self, record: records.Graded) -> None:
         index, score = self._reopen(self._case(record.case)), record.score
-        index.state, index.verdict = "pass" if score.passed else "fail", self._totals.head.sequence
+        index.state, index.verdict = score.verdict, self._totals.head.sequence
         self._totals.head.progress += 1
         target, response = self._target_of(record.case), stored_response(self._lookups, index) or Response()
         target.flow.add_verdict(self._totals.head.elapsed_s)

@@ -37,7 +37,7 @@ class CaseIndex(Struct, omit_defaults=True, gc=False):
     """Where one case stands. `asked`, `answer`, `verdict` and `failures` are sequence numbers in the log."""
 
     tally: int
-    state: Literal["open", "pass", "fail", "unresolved"] = "open"
+    state: Literal["open", "pass", "fail", "measured", "unresolved"] = "open"
     # Names the question's template, where it has one.
     cluster: bytes | None = None
     partial_score: float = 0.0
@@ -58,7 +58,7 @@ class CaseIndex(Struct, omit_defaults=True, gc=False):
 
     @property
     def resolved(self) -> bool:
-        return self.state in ("pass", "fail")
+        return self.state in ("pass", "fail", "measured")
 
     def awaits_request_since(self, sequence: int) -> bool:
         """For a case with no answer: whether the reply that it lacks was asked for after this entry."""

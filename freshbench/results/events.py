@@ -74,7 +74,7 @@ def _event(log: LogReader, sequence: int, record: records.Record) -> tuple[str, 
         case records.Asked(case) if not _is_later_turn(log, case, sequence):
             return "case.started", _about(log, case)
         case records.Graded(case, score):
-            verdict = {"verdict": "pass" if score.passed else "fail", "partial_score": score.partial_score}
+            verdict = {"verdict": score.verdict, "partial_score": score.credit}
             return "case.completed", {**_about(log, case), **verdict, "reason": score.detail}
         case records.Unresolved(case, cause):
             return "case.completed", {

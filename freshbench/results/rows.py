@@ -18,7 +18,6 @@ from protocol.answers import Failure, Response
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 
-# A fidelity run judges no reply, so its finished cases are only "measured".
 Verdict = Literal["pass", "fail", "unresolved", "measured"]
 # The reason of a case that has no verdict and wants none.
 SPARED = "not asked: the race did not need it"
@@ -67,10 +66,8 @@ class Row(Struct, frozen=True):
     metadata: Raw | UnsetType = UNSET
 
 
-def verdict_of(plan: Plan, case: StoredCase) -> Verdict:
-    if case.score is None:
-        return "unresolved"
-    return "measured" if plan.fidelity else "pass" if case.score.passed else "fail"
+def verdict_of(case: StoredCase) -> Verdict:
+    return case.score.verdict if case.score else "unresolved"
 
 
 def is_spared(plan: Plan, head: Head, case: int) -> bool:
@@ -109,7 +106,7 @@ def _told(cause: str, detail: str, reveal: bool) -> str:
 
 def _reason(case: StoredCase, summary: Summary, reveal: bool) -> str:
     if case.score:
-        return "" if summary.fidelity else _told(case.score.detail, case.score.remark, reveal)
+        return _told(case.score.detail, case.score.remark, reveal)
     if case.unresolved:
         return _told(case.unresolved.cause, case.unresolved.detail, reveal)
     if stopped := summary.targets[case.place.target].stopped:
@@ -177,9 +174,9 @@ def rows(
             question_id=question.id,
             category=question.category,
             repetition=case.place.repetition,
-            verdict=verdict_of(plan, case),
+            verdict=verdict_of(case),
             reason=SPARED if spared else _reason(case, summary, reveal if score else reveal_sent),
-            partial_score=score.partial_score if score and not plan.fidelity else None,
+            partial_score=score.credit if score else None,
             components=score.components if score else {},
             extracted=score.extracted if score else None,
             unparsed=bool(score and score.unparsed),

@@ -17,7 +17,6 @@ from freshbench.tui.cases.texts import Texts, folded, prompt_texts, reply_texts,
 from protocol.plan import Plan
 from suites.wording import as_asked
 
-VERDICTS = ("fail", "unresolved", "pass", "pending")
 # A text that no run is likely to hold.
 NOWHERE = "\ufffe"
 # The store is closed between steps, which is when the rest of the interface gets to read it.
@@ -31,6 +30,11 @@ class CaseFilter(NamedTuple):
     target: int | None = None
 
 
+def verdicts_in(plan: Plan) -> tuple[str, ...]:
+    """Those that its cases can be filtered by."""
+    return ("unresolved", "measured", "pending") if plan.fidelity else ("fail", "unresolved", "pass", "pending")
+
+
 def targets_at_work(summary: Summary) -> frozenset[int]:
     """Their open cases are pending. Those of any other target are unresolved."""
     running = summary.status == "running"
@@ -39,7 +43,7 @@ def targets_at_work(summary: Summary) -> frozenset[int]:
 
 def verdict_at(snapshot: Snapshot, plan: Plan, case: int, at_work: frozenset[int]) -> str:
     if (index := snapshot.index(case)) and index.state != "open":
-        return "measured" if plan.fidelity and index.resolved else index.state
+        return index.state
     if plan.order_seed is not None and is_spared(plan, snapshot.head(), case):
         return "unasked"
     return "pending" if case % len(plan.targets) in at_work else "unresolved"

@@ -42,7 +42,7 @@ def _brief(text: str) -> str:
 
 
 def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
-    lines, at_work, scored = {}, targets_at_work(summarise(log)), not log.plan.fidelity
+    lines, at_work = {}, targets_at_work(summarise(log))
     with log.snapshot() as snapshot:
         for case in cases:
             place, index = log.plan.place(case), snapshot.index(case)
@@ -51,6 +51,7 @@ def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
             if index and index.turns:
                 response = summed(replies_of(stored_history(snapshot, index), response))
             record = snapshot.entry(index.verdict).record if index and index.verdict is not None else None
+            credit = record.score.credit if isinstance(record, Graded) else None
             reply = record.cause if isinstance(record, Unresolved) else ""
             if response and not (reply and index and index.answer is None):
                 reply = response.content or " ".join(call.text for call in response.tool_calls)
@@ -59,7 +60,7 @@ def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
                 question=_brief(question.id) + (f" #{place.repetition + 1}" if log.plan.repetitions > 1 else ""),
                 target=log.plan.targets[place.target].name,
                 category=_brief(question.category),
-                credit=percent(record.score.partial_score) if isinstance(record, Graded) and scored else "",
+                credit="" if credit is None else percent(credit),
                 time=duration(response.latency_ms / 1000) if response and response.latency_ms else "",
                 prompt=_brief(["", *prompt_texts(question)][-1]),
                 reply=_brief(reply),

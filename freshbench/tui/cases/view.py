@@ -20,7 +20,7 @@ from freshbench.base.wording import plural
 from freshbench.results.summary import labels_of, suite_label, summarise
 from freshbench.tui.cases.inspector import InspectorScreen
 from freshbench.tui.cases.question import question_page
-from freshbench.tui.cases.search import NOWHERE, VERDICTS, CaseFilter, Search, targets_at_work
+from freshbench.tui.cases.search import NOWHERE, CaseFilter, Search, targets_at_work, verdicts_in
 from freshbench.tui.cases.table import CaseTable
 from freshbench.tui.cases.texts import Texts
 from freshbench.tui.pager import Pager
@@ -86,7 +86,7 @@ class CasesView(Vertical):
         categories = sorted({category for suite in plan.suites for category in suite.categories})
         with Horizontal(id="filters"):
             yield Input(placeholder="/ id, prompt or reply", compact=True)
-            yield _choice("verdict", zip(VERDICTS, VERDICTS, strict=True))
+            yield _choice("verdict", ((verdict, verdict) for verdict in verdicts_in(plan)))
             yield _choice("category", zip(categories, categories, strict=True))
             yield _choice("target", ((target.name, number) for number, target in enumerate(plan.targets)))
         yield self._table
@@ -227,7 +227,7 @@ class CasesView(Vertical):
 
     def action_verdict(self) -> None:
         select = self.query_one("#verdict", Select)
-        order = [Select.NULL, *VERDICTS, Select.NULL]
+        order = [Select.NULL, *verdicts_in(self._log.plan), Select.NULL]
         select.value = order[order.index(select.value) + 1]
 
     def action_choose(self, name: str) -> None:

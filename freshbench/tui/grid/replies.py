@@ -32,7 +32,7 @@ def glimpse(grid: Grid, row: GridRow, column: int, width: int) -> Iterator[Rende
         yield one_line(Text.assemble(name, ("  Its run lacks this question.", "dim")))
         return
     (case,) = shown.log.cases([shown.case])
-    state = verdict(verdict_of(shown.log.plan, case)) if case.score or case.unresolved else plain("unasked", "dim")
+    state = verdict(verdict_of(case)) if case.score or case.unresolved else plain("unasked", "dim")
     yield one_line(Text("  ").join([name, state, plain(_SUSPECT * row.suspect, "yellow")]))
     for label, text in (("Prompt", ["", *prompt_texts(case.question)][-1]), ("Reply ", said(case))):
         yield one_line(Text.assemble((f"{label}  ", "dim"), plain(" ".join(text[: 4 * width].split()))))

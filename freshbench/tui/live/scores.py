@@ -184,7 +184,7 @@ def categories(moment: Moment, frame: Frame) -> list[Line]:
     if len(numbers) > 1:
         heading = joined([title, *(name(each[number].target, cell, "muted") for number in numbers)])
     else:
-        legend = say("✓ pass  ✗ fail  ? unresolved", "muted")
+        legend = say(f"✓ {'measured' if moment.summary.fidelity else 'pass  ✗ fail'}  ? unresolved", "muted")
         whose = say("Categories", "strong") + say(f"  {each[frame.chosen].target}" * (len(each) > 1), "accent")
         heading = fit(whose, frame.width - length(legend)) + legend
     depth = -(-len(lines) // blocks)

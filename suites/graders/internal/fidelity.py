@@ -20,7 +20,7 @@ _SHORTEST_SPAN = 2
 # After a temperature of 0, no second token comes near this.
 _NEGLIGIBLE = -60.0
 
-MEASURED = Judgement(True, 1.0, "measured")
+MEASURED = Judgement(True, 1.0, measured=True)
 
 
 def is_spread(position: Position) -> bool:

@@ -12,6 +12,7 @@ import freshbench
 from actors.store.reader import LogReader
 from freshbench.simulator import Simulator, error
 from freshbench.simulator.distributions import KnownModel
+from freshbench.tui.cases.search import verdicts_in
 from tests.harness import wait_for
 
 QUESTIONS, TOKENS = 10, 8
@@ -143,6 +144,15 @@ def test_targets_wait_for_a_reference_that_a_budget_stopped_or_that_failed_a_que
         ended = project("resume", "--json")
     assert ended.code == 0, ended
     assert by_name(ended)["noisy"]["kl"] == pytest.approx(true_divergence(), rel=1e-3)
+
+
+def test_events_and_the_index_call_a_case_measured(project):
+    with Simulator(serve) as simulator:
+        ended = project("fidelity", project.sums(2), *flags(simulator, "ref")[:-1], "--events", "jsonl")
+    done = [(one["verdict"], one["partial_score"]) for one in ended.lines if one["type"] == "case.completed"]
+    assert done == [("measured", None)] * 2
+    log = LogReader(next(project.folder.glob("results/runs/*")))
+    assert {index.state for _, index in log.indexes()} == {"measured"} <= set(verdicts_in(log.plan))
 
 
 def test_from_python_with_the_built_in_prompts(project, monkeypatch):
