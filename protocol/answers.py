@@ -136,7 +136,7 @@ class Turn(Struct, frozen=True, gc=False):
 
     response: Response
     # A JSON list in Chat Completions form: a `tool` message for each call, in the order of the calls and without an
-    # id, or else one `user` message.
+    # id, or else one `user` message, whose parts may name images as a prompt's do.
     messages: str
 
     def without_telemetry(self) -> "Turn":

@@ -57,7 +57,7 @@ class Question(Struct, frozen=True, omit_defaults=True, gc=False):
     columns_hash: str | None = None
     # Its grader may answer a reply, and so keep it going. A run sets this, for processes that do not know the graders.
     converses: bool = False
-    # One for each image that the prompt names, only on its way into a run.
+    # One for each image that the prompt or a follow-up names, only on its way into a run.
     image_sources: tuple[ImageSource, ...] = ()
 
 

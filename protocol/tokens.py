@@ -6,7 +6,7 @@ from typing import Any
 from msgspec import json
 
 from protocol.answers import Response, Turn
-from protocol.images import PART_TYPE
+from protocol.images import PART_TYPE, Image, images_in
 from protocol.likelihoods import is_raw, read_raw
 
 CHARACTERS_PER_TOKEN = 4
@@ -32,9 +32,11 @@ def rough_prompt_tokens(prompt: str) -> int:
 
 
 def _attachment_tokens(part: dict[str, Any]) -> int:
-    if part.get("type") != PART_TYPE:
-        return ATTACHMENT_TOKENS
-    return min(ceil(part["width"] / PATCH_PIXELS) * ceil(part["height"] / PATCH_PIXELS), _MOST_PATCHES)
+    return image_tokens(Image.of_part(part)) if part.get("type") == PART_TYPE else ATTACHMENT_TOKENS
+
+
+def image_tokens(image: Image) -> int:
+    return min(ceil(image.width / PATCH_PIXELS) * ceil(image.height / PATCH_PIXELS), _MOST_PATCHES)
 
 
 def written_tokens(response: Response) -> int:
@@ -47,7 +49,8 @@ def written_tokens(response: Response) -> int:
 
 def rough_turn_tokens(turn: Turn) -> int:
     """What it adds to each later request of its conversation."""
-    return written_tokens(turn.response) + len(turn.messages) // CHARACTERS_PER_TOKEN
+    told = len(turn.messages) // CHARACTERS_PER_TOKEN + sum(map(image_tokens, images_in(turn.messages)))
+    return written_tokens(turn.response) + told
 
 
 def rough_request_tokens(prompt: str, history: tuple[Turn, ...]) -> int:

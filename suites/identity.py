@@ -7,10 +7,11 @@ from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from hashlib import blake2b
 from itertools import islice
+from typing import Any
 
 from msgspec import Raw, Struct, json
 
-from protocol.images import images_in
+from protocol.images import Image, has_images, images_in
 from protocol.questions import Likeness, Question, SuiteInfo
 
 # How the grader's text starts where a suite gives follow-ups or results.
@@ -18,7 +19,7 @@ SUITE_CONVERSATION = '{"type":"conversation"'
 
 
 class _FollowUp(Struct):
-    prompt: str
+    prompt: str | list[Any]
 
 
 class _Later(Struct):
@@ -40,7 +41,25 @@ def told(prompt: str, grader: str) -> str:
     if not grader.startswith(SUITE_CONVERSATION):
         return prompt
     later = json.decode(grader, type=_Later)
-    return "\0".join([prompt, bytes(later.results).decode(), *(each.prompt for each in later.follow_ups)])
+    texts = (each.prompt if isinstance(each.prompt, str) else _text(each.prompt) for each in later.follow_ups)
+    return "\0".join([prompt, bytes(later.results).decode(), *texts])
+
+
+def _text(parts: list[Any]) -> str:
+    return json.encode(parts).decode()
+
+
+def follow_up_images(grader: str) -> list[list[Image]]:
+    """Those of each follow-up, or nothing where none has any."""
+    if not (grader.startswith(SUITE_CONVERSATION) and has_images(grader)):
+        return []
+    contents = (each.prompt for each in json.decode(grader, type=_Later).follow_ups)
+    return [[] if isinstance(content, str) else images_in(_text(content)) for content in contents]
+
+
+def images_of(question: Question) -> list[Image]:
+    """The prompt's and then the follow-ups', which is the order of `Question.image_sources`."""
+    return sum(follow_up_images(question.grader), images_in(question.prompt))
 
 
 def prompt_hash(question: Question) -> bytes:

@@ -11,8 +11,9 @@ from msgspec import structs
 from actors.replacing import replacing
 from actors.store.renames import FollowedFolder
 from protocol.errors import FreshBenchError
-from protocol.images import PART, Image, hash_of, images_in
+from protocol.images import PART, Image, hash_of
 from protocol.questions import ImageSource, Question
+from suites.identity import images_of
 
 FOLDER = "images"
 
@@ -46,7 +47,7 @@ class ImageStore:
     def read(self, image: Image) -> bytes:
         return _read(self._path(image), image)
 
-    def inlined(self, prompt: str, as_png: Collection[str]) -> str:
+    def inlined(self, messages: str, as_png: Collection[str]) -> str:
         """In plain Chat Completions form, with a data URL for each image. `as_png` holds the formats to convert."""
 
         def part(named: re.Match[str]) -> str:
@@ -55,16 +56,16 @@ class ImageStore:
                 image, data = image._replace(format="png"), _png(data)
             return f'{{"type":"image_url","image_url":{{"url":"{image.data_url(data)}"}}}}'
 
-        return PART.sub(part, prompt)
+        return PART.sub(part, messages)
 
     def lend(self, question: Question) -> Question:
         """One of this run's questions, as another run can add it."""
-        sources = tuple(ImageSource(os.fsencode(self._path(image))) for image in images_in(question.prompt))
+        sources = tuple(ImageSource(os.fsencode(self._path(image))) for image in images_of(question))
         return structs.replace(question, image_sources=sources) if sources else question
 
     def add(self, question: Question) -> Question:
         """Stores its images, and gives it as the log holds it."""
-        for image, source in zip(images_in(question.prompt), question.image_sources, strict=False):
+        for image, source in zip(images_of(question), question.image_sources, strict=False):
             if image.sha256 not in self._added:
                 self._write(self._path(image), source.data or _fetched(Path(os.fsdecode(source.path)), image))
                 self._added.add(image.sha256)

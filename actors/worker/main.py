@@ -17,12 +17,16 @@ from actors.store.images import DamagedImageError, ImageStore
 from actors.worker.askers import Asker, asker_for
 from actors.worker.exposure import ExposureRecorder
 from actors.worker.lag import LagMeter
-from protocol.answers import Failure, Response
+from protocol.answers import Failure, Response, Turn
 from protocol.images import has_images
 from protocol.messages import Ask, Count, Order, Progress, Report
 from protocol.records import Answered, Counted, Failed
 
 _PROGRESS_EVERY_S = 0.2
+
+
+def _shows_images(order: Ask) -> bool:
+    return has_images(order.prompt) or any(has_images(turn.messages) for turn in order.history or ())
 
 
 class _Worker:
@@ -71,7 +75,7 @@ class _Worker:
         ):
             advice = "Some conversations used up --timeout. `freshbench resume` with a longer one carries them on."
             report = Failed(order.case, Failure("rejected", f"timed out after {limit_s:g} s", advice=advice))
-        elif isinstance(shown := await self._with_images(order) if has_images(order.prompt) else order, Failure):
+        elif isinstance(shown := await self._with_images(order) if _shows_images(order) else order, Failure):
             report = Failed(order.case, shown)
         else:
             wait = self._lag.begin(self._recorder.for_order(order))
@@ -92,8 +96,15 @@ class _Worker:
         # Gemini and Ollama take no GIF, and llama.cpp no WebP.
         provider = PROVIDERS.get(self._briefing.targets[order.target].provider)
         as_png = ("gif",) if provider and provider.hosted else ("gif", "webp")
+
+        def inlined() -> Ask:
+            history = order.history and tuple(
+                Turn(turn.response, self._images.inlined(turn.messages, as_png)) for turn in order.history
+            )
+            return structs.replace(order, prompt=self._images.inlined(order.prompt, as_png), history=history)
+
         try:
-            return structs.replace(order, prompt=await asyncio.to_thread(self._images.inlined, order.prompt, as_png))
+            return await asyncio.to_thread(inlined)
         except DamagedImageError as error:
             return Failure("rejected", f"the stored image {error.name} is missing or damaged", advice=str(error))
 

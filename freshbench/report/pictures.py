@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from actors.store.images import DamagedImageError, ImageStore
 from actors.store.reader import LogReader
-from protocol.images import Image, images_in
+from protocol.images import Image
 
 _LONGEST_SIDE = 1024
 
@@ -24,9 +24,8 @@ class Gallery:
     def __init__(self) -> None:
         self.pictures: dict[str, Picture] = {}
 
-    def show(self, log: LogReader, prompt: str) -> list[Picture]:
-        """Give it only a prompt that the page may show."""
-        images = images_in(prompt)
+    def show(self, log: LogReader, images: list[Image]) -> list[Picture]:
+        """Give it only those of a question that the page may show."""
         for image in images:
             if image.sha256 not in self.pictures:
                 self.pictures[image.sha256] = _picture(image, ImageStore(log.folder))

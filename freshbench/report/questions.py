@@ -16,7 +16,7 @@ from freshbench.report.contests import Contest, shareable
 from freshbench.report.pictures import Gallery, Picture
 from freshbench.results.rows import Row, rows
 from freshbench.results.transcript import ShownTurn, message_text, reply_text, shown_turns
-from protocol.images import has_images
+from suites.identity import images_of
 
 _CHARACTERS_SHOWN = 2000
 # What matters in a tool's result may stand anywhere in it.
@@ -163,15 +163,15 @@ def _add_replies(
         if not (examples := _examples(grid, one.row)):
             continue
         replies -= len(examples)
-        log, prompt = grid.log(examples[0][0]), examples[0][1].question.prompt
-        if has_images(prompt) and (with_images := with_images - 1) < 0:
+        log, images = grid.log(examples[0][0]), images_of(examples[0][1].question)
+        if images and (with_images := with_images - 1) < 0:
             continue
         for column, case in examples:
             entrant = contest.entrants[column]
             (row,) = rows(entrant.run.log, entrant.run.summary, [case], include_private=include_private)
             one.replies.append(_reply(entrant.name, case, row))
         one.left_out = sum(cell.state != "unasked" for cell in one.row.cells) - len(dict(examples))
-        one.pictures = gallery.show(log, prompt) if one.prompts else []
+        one.pictures = gallery.show(log, images) if one.prompts else []
         text_bytes -= _bytes(one)
 
 

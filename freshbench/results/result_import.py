@@ -33,6 +33,7 @@ from freshbench.targets.routes import split_url
 from protocol import records
 from protocol.answers import Failure, FailureKind, Judgement, Response
 from protocol.errors import FreshBenchError
+from protocol.images import PART_TYPE
 from protocol.plan import AGENT, OUTSIDE, Harness, Pace, Plan, Sampling, Target, Wording
 from protocol.questions import Average, Likeness, Question, Selection, SuiteInfo
 from protocol.scorecard import Scorecard
@@ -88,11 +89,24 @@ class _FileResult(_FileCase, kw_only=True):
     transcript: list[Message] | None = None
 
 
+class _TextPart(Struct, tag_field="type", tag="text"):
+    text: str
+
+
+class _ImagePart(Struct, tag_field="type", tag=PART_TYPE):
+    """In the order in which a worker looks for its fields, whatever the file's."""
+
+    sha256: str
+    format: str
+    width: int
+    height: int
+
+
 class _FileMessage(Struct, omit_defaults=True):
     """What the model was told. Where its text was left out, a hash stands for it."""
 
     role: Literal["tool", "user"]
-    content: str | None
+    content: str | list[_TextPart | _ImagePart] | None
     hash: str | None = None
 
 

@@ -61,7 +61,7 @@ def _lines(reply: Message, told: list[Message]) -> Iterator[tuple[str, str]]:
             yield "Call", call_text(call)
         if result:
             yield "Result", _or_why_not(result["content"])
-    yield from (("User", _or_why_not(one["content"])) for one in told if one["role"] != "tool")
+    yield from (("User", _or_why_not(one["content"] and message_text(one))) for one in told if one["role"] != "tool")
 
 
 def _figures(reply: Message) -> Iterator[str]:

@@ -15,8 +15,9 @@ from protocol.errors import FreshBenchError
 from protocol.plan import AGENT, Budget, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
-from protocol.tokens import rough_prompt_tokens
+from protocol.tokens import image_tokens, rough_prompt_tokens
 from suites.graders import is_conversation, load_grader
+from suites.identity import follow_up_images
 from suites.wording import worded
 
 # How long a reply will be cannot be known. This stands in where nothing caps it.
@@ -93,6 +94,9 @@ class PromptTokens:
         turns = load_grader(question.grader).likely_turns() if is_conversation(question.grader) else 1
         self.requests += turns
         resent = _ASSUMED_TURN_TOKENS * turns * (turns - 1) // 2
+        # A follow-up's images go with each request from there on.
+        for left, images in enumerate(reversed(later := follow_up_images(question.grader)), 1):
+            resent += sum(map(image_tokens, images)) * turns * left // (len(later) + 1)
         own = [turns * rough_prompt_tokens(worded(question, wording).prompt) + resent for wording in self.by_wording]
         for wording, tokens in zip(self.by_wording, own, strict=True):
             self.by_wording[wording] += tokens

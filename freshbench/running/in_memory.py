@@ -44,6 +44,7 @@ def _frame_rows(frame: Any) -> Iterator[dict[str, Any]]:
 
 def _lines(data: Any, folder: Path) -> Iterator[str]:
     """Images that the rows hold are saved in `folder`."""
+    from suites.catalogue.case_images import put_images
     from suites.catalogue.cases import written_case
     from suites.graders.values.json_values import write_json
     from suites.tables.cells import cell, cell_json, embedded_images
@@ -55,8 +56,7 @@ def _lines(data: Any, folder: Path) -> Iterator[str]:
 
     for row in _frame_rows(data) if hasattr(data, "dtypes") and hasattr(data, "columns") else data:
         if isinstance(row, Case):
-            images = {"images": json.loads(cell_json(saved(row.images)))} if row.images else {}
-            yield write_json(written_case(row) | images)
+            yield write_json(put_images(row, written_case(row), lambda images: json.loads(cell_json(saved(images)))))
         elif isinstance(row, Mapping):
             yield cell_json(saved(dict(row)))
         else:

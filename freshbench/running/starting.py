@@ -28,12 +28,12 @@ from freshbench.targets.resolving import consented, new_targets
 from freshbench.targets.served import ServedModels
 from freshbench.targets.vision import check_take_images
 from protocol.errors import FreshBenchError
-from protocol.images import has_images
 from protocol.plan import Credentials, MinAccuracy, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
 from suites.catalogue.discovery import is_scorecard
 from suites.catalogue.sources import benchmarks_among, check_harness, check_method, fresh_seed_of, read_suites
+from suites.identity import images_of
 from suites.wording import WordingCheck
 
 
@@ -173,7 +173,7 @@ def planned(
         nonlocal seen_images
         check_wording(question)
         check_conversation(question)
-        if not seen_images and (seen_images := has_images(question.prompt)):
+        if not seen_images and (seen_images := bool(images_of(question))):
             check_take_images(targets, request.targets, question.id)
         keep(held(question) if request.fidelity else question)
         if reuse:

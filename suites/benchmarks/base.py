@@ -32,7 +32,7 @@ class Case:
     tools: Sequence[Mapping[str, Any]] = ()
     # Laid over the benchmark's own.
     grader: GraderOptions | None = None
-    # Each a text, or a mapping with a `prompt` and its `grader` or `expected`.
+    # Each a text, or a mapping with a `prompt`, any `images`, and its `grader` or `expected`.
     follow_ups: Sequence[str | Mapping[str, Any]] = ()
     max_turns: int | None = None
     # Shared by cases that are not independent, such as variants of one problem. Intervals allow for it.

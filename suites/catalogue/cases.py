@@ -11,6 +11,7 @@ from msgspec import ValidationError, convert, structs, to_builtins
 from protocol.errors import FreshBenchError
 from protocol.questions import Average, ScorerSource, Selection
 from suites.benchmarks.base import Benchmark, Case
+from suites.catalogue.case_images import put_images, without_images
 from suites.catalogue.drawing import DrawnCases
 from suites.catalogue.plugins import argument_of, file_of, running, scorer_of
 from suites.catalogue.registry import is_built_in
@@ -137,9 +138,7 @@ def _guarded(drawing: DrawnCases, path: str) -> Iterator[Case]:
 def _nodes(cases: Iterable[Case], scorer: ScorerSource | None) -> Iterator[tuple[Any, None]]:
     for case in cases:
         try:
-            node = _node(written_case(case))
-            if case.images:
-                node["images"] = node_of(cell(case.images))
+            node = put_images(case, _node(written_case(case)), lambda images: node_of(cell(images)))
             yield _scored(node, case, scorer) if scorer and case.grader is None else node, None
         except Invalid as invalid:
             yield invalid, None
@@ -154,9 +153,7 @@ def _scored(node: dict[str, Any], case: Case, scorer: ScorerSource) -> ScorerCas
 
 
 def _fields(case: Case) -> dict[str, Any]:
-    """JSON cannot hold images, so they are left to the caller."""
-    fields = {name: value for name, value in vars(case).items() if name != "images"}
-    return {name: value for name, value in fields.items() if value or name not in _ONLY_IF_SET}
+    return {name: value for name, value in without_images(case).items() if value or name not in _ONLY_IF_SET}
 
 
 def written_case(case: object) -> dict[str, Any]:

@@ -7,8 +7,10 @@ from collections.abc import Iterable, Iterator
 
 from protocol.questions import Selection
 from suites.benchmarks.base import Case
+from suites.catalogue.case_images import put_images, without_images
 from suites.generators.base import DEFAULT_LIMIT, LEVELS, Generator, level_of
 from suites.parsing.nodes import refusal
+from suites.tables.cells import cell
 
 # After so many in a row, a generator is taken to have no more of what is wanted.
 _MOST_UNWANTED = 150
@@ -38,7 +40,9 @@ class DrawnCases:
         taken = unwanted = repeats = 0
         for number in self._numbers():
             case = self._generator.case(number)
-            sent = case.system, case.prompt, case.tools, case.follow_ups
+            # As a cell, an image's bytes are named by their hash.
+            fields = put_images(case, without_images(case), cell)
+            sent = [fields.get(name) for name in ("system", "prompt", "images", "tools", "follow_ups")]
             asked = hashlib.blake2b(repr(sent).encode(), digest_size=16).digest()
             if asked in seen:
                 if (repeats := repeats + 1) == _MOST_REPEATS:

@@ -4,7 +4,6 @@ Every problem is reported at once, by file, line and question, and no message qu
 """
 
 import contextlib
-import copy
 import functools
 import gc
 import os
@@ -215,9 +214,8 @@ class Loader:
             written = node.id
             read = node, {"id": node.id, "category": node.category, "asked": prompt_hash(node).hex()}
         else:
-            if isinstance(node, dict) and "images" in node:
-                node = copy.copy(node)
-                node["images"] = self._images.find(node["images"])
+            if isinstance(node, dict) and ("images" in node or "follow_ups" in node):
+                node = self._images.with_found(node)
             read = reader.read(node, found)
             written = _written_id(node)
         if read and type(node) is ScorerCase:

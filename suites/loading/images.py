@@ -1,5 +1,6 @@
 """Finds the images that a question names, and refuses those that a provider would."""
 
+import copy
 import io
 import os
 import re
@@ -35,26 +36,42 @@ class ImageFinder:
 
     def __init__(self, folder: Path | None, *, confined: bool = True, saved: Path | None = None) -> None:
         self._folder, self._confined, self._saved = folder, confined, saved
-        self._files: dict[str, tuple[FoundImage, int]] = {}
+        self._files: dict[str, FoundImage] = {}
 
-    def find(self, node: Any) -> FoundImages | Invalid:
-        """What stands in for a question's `images`."""
+    def with_found(self, question: dict[str, Any]) -> dict[str, Any]:
+        """With what is found in place of its `images` and its follow-ups'. The last request holds them all."""
+        so_far: list[FoundImage] = []
+
+        def found(node: Any) -> Any:
+            if isinstance(node, dict) and "images" in node:
+                node = copy.copy(node)
+                node["images"] = self._find(node["images"], so_far)
+            return node
+
+        question = found(question)
+        if isinstance(later := question.get("follow_ups"), list):
+            question, later = copy.copy(question), copy.copy(later)
+            later[:] = map(found, later)
+            question["follow_ups"] = later
+        return question
+
+    def _find(self, node: Any, so_far: list[FoundImage]) -> FoundImages | Invalid:
         if type(node) is Invalid:
             return node
         try:
-            if len(entries := _entries(node)) > MAX_IMAGES:
+            if len(so_far) + len(entries := _entries(node)) > MAX_IMAGES:
                 raise refusal(f"are past the limit of {MAX_IMAGES} for one question. Leave some out.")
-            found, room = FoundImages(), MAX_MB * 10**6
+            found, room = FoundImages(), MAX_MB * 10**6 - sum(image.size for image in so_far)
             for entry in entries:
-                image, size = self._named(entry)
-                if (room := room - size) < 0:
+                found.append(image := self._named(entry))
+                if (room := room - image.size) < 0:
                     raise refusal(f"are past the limit of {MAX_MB} MB for one question. Scale them down.")
-                found.append(image)
         except Invalid as invalid:
             return invalid
+        so_far += found
         return found
 
-    def _named(self, entry: str) -> tuple[FoundImage, int]:
+    def _named(self, entry: str) -> FoundImage:
         try:
             if isinstance(entry, EmbeddedImage):
                 return _checked(entry.data)
@@ -115,13 +132,13 @@ def _read(path: Path) -> bytes:
         raise refusal(f"cannot be read ({error.strerror}). Check the path and its permissions.") from None
 
 
-def _checked(data: bytes, path: Path | None = None) -> tuple[FoundImage, int]:
+def _checked(data: bytes, path: Path | None = None) -> FoundImage:
     if len(data) > MAX_MB * 10**6:
         raise refusal(f"is past the limit of {MAX_MB} MB. Scale it down.")
     if not (kind := format_of(data)):
         raise refusal(_UNSUPPORTED)
     image = Image(hash_of(data), kind, *_size(data, kind))
-    return FoundImage(image, ImageSource(os.fsencode(path)) if path else ImageSource(data=data)), len(data)
+    return FoundImage(image, ImageSource(os.fsencode(path)) if path else ImageSource(data=data), len(data))
 
 
 def _size(data: bytes, kind: str) -> tuple[int, int]:

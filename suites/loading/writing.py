@@ -3,15 +3,16 @@
 import json
 import os
 import re
+from itertools import islice
 from pathlib import Path
 
 from msgspec import Raw, structs
 from msgspec.json import Decoder, decode, encode
 
-from protocol.images import PART, images_in
+from protocol.images import PART
 from protocol.questions import Question
 from suites.graders.base import normalize
-from suites.identity import SUITE_CONVERSATION
+from suites.identity import SUITE_CONVERSATION, follow_up_images, images_of
 from suites.loading.yaml_text import block_yaml
 from suites.parsing.json_nodes import read_json_node
 
@@ -36,12 +37,25 @@ def jsonl_question(question: Question) -> str:
 
 def _with_data_urls(question: Question) -> Question:
     """Its images are embedded under their key, so that the file can go anywhere."""
-    urls = [
+    urls = (
         image.data_url(source.data or Path(os.fsdecode(source.path)).read_bytes())
-        for image, source in zip(images_in(question.prompt), question.image_sources, strict=False)
+        for image, source in zip(images_of(question), question.image_sources, strict=False)
+    )
+    rest, count = re.subn(f"{PART.pattern},?", "", question.prompt[:-1])
+    if count:
+        rest = rest.replace('"content":[]', '"content":""')
+        question = structs.replace(question, prompt=f'{rest}, "images": {json.dumps(list(islice(urls, count)))}}}')
+    if not (later := follow_up_images(question.grader)):
+        return question
+    options = _decode_object(question.grader)
+    follow_ups = decode(options["follow_ups"], type=list[dict[str, Raw]])
+    written = [
+        each | {"prompt": decode(each["prompt"])[-1]["text"], "images": list(islice(urls, len(images)))}
+        if images
+        else each
+        for each, images in zip(follow_ups, later, strict=True)
     ]
-    rest = re.sub(f"{PART.pattern},?", "", question.prompt[:-1]).replace('"content":[]', '"content":""')
-    return structs.replace(question, prompt=f'{rest}, "images": {json.dumps(urls)}}}')
+    return structs.replace(question, grader=encode(options | {"follow_ups": written}).decode())
 
 
 def _conversation(question: Question) -> str:

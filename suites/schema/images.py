@@ -10,6 +10,7 @@ from suites.parsing.nodes import refusal
 class FoundImage(NamedTuple):
     image: Image
     source: ImageSource
+    size: int
 
 
 class FoundImages(list[FoundImage]):
@@ -20,20 +21,24 @@ class FoundImages(list[FoundImage]):
 
 def _read_images(node: Any) -> FoundImages:
     if type(node) is not FoundImages:
-        raise refusal("belongs to a question. Move it there.")
+        raise refusal("belongs to a question or a follow-up. Move it there.")
     return node
 
 
 Images = Annotated[str | tuple[str, ...], _read_images]
 
 
+def after_images(content: str | list[Any], images: FoundImages) -> list[Any]:
+    """They go before a message's text, where models read them best."""
+    if isinstance(content, str):
+        content = [{"type": "text", "text": content}] if content else []
+    return [*(found.image.part for found in images), *content]
+
+
 def with_images(messages: list[dict[str, Any]], images: FoundImages) -> list[dict[str, Any]] | None:
-    """They go before the text of the last user message, where models read them best. None if there is no such."""
+    """They go in the last user message. None if there is no such."""
     place = next((place for place in reversed(range(len(messages))) if messages[place]["role"] == "user"), None)
     if place is None:
         return None
-    content = messages[place]["content"]
-    if isinstance(content, str):
-        content = [{"type": "text", "text": content}] if content else []
-    message = messages[place] | {"content": [*(found.image.part for found in images), *content]}
+    message = messages[place] | {"content": after_images(messages[place]["content"], images)}
     return [*messages[:place], message, *messages[place + 1 :]]

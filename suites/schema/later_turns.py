@@ -11,6 +11,7 @@ from suites.graders.base import normalize
 from suites.parsing.nodes import Problem, line_of, refusal
 from suites.schema.fields import read_text, reader, record
 from suites.schema.grader_options import WrittenAnswer, WrittenGrader
+from suites.schema.images import Images
 
 MOST_TURNS = 200
 # The default, for the prompt and for each follow-up.
@@ -25,6 +26,7 @@ def _read_words(node: Any) -> str:
 
 class _FollowUp(Struct):
     prompt: Annotated[str, _read_words]
+    images: Images | None = None
     grader: WrittenGrader | None = None
     expected: WrittenAnswer = None
 
@@ -32,7 +34,7 @@ class _FollowUp(Struct):
 def _read_follow_up(node: Any) -> dict[str, Any]:
     if isinstance(node, dict):
         return record(_FollowUp).read(node)
-    return {"prompt": _read_words(node), "grader": None, "expected": None}
+    return {"prompt": _read_words(node), "images": None, "grader": None, "expected": None}
 
 
 def _read_limit(node: Any) -> int:

@@ -26,7 +26,7 @@ from suites.schema.grader_options import (
     leaves,
     read_grader,
 )
-from suites.schema.images import Images, with_images
+from suites.schema.images import Images, after_images, with_images
 from suites.schema.later_turns import FollowUp, MaxTurns, conversation_options, take_results
 from suites.schema.likely_mistakes import cannot_fail, likely_mistakes, result_mistakes
 
@@ -196,8 +196,8 @@ def read_question(
     tags, cluster, metadata = tuple(fields["tags"]), written["cluster"], written["metadata"] or ""
     is_row = type(node.get("metadata")) is MetadataText
     question = Question(fields["id"], fields["category"], prompt, grader, tags, cluster, None, metadata, is_row)
-    if images:
-        question = structs.replace(question, image_sources=tuple(found.source for found in images))
+    if sources := [found.source for each in (written, *follow_ups) for found in each["images"] or ()]:
+        question = structs.replace(question, image_sources=tuple(sources))
     return question, fields
 
 
@@ -253,8 +253,9 @@ def _follow_up(
     def placed(found: list[Problem]) -> list[Problem]:
         return [each._replace(line=each.line or line_of(node), path=("follow_ups", *each.path)) for each in found]
 
+    prompt = after_images(written["prompt"], written["images"]) if written["images"] else written["prompt"]
     if not _is_graded(written):
-        return {"prompt": written["prompt"]}
+        return {"prompt": prompt}
     try:
         options, grader = read_grader(written["grader"] or {}, written["expected"], defaults["grader"])
     except Invalid as invalid:
@@ -263,7 +264,7 @@ def _follow_up(
     own: dict[str, Any] = fields | {"grader": options, "messages": [], "tool_choice": None}
     problems += placed(checks.faults(own, node))
     mistakes += placed([each for each in checks.mistakes(own, grader, node) if each.path[:1] == ("grader",)])
-    return {"prompt": written["prompt"], "grader": options}
+    return {"prompt": prompt, "grader": options}
 
 
 def id_of_prompt(prompt: str) -> str:

@@ -280,7 +280,11 @@ def _digest(filled: dict[str, Any], keys: tuple[str, ...], *more: Any) -> bytes:
 def _later_prompts(node: dict[str, Any]) -> list[Any]:
     follow_ups = node.get("follow_ups", [])
     listed = follow_ups if isinstance(follow_ups, list) else [follow_ups]
-    return [each.get("prompt") if isinstance(each, dict) else each for each in listed]
+    return [_shown_by(each) if isinstance(each, dict) else each for each in listed]
+
+
+def _shown_by(follow_up: dict[str, Any]) -> Any:
+    return [follow_up.get("prompt"), follow_up["images"]] if "images" in follow_up else follow_up.get("prompt")
 
 
 def _filled_mapping(node: dict[str, Any], fills: dict[str, _Fill]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from msgspec import json
 
@@ -25,7 +25,11 @@ _BLOCK_BYTES = 4 << 20
 
 
 def prompt_texts(question: Question) -> Iterator[str]:
-    for message in json.decode(question.prompt)["messages"] if question.prompt else ():
+    return _texts(json.decode(question.prompt)["messages"] if question.prompt else [])
+
+
+def _texts(messages: list[dict[str, Any]]) -> Iterator[str]:
+    for message in messages:
         content = message.get("content") or ()
         yield from [content] if isinstance(content, str) else (part["text"] for part in content if "text" in part)
 
@@ -35,7 +39,7 @@ def reply_texts(response: Response) -> list[str]:
 
 
 def told_texts(messages: str) -> list[str]:
-    return [message["content"] or "" for message in json.decode(messages)]
+    return list(_texts(json.decode(messages)))
 
 
 def folded(text: str) -> bytes:

@@ -7,7 +7,7 @@ import functools
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from msgspec import json, structs
+from msgspec import Raw, json, structs
 
 from protocol.answers import CUT_BEFORE_ANSWER, Judgement, Response, ToolCall
 from suites.graders.base import MALFORMED, excerpt, normalize
@@ -67,7 +67,7 @@ def tool_messages(results: Iterable[str]) -> str:
     return write_json([{"role": "tool", "content": result} for result in results])
 
 
-def user_message(content: str) -> str:
+def user_message(content: str | Raw) -> str:
     """`Turn.messages`, from the user's next words."""
     return write_json([{"role": "user", "content": content}])
 

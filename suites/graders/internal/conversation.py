@@ -31,7 +31,8 @@ class Result(Struct, frozen=True, kw_only=True):
 
 
 class FollowUp(Struct, frozen=True):
-    prompt: str
+    # A message's content: text, or parts where it has images.
+    prompt: Raw
     grader: Raw = _NOT_GIVEN
 
 
@@ -167,7 +168,7 @@ class Conversation(Grader, frozen=True, tag="conversation"):
 class _FollowUpContext(Context):
     """Its question is the follow-up."""
 
-    def __init__(self, whole: Context, prompt: str) -> None:
+    def __init__(self, whole: Context, prompt: Raw) -> None:
         self._whole, self._prompt = whole, prompt
 
     def question(self) -> Question:

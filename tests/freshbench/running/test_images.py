@@ -13,7 +13,7 @@ import pytest
 
 from freshbench.simulator import Reply, Simulator, error
 from protocol.images import hash_of
-from tests.providers import scripted
+from tests.providers import MESSAGE, OLLAMA_REPLY, completion, response, said, scripted
 
 COLOURS = {"red": (255, 0, 0), "blue": (0, 0, 255)}
 NO_VISION = "image input is not supported - hint: if this is unexpected, you may need to provide the mmproj"
@@ -106,11 +106,26 @@ def test_a_target_of_text_is_refused_before_the_run(project, suite):
     for target in (("--config", "cat.yaml"), ("-m", "python/app.py:answer")):
         refused = project("run", suite, *target)
         assert "takes only text, and the question 'q0' has images" in refused.err and refused.code
+    assert "the question 'q' has images" in project("run", showing_later(project, "red"), "--config", "cat.yaml").err
+
+
+def test_an_estimate_counts_a_follow_ups_images_in_each_request_that_has_them(project):
+    def tokens(*later):
+        suite = project.write(
+            "s.json", json.dumps({"questions": [{"prompt": "A", "expected": 1, "follow_ups": later}]})
+        )
+        return project.run(server.url, suite, "--dry-run").data["targets"][0]["prompt_tokens"]
+
+    project.write("red.png", drawn("red"))
+    shown = {"prompt": "B", "images": "red.png"}
+    with Simulator(seer) as server:
+        assert [tokens(*later) - tokens("B", "B") for later in ((shown, "B"), ("B", shown))] == [2 * 4, 4]
 
 
 def test_each_provider_gets_its_own_form_in_every_turn(project):
     PIL.Image.open(io.BytesIO(drawn("red"))).save(project.folder / "red.webp", lossless=True)
-    question = {"prompt": "Colour?", "images": ["red.webp"], "expected": "red", "follow_ups": [{"prompt": "Sure?"}]}
+    later = [{"prompt": "And this?", "images": ["red.webp"], "expected": "red"}]
+    question = {"prompt": "Colour?", "images": ["red.webp"], "follow_ups": later}
     suite = project.write("one.yaml", json.dumps({"questions": [question]}))
     with Simulator(lambda _: Reply("red")) as server:
         assert project.run(server.url, suite).code == 0
@@ -125,30 +140,86 @@ def test_each_provider_gets_its_own_form_in_every_turn(project):
         "responses": {"type": "input_image", "image_url": f"data:image/png;base64,{png}", "detail": "auto"},
         "ollama": {"images": [png]},
     }
-    with scripted(lambda sent: (400, b"{}") if sent.body else (404, b"")) as server:
+    replies = {
+        "messages": MESSAGE | {"content": [{"type": "text", "text": "red"}], "stop_reason": "end_turn"},
+        "completions": completion() | {"choices": [{"message": {"content": "red"}, "finish_reason": "stop"}]},
+        "responses": response(said("red")),
+        "chat": OLLAMA_REPLY | {"message": {"content": "red"}},
+    }
+    with scripted(lambda sent: replies[sent.path.rpartition("/")[2]] if sent.body else (404, b"")) as server:
         target = {"model": "m", "base_url": server.url, "delay": 0, "key_variable": "TEST_KEY"}
         targets = [target | {"name": name, "provider": name} for name in forms]
         project.write("all.yaml", json.dumps({"targets": targets}))
-        ended = project("run", suite, "--config", "all.yaml", "--allow-remote", env={"TEST_KEY": "k" * 20})
+        key = {"TEST_KEY": "k" * 20}
+        ended = project("run", suite, "--config", "all.yaml", "--allow-remote", "--no-stream", env=key)
     bodies = [json.dumps(sent.body) for sent in server.requests if sent.body]
-    assert all(any(json.dumps(form)[1:-1] in body for body in bodies) for form in forms.values()), (ended, bodies)
+    for form in forms.values():
+        assert {body.count(json.dumps(form)[1:-1]) for body in bodies} == {0, 1, 2}, (ended, bodies)
+
+
+def showing_later(project, second):
+    for name in COLOURS:
+        project.write(f"{name}.png", drawn(name))
+    shown = ("red", second, "red")
+    later = [{"prompt": f"Colour {n}?", "images": [f"{name}.png"], "expected": name} for n, name in enumerate(shown)]
+    return project.write("s.json", json.dumps({"questions": [{"id": "q", "prompt": "Ready?", "follow_ups": later}]}))
+
+
+def test_a_follow_ups_images_are_sent_from_its_turn_on_and_an_edited_one_is_asked_again(project):
+    def verdict():
+        return project.cases()["q"]["verdict"]
+
+    suite = showing_later(project, "blue")
+    with Simulator(lambda request: seer(request) if request.turn > 1 else Reply("Yes.")) as server:
+        ended = project.run(server.url, suite, "-o", "own.json", "--include-private")
+        assert [json.dumps(one.body).count("data:image/png") for one in server.requests] == [0, 1, 2, 3]
+        assert verdict() == "pass" and len(list(stored(project, ended).iterdir())) == 2
+        short = hash_of(drawn("blue"))[:8]
+        assert f"(image {short}.png, 56×30)" in project("inspect", "latest", "--case", "q", "--include-private").out
+        project("report", "latest", "-o", "own.html", "--include-private")
+        assert (project.folder / "own.html").read_text().count("data:image/webp") == 2
+        project("report", "latest", "-o", "open.html")
+        project.run(server.url, suite, "--reuse", "latest", "-o", "open.json")
+        shared = (project.folder / "open.html").read_text() + (project.folder / "open.json").read_text()
+        assert short not in shared and "data:image" not in shared
+        assert project("replay", "latest", "--json").data["changed"] == 0
+
+        shutil.rmtree(project.folder / "results")
+        suite = showing_later(project, "red")
+        own = json.loads((project.folder / "own.json").read_text())
+        project.write("sorted.json", json.dumps(own, sort_keys=True))
+        for source in ("open.json", "sorted.json"):
+            before = len(server.requests)
+            assert project.run(server.url, suite, "--reuse", source).code == 0 and verdict() == "pass"
+            asked = [(one.turn, json.dumps(one.body).count("data:image/png")) for one in server.requests[before:]]
+            assert asked == [(3, 2), (4, 3)]
+        project("regrade", "own.json", suite)
+        assert verdict() == "unresolved"
+        # With no suite named, the images come from the run.
+        (project.folder / "red.png").unlink()
+        project("regrade", "latest")
+        assert project("resume").code == 0 and verdict() == "pass"
+        assert [one.turn for one in server.requests[-3:]] == [4, 3, 4]
 
 
 def test_python_gives_paths_bytes_and_pillow_images_and_a_function_gets_them(project, suite):
     code = """if True:
         import base64, io, pathlib, PIL.Image, freshbench
         def answer(messages):
-            data = base64.b64decode(messages[0]["content"][0]["image_url"]["url"].partition(",")[2])
+            data = base64.b64decode(messages[-1]["content"][0]["image_url"]["url"].partition(",")[2])
             return "red" if PIL.Image.open(io.BytesIO(data)).getpixel((0, 0))[0] else "blue"
         blue = pathlib.Path("pictures/blue.png")
         given = [str(blue), blue.absolute(), blue.read_bytes(), PIL.Image.open(blue)]
         cases = [freshbench.Case(f"Colour {n}?", "blue", images=[one]) for n, one in enumerate(given)]
         rows = [{"prompt": "Colour?", "images": "pictures/red.png", "expected": "red"}]
+        later = [{"prompt": "And this?", "images": [PIL.Image.open(blue)], "expected": "blue"}]
+        cases += [freshbench.Case("First?", "red", images=["pictures/red.png"], follow_ups=later)]
+        rows += [{"prompt": "Second?", "images": "pictures/red.png", "follow_ups": later}]
         print(*(case["verdict"] for case in freshbench.run(cases + rows, answer).cases()))
         try:
-            freshbench.run(cases, lambda prompt: prompt)
+            freshbench.run(cases[:1], lambda prompt: prompt)
         except freshbench.FreshBenchError as error:
             print("pass" if "takes only text" in str(error) else error)
     """
     ended = subprocess.run([sys.executable, "-c", code], cwd=project.folder, env=project.env, capture_output=True)
-    assert ended.stdout.split() == [b"pass"] * 6, ended.stderr.decode()
+    assert ended.stdout.split() == [b"pass"] * 8, ended.stderr.decode()

@@ -12,7 +12,7 @@ from protocol.images import hash_of, images_in
 from protocol.questions import Selection
 from protocol.tokens import rough_prompt_tokens
 from suites.catalogue.sources import read_suites
-from suites.identity import likeness, question_hash
+from suites.identity import images_of, likeness, prompt_hash, question_hash
 from suites.loading.writing import jsonl_question
 
 
@@ -129,6 +129,66 @@ def test_a_template_draws_its_images_and_is_written_out_with_them(tmp_path):
     (written := tmp_path / "out.jsonl").write_text("".join(map(jsonl_question, questions)))
     assert base64.b64encode(drawn()).decode() in written.read_text()
     assert list(map(question_hash, load(written)[0])) == list(map(question_hash, questions))
+
+
+def test_a_follow_up_has_images_under_the_questions_own_rules(tmp_path):
+    (folder := tmp_path / "suite").mkdir()
+    (tmp_path / "out.png").write_bytes(drawn())
+    (folder / "large.png").write_bytes(drawn() + bytes(11 * 10**6))
+    (folder / "ok.png").write_bytes(drawn())
+
+    def later(first, second):
+        return load(asking(folder, first, follow_ups=["Sure?", {"prompt": "And this?", "images": second}]))[0][0]
+
+    refusals = {
+        "cannot be read": ([], "gone.png"),
+        "own folder": ([], "../out.png"),
+        "20 MB": ("large.png", "large.png"),
+        "limit of 100": (["ok.png"] * 60, ["ok.png"] * 41),
+    }
+    for words, images in refusals.items():
+        with pytest.raises(FreshBenchError, match=f"line 2, question q: `follow_ups.*images` .*{words}"):
+            later(*images)
+    one, other = later([], "ok.png"), later([], "large.png")
+    assert prompt_hash(one) == prompt_hash(other) and question_hash(one) != question_hash(other)
+
+
+@pytest.mark.parametrize("first", [[], ["2.png"]])
+def test_a_template_draws_a_follow_ups_images_and_is_written_out_with_them(tmp_path, first):
+    for seed in range(3):
+        (tmp_path / f"{seed}.png").write_bytes(drawn(seed=seed))
+    later = ["Sure?", {"prompt": "And this?", "images": ["{{ n }}.png"], "expected": "{{ n }}"}]
+    questions, _ = load(asking(tmp_path, first, variables={"n": [0, 1]}, count=2, follow_ups=later))
+    assert {images_of(one)[-1].sha256 for one in questions} == {hash_of(drawn(seed=seed)) for seed in (0, 1)}
+    (written := tmp_path / "out.jsonl").write_text("".join(map(jsonl_question, questions)))
+    assert list(map(question_hash, load(written)[0])) == list(map(question_hash, questions))
+
+
+def test_a_follow_up_takes_its_image_from_a_column(tmp_path):
+    import polars
+
+    (tmp_path / "a.png").write_bytes(drawn())
+    polars.DataFrame({"photo": [drawn(seed=1)], "path": ["a.png|a.png"]}).write_parquet(tmp_path / "t.parquet")
+    later = [{"prompt": "This?", "images": "{{ photo }}"}, {"prompt": "These?", "images": "{{ path }}"}]
+    suite = {"data": "t.parquet", "question": {"prompt": "Ready?", "expected": "yes", "follow_ups": later}}
+    (path := tmp_path / "suite.yaml").write_text(json.dumps(suite))
+    (question,), _ = load(path)
+    assert [image.sha256 for image in images_of(question)] == [hash_of(drawn(seed=seed)) for seed in (1, 0, 0)]
+
+
+@pytest.mark.parametrize("where", ["images=[picture]", "follow_ups=[{'prompt': 'This?', 'images': [picture]}]"])
+def test_a_generators_questions_may_differ_only_in_their_images(tmp_path, where):
+    (path := tmp_path / "shades.py").write_text(f"""import PIL.Image
+from suites.benchmarks.base import Case
+from suites.generators.base import Generator
+class Shades(Generator):
+    name, category, summary, grader = "shades", "seeing", "Greys", "exact"
+    def make(self, dice, level):
+        picture = PIL.Image.new("L", (8, 8), dice.between(0, 5))
+        return Case("How dark?", "very", {where})
+""")
+    questions, _ = load(path, limit=6)
+    assert len({image for one in questions for image in images_of(one)}) == 6
 
 
 def test_a_benchmark_of_ones_own_gives_paths_and_bytes(tmp_path):
