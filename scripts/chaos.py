@@ -16,12 +16,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
-from itertools import count
 from pathlib import Path
 from random import Random
+from threading import Lock
 
 import psutil
 
@@ -37,6 +38,7 @@ _VICTIMS = {"actor": 14, "supervisor": 2, "tree": 2}
 _MOST_CALM_RESUMES = 3
 
 _CONCURRENCY, _REPLICAS = 4, 2
+_IN_FLIGHT = _CONCURRENCY * _REPLICAS
 _TURNS = 4
 
 # A model, a question's number, and how many replies came before.
@@ -61,27 +63,58 @@ def wait_until(condition: Callable[[], object], seconds: float) -> bool:
     return True
 
 
+def repeats_by_kill(books: Sequence[tuple[Turn, bool]], kills: Sequence[int], in_flight: int) -> list[int]:
+    """How many answers each kill made the run buy again. None may cost more than can be in flight.
+
+    `books` has each request's turn and whether it was answered, and `kills` the number of requests before each kill.
+    """
+    costs, bought = [0] * len(kills), dict[Turn, int]()
+    lost: list[tuple[int, int]] = []
+    for serial, (turn, answered) in enumerate(books):
+        if turn in bought:
+            lost.append((bought.pop(turn), serial))
+        if answered:
+            bought[turn] = serial
+    for first, again in sorted(lost):
+        after = bisect_right(kills, first)
+        # What was on its way at a kill is among the first that the server sees after it.
+        stragglers = range(bisect_right(kills, first - in_flight), after)
+        suspects = [*stragglers, *range(after, bisect_right(kills, again))[:1]]
+        require(suspects, "an answer was bought again with no kill between")
+        with_room = [kill for kill in suspects if costs[kill] < in_flight]
+        require(with_room, f"kill {suspects[-1] + 1} cost more answers than can have been in flight")
+        costs[with_room[0]] += 1
+    return costs
+
+
 class Endpoint:
-    """Puts a receipt in each reply, and keeps the receipt of the last request for each turn."""
+    """Keeps books of its requests, and puts in each reply a receipt with its place in them."""
 
     def __init__(self, random: Random, fault_share: float) -> None:
-        self._random, self._fault_share, self._serials = random, fault_share, count()
+        self._random, self._fault_share, self._lock = random, fault_share, Lock()
+        self.books: list[tuple[Turn, bool]] = []
         self.last_receipts: dict[Turn, str] = {}
-        self.answered = Counter[Turn]()
+        self.answered: set[Turn] = set()
         # The receipts that came back in the history of a later turn.
         self.returned: set[tuple[Turn, str]] = set()
-        self.requests = 0
+
+    @property
+    def requests(self) -> int:
+        return len(self.books)
 
     def respond(self, request: Request) -> Reply | Raw:
         left, right = map(int, re.findall(r"\d+", request.question))
         turn = request.model, left, request.turn - 1
-        receipt = self.last_receipts[turn] = f"receipt-{next(self._serials)}"
-        self.requests += 1
+        faulty = self._random.random() < self._fault_share
+        # Each replica has a thread.
+        with self._lock:
+            receipt = self.last_receipts[turn] = f"receipt-{self.requests}"
+            self.books.append((turn, not faulty))
         calls = (call for message in request.body["messages"] for call in message.get("tool_calls") or ())
         for number, call in enumerate(calls):
             self.returned.add(((request.model, left, number), json.loads(call["function"]["arguments"])["receipt"]))
         answer = f"The answer is {left + right + (left % _MODELS[request.model] == 0)}"
-        if self._random.random() < self._fault_share:
+        if faulty:
             faults: list[Reply | Raw] = [
                 error(500, "Broken."),
                 error(503, "Loading."),
@@ -90,7 +123,7 @@ class Endpoint:
                 Reply(answer, receipt, cut=True),
             ]
             return self._random.choice(faults)
-        self.answered[turn] += 1
+        self.answered.add(turn)
         # The padding makes the result files slow enough to be hit.
         reasoning = f"{receipt} {'x' * 8000}"
         looks_up = "tools" in request.body and len(request.results) < 2
@@ -123,7 +156,8 @@ class Round:
         self.folder = Path(tempfile.mkdtemp(prefix="chaos-")).resolve()
         self._random, self._tally = random, tally
         self._turns = (questions + conversations * (_TURNS - 1)) * len(_MODELS)
-        self._kills_before = tally["kills"]
+        # How many requests had come at each kill, be it ours or the supervisor's.
+        self._kills: list[int] = []
         self._results, self._temporary = self.folder / "results", self.folder / "tmp"
         self._endpoint = Endpoint(Random(random.random()), 0.0 if calm else 0.08)
         self._replicas = [Simulator(self._endpoint.respond) for _ in range(_REPLICAS)]
@@ -228,6 +262,7 @@ class Round:
             time.sleep(random.uniform(0, 0.2))
         if fate < 0.003 and kind == "actor":
             self._tally["stops left for the supervisor to notice"] += 1
+            self._kills.append(self._endpoint.requests)
             noticed = wait_until(lambda: process.poll() is not None or not victims[0].is_running(), _PATIENCE_S)
             require(noticed, "a frozen actor is never replaced")
         elif fate < 0.15:
@@ -237,11 +272,15 @@ class Round:
                 # A frozen child cannot see its supervisor go.
                 self._send([random.choice(actors)], psutil.Process.suspend)
                 time.sleep(0.02)
+            self._kills.append(self._endpoint.requests)
             self._send(victims[::-1], psutil.Process.kill)
             moment = "in the final write" if writing else "in start-up" if starting else "in mid-run"
             self._tally.update(["kills", f"kills of the {kind}", f"kills {moment}"])
             if kind != "actor":
                 process.wait()
+                # Its children may go on asking until they notice.
+                wait_until(lambda: not self._survivors(), 10)
+                self._kills[-1] = self._endpoint.requests
 
     @staticmethod
     def _send(victims: list[psutil.Process], act: Callable[[psutil.Process], None]) -> None:
@@ -271,10 +310,11 @@ class Round:
         require(
             self._endpoint.returned <= self._stored.items(), "a conversation went on from a turn that is not stored"
         )
-        again = sum(times - 1 for turn, times in self._endpoint.answered.items() if turn not in self._witnesses)
-        in_flight = (self._tally["kills"] - self._kills_before) * _CONCURRENCY * _REPLICAS
-        require(again <= in_flight, "more replies were bought twice than can have been in flight")
-        self._tally["answers bought twice"] += again
+        books = [(turn, answered and turn not in self._witnesses) for turn, answered in self._endpoint.books]
+        costs = repeats_by_kill(books, self._kills, _IN_FLIGHT)
+        self._tally["answers bought twice"] += sum(costs)
+        self._tally["most for one kill"] = max([self._tally["most for one kill"], *costs])
+        self._tally["turns asked as witnesses"] += len(self._witnesses)
         left = [*self._temporary.iterdir(), *self._results.glob(".*.tmp"), *self._results.glob("runs/*/live.json")]
         require(not left, f"files are left: {left}")
         require(len(list(self._results.glob("runs/*/data.mdb"))) == 1, "a run that never began is left")
