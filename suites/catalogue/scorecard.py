@@ -10,7 +10,7 @@ from protocol.questions import Selection
 SCORECARD = "scorecard"
 FRESH_AREA = f"{SCORECARD}/fresh"
 # Raise it when any of its questions or verdicts change, as they do with the version of anything in it.
-VERSION = "2"
+VERSION = "3"
 PER_AREA = 60
 
 

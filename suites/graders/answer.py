@@ -11,6 +11,7 @@ LONGEST_ANSWER = 500
 
 
 class Answer(Grader, frozen=True, tag="answer"):
+    version: ClassVar[int] = 2
     tightening: ClassVar[str] = "Remove the accepted answers that are part of a wrong one, or use `one_of`."
 
     expected: Texts

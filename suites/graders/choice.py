@@ -6,12 +6,12 @@ from typing import ClassVar
 from msgspec import structs
 
 from protocol.answers import Judgement, Response
-from suites.graders.base import BadOption, Context, Grader, Letter, Trial
+from suites.graders.base import BadOption, Context, Grader, Letter, Trial, unparsed
 from suites.graders.values import wrong
 
 
 class Choice(Grader, frozen=True, tag="choice"):
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
 
     expected: Letter
     # Later letters are left unread, since they are more often units and unknowns.
@@ -23,7 +23,7 @@ class Choice(Grader, frozen=True, tag="choice"):
             raise BadOption("expected", advice)
 
     def grade(self, response: Response, context: Context) -> Judgement:
-        return self._with_options(self._judge(response), context)
+        return self._with_options(self._judge(response, context), context)
 
     def unread(self, judgement: Judgement, context: Context) -> Judgement:
         return self._with_options(judgement, context)
@@ -33,11 +33,19 @@ class Choice(Grader, frozen=True, tag="choice"):
 
         return structs.replace(judgement, options=options_offered(context.question().prompt, self.expected))
 
-    def _judge(self, response: Response) -> Judgement:
+    def _judge(self, response: Response, context: Context) -> Judgement:
+        from suites.graders.extraction.alphabets import in_latin
         from suites.graders.extraction.final import final_answer, no_final_answer
         from suites.graders.extraction.letters import letters_up_to
+        from suites.graders.extraction.offered import offer_in
 
-        letter = final_answer(response, letters_up_to(max(self.last_letter, "J")))
+        last = max(self.last_letter, "J")
+        spare = min(chr(ord(last) + 1), "Z")
+        latin = in_latin(response.content, offer_in(context.question().prompt), unknown=spare)
+        if latin.count(spare) <= response.content.count(spare):
+            letter = final_answer(structs.replace(response, content=latin), letters_up_to(last))
+        elif (letter := final_answer(structs.replace(response, content=latin), letters_up_to(spare))) == spare:
+            return unparsed(response, "the reply's letter may mean either of two options; ask for a Latin letter")
         if letter is None:
             return no_final_answer(response, "the reply settles on no letter; ask for a last line `Answer: <letter>`")
         if letter == self.expected:

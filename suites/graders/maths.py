@@ -14,7 +14,7 @@ LONGEST_FORMULA = 1000
 
 
 class Math(Grader, frozen=True, tag="math"):
-    version: ClassVar[int] = 2
+    version: ClassVar[int] = 3
     tightening: ClassVar[str] = "Give `expected` as one value in LaTeX, and ask for the answer in \\boxed{}."
 
     expected: str

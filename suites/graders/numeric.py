@@ -15,7 +15,7 @@ _ENDING = 2000
 
 
 class Numeric(Grader, frozen=True, tag="numeric"):
-    version: ClassVar[int] = 3
+    version: ClassVar[int] = 4
 
     expected: Decimal
     tolerance: Decimal = Decimal(0)

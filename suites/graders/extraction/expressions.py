@@ -1,5 +1,6 @@
 """Tells when a number is only a part of an expression, as the 2 of `2 pi` is."""
 
+import math
 import re
 
 from suites.graders.extraction.languages import any_of, joining
@@ -32,26 +33,26 @@ _BEFORE = (
     r"(?:[±∓≤≥≠]|\+/-|\\(?:pm|[lgn]eq?|[lg]t)|(?<![\w</])[a-z] ?[<>]=?) ?",
     rf"(?<!no )(?<!not )(?<![a-z])(?i:{any_of('bounds')})(?: or equal to)? ?",
 )
-# A value in two parts: what follows the first number, and what follows the second.
+# A value in two parts: what follows the first number, what follows the second, and how many of those make one.
 _IN_TWO_PARTS = (
-    ("years?", "months?"),
-    ("weeks?", "days?"),
-    ("days?", "hours?"),
-    ("h|hrs?|hours?|horas?|heures?|stunden?|час|часа|часов|小时|時間|시간", r"m|mins?|minut\w++|минут\w?|分|분"),
-    ("mins?|minutes?", "s|secs?|seconds?"),
-    ("'|ft|foot|feet", r"in|inch|inches|(?<=\d)(?:\"|\Z)"),
-    ("lbs?|pounds?", "oz|ounces?|pence"),
-    ("kg|kilograms?", "g|grams?"),
-    ("m|meters?|metres?", "cm|centimet\\w++"),
-    ("dollars?|euros?|and", "cents?"),
-    ("r|rem|remainder|(?:with |and |\\()(?:a )?remainder(?: of)?", ""),
+    ("years?", "months?", 12),
+    ("weeks?", "days?", 7),
+    ("days?", "hours?", 24),
+    ("h|hrs?|hours?|horas?|heures?|stunden?|час|часа|часов|小时|時間|시간", r"m|mins?|minut\w++|минут\w?|分|분", 60),
+    ("mins?|minutes?", "s|secs?|seconds?", 60),
+    ("'|ft|foot|feet", r"in|inch|inches|(?<=\d)(?:\"|\Z)", 12),
+    ("lbs?|pounds?", "oz|ounces?", 16),
+    ("pounds?", "pence", 100),
+    ("kg|kilograms?", "g|grams?", 1000),
+    ("m|meters?|metres?", "cm|centimet\\w++", 100),
+    ("dollars?|euros?|and", "cents?", 100),
+    ("r|rem|remainder|(?:with |and |\\()(?:a )?remainder(?: of)?", "", math.inf),
 )
-_SECOND_PART = rf",?(?: {joining('both')})? ?\d++ ?"
-_PAIRS = "|".join(f"(?:{first}){_SECOND_PART}(?:{second})" for first, second in _IN_TWO_PARTS)
+_SECOND_PART = rf",?(?: {joining('both')})? ?(\d++) ?"
+_PAIRS = "|".join(f"(?:{first}){_SECOND_PART}(?:{second})" for first, second, _ in _IN_TWO_PARTS)
+_RATE = r" (?:a|per|each|every|daily|weekly|monthly)\b|/[a-z]"
 # Also `<5`, which only its end tells from the wrapper `<5>`.
-_AROUND = re.compile(
-    rf"\d ?(?:{_PAIRS})(?!(?<=[a-z])[a-z]| (?:a|per|each)\b)|(?<![^ ])[<>]=?\d[\d.,]*+(?!>)", re.IGNORECASE
-)
+_AROUND = re.compile(rf"\d ?(?:{_PAIRS})(?!(?<=[a-z])[a-z]|{_RATE})|(?<![^ ])[<>]=?\d[\d.,]*+(?!>)", re.IGNORECASE)
 _CONTINUES = re.compile("|".join(_AFTER))
 _CONTINUED = re.compile(rf"(?:{'|'.join(_BEFORE)})\Z")
 _REACH = 32
@@ -67,7 +68,15 @@ def is_operand(text: str, start: int, end: int) -> bool:
     near = max(0, start - _REACH)
     if _CONTINUES.match(text, end) or _CONTINUED.search(text, near, start):
         return True
-    return any(each.start() < end and start < each.end() for each in _AROUND.finditer(text, near, end + _REACH))
+    around = _AROUND.finditer(text, near, end + _REACH)
+    return any(each.start() < end and start < each.end() and not _are_two_values(each) for each in around)
+
+
+def _are_two_values(parts: re.Match[str]) -> bool:
+    """In "3 days, 24 hours in total" the hours are too many to be what is left over of a day."""
+    if not (row := parts.lastindex) or not parts.string.endswith(", ", 0, parts.start(row)):
+        return False
+    return float(parts[row]) >= _IN_TWO_PARTS[row - 1][2]
 
 
 def with_factorials_in_words(reply: str) -> str:

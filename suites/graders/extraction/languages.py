@@ -20,6 +20,7 @@ class Language(NamedTuple):
     doubts: str = ""  # what disowns the rest of its clause
     denies: str = ""  # what denies the answer after it
     denied: str = ""  # what denies the answer before it
+    declines: str = ""  # what says that there is no answer, also as the start of a word
     but: str = ""  # what leads from a denied answer to the right one
     corrects: str = ""  # what heads a correction
     therefore: str = ""  # what opens a conclusion
@@ -65,11 +66,12 @@ LANGUAGES = (
         "الإجابة|الاجابة|الجواب", "هي|هو", "أو|او", "و", option="الخيار", modifiers="الصحيحة|الصحيح|النهائية|النهائي",
         denies="ليس|ليست", supposing="لو|إذا", scales="ألف 3|آلاف 3|مليون 6", but="بل|وإنما", corrects="تصحيح",
         therefore="إذن|لذلك", bounds="أقل من|أكثر من",
+        declines="لا توجد معلومات كافية|المعلومات غير كافية|لا يمكن تحديد",
     ),
     Language(  # Bengali
         "উত্তর", "হলো|হল|হচ্ছে|হবে|_", "বা|অথবা|কিংবা", "এবং|ও", option="বিকল্প|অপশন", modifiers="টি", wrong="ভুল",
         is_right="সঠিক", denied="নয়|ভুল", supposing="যদি", scales="হাজার 3|লাখ 5|লক্ষ 5|কোটি 7", but="বরং|নয়,",
-        corrects="সংশোধন", therefore="অতএব|সুতরাং",
+        corrects="সংশোধন", therefore="অতএব|সুতরাং", declines="পর্যাপ্ত তথ্য নেই|নির্ণয় করা সম্ভব নয়",
     ),
     Language(  # Chinese
         "答案|答|正确选项|正確選項|最佳选项", "是|为|為|选|選|就是|应该是|應該是|应是|应为|应该为|应选|会是|将是",
@@ -77,12 +79,13 @@ LANGUAGES = (
         is_right="正确|正確|是正确|是正確|是对的", wrong="错误|错误的|錯誤|錯誤的|不|不能|不应|不应该|不可",
         doubts="不认为|不認為|是否|误以为|不确定", denies="不是|并非|並非|并不是|不为|不应该是", until="到|至",
         supposing="如果|假如|若|要是|假设|否则", but="而是|, 是|应该是", corrects="更正|纠正", therefore="所以|因此",
-        bounds="小于|大于|少于|多于",
+        bounds="小于|大于|少于|多于", declines="信息不足|条件不足|資訊不足|没有足够的信息|无法确定|無法確定|无法计算",
     ),
     Language(  # Dutch
         "antwoord", "is|luidt", "of", "en", option="optie", wrong="foute|verkeerde", denies="niet", supposing="als",
         because="omdat|want", scales="miljoen 6", comma_signs="het|een|dus|zijn|heeft|antwoord", but="maar",
         corrects="correctie", therefore="dus", bounds="minder dan|meer dan",
+        declines="niet genoeg informatie|onvoldoende informatie",
     ),
     Language(  # French
         "réponse|bonne option|bon choix", "est|serait|sera", "ou|ou bien|et/ou", "et", option="la|l'option|le choix",
@@ -91,6 +94,7 @@ LANGUAGES = (
         supposing="si|s'il|sinon", because="car|parce|puisque", during="en|pour|pendant|après|sur|les",
         scales="mille 3|millions 6|milliards 9", until="à", comma_signs="est|donc|les|des|une|pour|réponse",
         but="mais|c'est", therefore="donc|ainsi", bounds="moins de|inférieur à|supérieur à",
+        declines="pas assez d'information|pas suffisamment d'information|impossible de déterminer",
     ),
     Language(  # German
         "antwort|endergebnis|richtige option|richtige lösung", "ist|lautet|wäre|beträgt", "oder|bzw.|und/oder",
@@ -100,43 +104,56 @@ LANGUAGES = (
         during="für|nach|pro|bei|von", scales="tausend 3|millionen 6|milliarden 9",
         comma_signs="der|das|ist|und|für|sind|beträgt|antwort", but="sondern", corrects="korrektur",
         therefore="also|daher|somit", bounds="weniger als|mehr als",
+        declines="nicht genug information|nicht genügend information|nicht bestimmen",
+    ),
+    Language(  # Greek
+        "απάντηση|σωστή επιλογή", "είναι", "ή", "και", option="η|το|επιλογή", wrong="λάθος|λανθασμένη",
+        denies="δεν είναι|όχι", supposing="αν|εάν", because="επειδή|γιατί|διότι", but="αλλά", corrects="διόρθωση",
+        therefore="άρα|επομένως", bounds="λιγότερο από|περισσότερο από", comma_signs="είναι|και|το|απάντηση",
+        declines="δεν υπάρχουν αρκετές πληροφορίες",
     ),
     Language(  # Hindi
         "उत्तर|जवाब|सही विकल्प", "है|होगा|_", "या|अथवा", "और|तथा", option="विकल्प", is_right="सही है", wrong="गलत",
         denied="नहीं|गलत", supposing="यदि|अगर", scales="हज़ार 3|हजार 3|लाख 5|करोड़ 7", but="बल्कि|नहीं,",
-        corrects="सुधार", therefore="इसलिए|अतः",
+        corrects="सुधार", therefore="इसलिए|अतः", declines="पर्याप्त जानकारी नहीं",
     ),
     Language(  # Indonesian
         "jawaban|jawabannya", "adalah|ialah|yaitu", "atau", "dan", option="pilihan|opsi",
         modifiers="yang|benar|tepat|paling|akhir", denies="bukan|bukanlah", supposing="jika|kalau", because="karena",
         scales="ribu 3|juta 6", comma_signs="adalah|yang|jadi|dengan|jawaban", but="melainkan|tetapi|tapi",
         corrects="koreksi", therefore="jadi", bounds="kurang dari|lebih dari",
+        declines="tidak cukup informasi|tidak dapat ditentukan",
     ),
     Language(  # Italian
         "risposta", "è|sarebbe", "o|oppure", "e|ed", option="la|l'opzione", modifiers="corretta|giusta|esatta|finale",
         is_right="è corretta", denies="non|non può essere", supposing="se", because="perché|poiché",
         scales="mila 3|milioni 6", comma_signs="è|quindi|della|sono|risposta", but="ma|bensì", corrects="correzione",
         therefore="quindi|pertanto", bounds="meno di|più di",
+        declines="non ci sono abbastanza informazioni|non è possibile determinare",
     ),
     Language(  # Japanese
         "答え|正解|解答|回答|正答|正しい選択肢", "は", "または|又は|か|もしくは|あるいは", "と|および|及び",
         option="選択肢", is_right="が正解|が正しい", wrong="不|誤った",
         denied="ではありません|ではない|ではなく|じゃない", because="です", until="から",
         supposing="もし|仮に|なら|場合", but="ではなく", corrects="訂正", therefore="したがって|よって",
+        declines="情報が不足|情報が足りません|判断できません",
     ),
     Language(  # Korean
         "정답|답|답변", "은|는", "또는|혹은|이나|나", "와|과|및|그리고", option="선택지|보기", wrong="오|틀린",
         is_right="가 정답|이 정답", denied="가 아닙|이 아닙|가 아니|이 아니", because="입니다",
         supposing="만약|만일|라면|다면", but="아니라|아니고", corrects="정정", therefore="따라서|그러므로",
+        declines="정보가 부족|알 수 없",
     ),
     Language(  # Persian
         "پاسخ|جواب", "_", "یا", "و", option="گزینه", modifiers="صحیح|درست|نهایی", denied="نیست", supposing="اگر",
         but="بلکه", corrects="اصلاح", therefore="بنابراین", bounds="کمتر از|بیشتر از",
+        declines="اطلاعات کافی نیست|اطلاعات کافی وجود ندارد",
     ),
     Language(  # Polish
         "odpowiedź|odpowiedzią", "to|jest|brzmi", "lub|albo", "i|oraz", option="opcja", wrong="błędna", denies="nie",
         supposing="gdyby|jeśli", because="ponieważ|bo", comma_signs="jest|więc|się|wynosi|odpowiedź",
         but="ale|lecz|tylko", corrects="poprawka", therefore="zatem|więc", bounds="mniej niż|więcej niż",
+        declines="za mało informacji|nie można określić",
     ),
     Language(  # Portuguese
         "resposta|alternativa correta|opção correta", "é|seria|será", "ou", "e", modifiers="correta|certa|final",
@@ -144,6 +161,7 @@ LANGUAGES = (
         denies="não|não pode ser", supposing="se|caso", because="porque|pois", scales="mil 3|milhões 6",
         comma_signs="é|portanto|são|uma|resposta", but="mas|mas sim|e sim", corrects="correção",
         therefore="portanto|logo", bounds="menos de|mais de",
+        declines="não há informações suficientes|não é possível determinar",
     ),
     Language(  # Russian
         "ответ|правильный вариант|верный вариант", "это|будет|равен|был бы|_", "или|либо", "и", option="вариант",
@@ -151,6 +169,7 @@ LANGUAGES = (
         supposing="если|иначе", during="за|через|для|после|из", scales="тысяч 3|тысячи 3|миллиона 6|миллионов 6",
         comma_signs="на|что|это|составляет|итак|образом|ответ", but="а", corrects="исправление|поправка",
         therefore="итак|значит|таким образом", bounds="менее|более",
+        declines="недостаточно информации|недостаточно данных|невозможно определить",
     ),
     Language(  # Spanish
         "respuesta|opción correcta", "es|sería|será", "o|u|y/o|o bien", "y|e", modifiers="correcta|final",
@@ -159,35 +178,39 @@ LANGUAGES = (
         during="en|para|durante|los|las", scales="mil 3|millón 6|millones 6",
         comma_signs="el|los|las|por|tiene|entonces|respuesta", but="sino|, es", corrects="corrección",
         therefore="por lo tanto|entonces", bounds="menos de|más de",
+        declines="no hay suficiente información|no se puede determinar",
     ),
     Language(  # Swahili
         "jibu", "ni|litakuwa|lingekuwa", "au|ama", "na", option="chaguo", modifiers="sahihi|la mwisho",
         is_right="ni sahihi", denies="si|sio|siyo", supposing="kama|ikiwa|iwapo", because="kwa", during="kwa|baada ya",
-        but="bali", corrects="marekebisho", therefore="kwa hivyo|kwa hiyo",
+        but="bali", corrects="marekebisho", therefore="kwa hivyo|kwa hiyo", declines="hakuna taarifa za kutosha",
     ),
     Language(  # Telugu
         "సమాధానం|జవాబు", "_", "లేదా", "మరియు", option="ఎంపిక", wrong="తప్పు", denied="కాదు|తప్పు", supposing="ఒకవేళ",
-        scales="వేలు 3|లక్షలు 5", but="కాదు,", corrects="సవరణ", therefore="కాబట్టి",
+        scales="వేలు 3|లక్షలు 5", but="కాదు,", corrects="సవరణ", therefore="కాబట్టి", declines="తగినంత సమాచారం లేదు",
     ),
     Language(  # Thai
         "คำตอบ|ตอบ", "คือ|เป็น|จะเป็น|ก็คือ|_", "หรือ", "และ|กับ", option="ข้อ|ตัวเลือก",
         modifiers="ที่ถูกต้อง|ที่ถูก|สุดท้าย", denies="ไม่ใช่", supposing="ถ้า|หาก", during="ใน|เวลา",
         scales="พัน 3|หมื่น 4|แสน 5|ล้าน 6", but="แต่", corrects="แก้ไข", therefore="ดังนั้น",
+        declines="ข้อมูลไม่เพียงพอ",
     ),
     Language(  # Turkish
         "cevap|yanıt|doğru seçenek", "_", "veya|ya da", "ve", wrong="yanlış", denied="değil|değildir|yanlış",
         supposing="eğer|olsaydı", because="çünkü|seçeneği|seçeneğidir|şıkkı|şıkkıdır", scales="milyon 6",
         comma_signs="için|toplam|olarak|cevap", but="değil", corrects="düzeltme", therefore="dolayısıyla|yani",
+        declines="yeterli bilgi yok|belirlenemez",
     ),
     Language(  # Ukrainian
         "відповідь", "це|буде|_", "або|чи", "і|та", option="варіант", wrong="неправильна", denies="не",
         supposing="якщо|якби", comma_signs="що|це|отже|відповідь", but="а", corrects="виправлення", therefore="отже",
-        bounds="менше ніж|більше ніж",
+        bounds="менше ніж|більше ніж", declines="недостатньо інформації|недостатньо даних|неможливо визначити",
     ),
     Language(  # Vietnamese
         "đáp án|câu trả lời|đáp số", "là|sẽ là", "hoặc|hay", "và", modifiers="đúng|cuối cùng|chính xác",
         denies="không phải", supposing="nếu", because="vì", scales="nghìn 3|triệu 6", comma_signs="là|của|vậy|đáp",
         but="mà", corrects="đính chính", therefore="vậy|do đó", bounds="ít hơn|nhiều hơn",
+        declines="không đủ thông tin|không thể xác định",
     ),
 )
 # fmt: on

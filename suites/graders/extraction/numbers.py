@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
+from suites.graders.extraction.declining import CONCLUSION, WORKING, declines_first, is_declined
 from suites.graders.extraction.expressions import is_operand, with_factorials_in_words
 from suites.graders.extraction.final import Clause, Found, Kind
 from suites.graders.extraction.languages import SCALES, any_of, either, joining
@@ -49,17 +50,6 @@ _NUMERAL = re.compile(r"[\d¼-¾⅐-⅞]")
 _BOLD = re.compile(r"\*\*([^*\n]++)\*\*")
 _PRONOUN = re.compile(r"\b(?:this|that|which|the|no|each|any|a \w{1,12}) one\b|\bone (?:of|can|could|must)\b", re.I)
 _DOUBT = re.compile(r"\?\Z|\b(?:(?:cannot|can't|unable to) (?:be )?(?:answer|determine|solve|tell)|not sure|is not \d)")
-_DECLINES = re.compile(
-    r"(?:(?:\bnot|n't)(?: \w++){0,2}? (?:enough|sufficient)|\binsufficient) (?:information|info|data|details)\b"
-    r"|\b(?:information|data)(?: \w++)? is (?:insufficient|not (?:enough|sufficient))"
-    r"|\b(?:cannot|can't|can not|unable to|impossible to|not possible to|no way to) (?:be )?(?:answer|determine|solve)",
-    re.IGNORECASE,
-)
-# Every match holds one of these, which are found many times as fast.
-_DECLINES_CUES = ("enough", "suff", "answer", "determ", "solve")
-_VENTURES = re.compile(r"\b(?:assum|suppos|guess|estimat|actually\b|wait\b|if\b)|\*\*\$?\d", re.IGNORECASE)
-_WORKING = re.compile(r"= ?\$?\d")
-_CONCLUSION = re.compile(rf"\W{{0,8}}(?:(?i:{any_of('therefore')})|Step\b)")
 _ANNOUNCES_WORKING = re.compile(
     r"(?:(?:find|to get|(?:work|figure) out|calculate|compute|determine) the|step.by.step|detailed|worked) "
     r"(?:final )?answer\W*+\Z|\n1\. \Z",
@@ -76,6 +66,9 @@ _UNSPACED = re.compile(UNSPACED)
 def _stated(clause: Clause) -> Found[Ratio] | None:
     text = _with_digits(clause.text)
     first = next(_affirmed(text), None)
+    if (first is None or first.start()) and declines_first(text, first.start() if first else len(text)):
+        # It withdraws what was stated before, unless the reply goes on to work something out.
+        return None if WORKING.search(clause.rest) else Found(None, len(text))
     if first is None:
         return None
     lead = text[: first.start()]
@@ -104,7 +97,7 @@ def _heads_working(clause: Clause, value: Ratio | None, has_lead: bool, opens_wo
         return False
     # One sum that does not use the value is a remark on it.
     goes_on = len(later) > 1 or value in map(_value, _QUANTITY.finditer(later[0]))
-    if opens_working and goes_on and any(map(_WORKING.search, later)):
+    if opens_working and goes_on and any(map(WORKING.search, later)):
         return True
     if _ANNOUNCES_WORKING.search(clause.before) and len(clause.text.split()) > 2:
         return goes_on or has_lead
@@ -112,7 +105,7 @@ def _heads_working(clause: Clause, value: Ratio | None, has_lead: bool, opens_wo
         return False
     bold = _in_bold(clause.reply)
     ends_in_bold = value not in bold and not bold.isdisjoint(map(_value, _affirmed(later[-1])))
-    signs = goes_on, _CONCLUSION.match(later[-1]), _WORKING.search(later[-1])
+    signs = goes_on, CONCLUSION.match(later[-1]), WORKING.search(later[-1])
     return ends_in_bold or sum(map(bool, signs)) >= 2
 
 
@@ -128,31 +121,16 @@ def _implied(reply: str) -> Ratio | None:
             continue
         sentence = without_fraction_signs(plain(sentences[place]))
         if _QUANTITY.search(sentence):
-            if _is_declined(sentences, place):
+            if is_declined(sentences, place):
                 return None
             bold = [text for text in map(plain, _BOLD.findall(sentences[place])) if _QUANTITY.search(text)]
             if len(bold) == 1 and not bold[0].endswith(":") and not _is_qualified(sentence, bold[0]):
                 sentence = without_fraction_signs(bold[0])
             return None if _DOUBT.search(sentence) else _concluded(sentence, sentences[:place])
     last = plain(" ".join(sentences[-1:]))
-    if _DOUBT.search(last) or _is_declined(sentences, len(sentences) - 1):
+    if _DOUBT.search(last) or is_declined(sentences, len(sentences) - 1):
         return None
     return _concluded(_with_digits(last), [])
-
-
-def _is_declined(sentences: list[str], place: int) -> bool:
-    """Whether the reply says that there is no answer, and so the sentence at `place` only repeats what is known."""
-    for at in reversed(range(len(sentences))):
-        cued = any(map(sentences[at].casefold().__contains__, _DECLINES_CUES))
-        if not (cued and (declines := _DECLINES.search(sentences[at]))):
-            continue
-        if at > place:
-            # After a result, it may be a remark on something else.
-            concluded = _CONCLUSION.match(sentences[place]) or _WORKING.search(sentences[place])
-            return not concluded or bool(_CONCLUSION.match(sentences[at]))
-        since = [sentences[at][declines.end() :], *sentences[at + 1 : place + 1]]
-        return not any(_WORKING.search(each) or _CONCLUSION.match(each) or _VENTURES.search(each) for each in since)
-    return False
 
 
 def _is_qualified(sentence: str, part: str) -> bool:
@@ -179,7 +157,7 @@ def _sentences(text: str) -> list[str]:
     for sentence in filter(None, map(str.strip, _SENTENCE_END.split(text))):
         if _REMARK.match(sentence):
             in_remark = has_number
-        elif in_remark and _CONCLUSION.match(sentence):
+        elif in_remark and CONCLUSION.match(sentence):
             in_remark = False
         if not in_remark:
             kept.append(sentence)
@@ -192,7 +170,7 @@ def _is_what_if(sentence: str, previous: str) -> bool:
     if (would := sentence.find(" would ")) < 0 or not _NUMERAL.search(previous):
         return False
     held = stance(sentence.lower(), would, would + len(" would"))
-    if _CONCLUSION.match(previous):
+    if CONCLUSION.match(previous):
         return held in (Stance.WHAT_IF, Stance.CONDITIONAL)
     return held is Stance.WHAT_IF and (sentence.startswith("(") or "answer would" in sentence)
 

@@ -22,6 +22,7 @@ from suites.graders.extraction.mentions import (
     statements,
 )
 from suites.graders.extraction.number_words import in_digits
+from suites.graders.extraction.peers import are_peers
 from suites.graders.values.words import STOPS, Mention, Phrases, key_of, lowered, words
 
 _ANOTHER = "the reply gives another answer"
@@ -90,7 +91,11 @@ _PART = re.compile(
 )
 _OPERAND = re.compile(r"\d(?::| ?[+*×^] ?)\Z")
 _BARE_LIST = re.compile(r"(?:(?:- )?\w++(?: \w++)?(?: and |\n))++(?:- )?\w++(?: \w++)?\.?")
-_PAIR = re.compile(r"(\w++(?: \w++){0,2}), (\w++(?: \w++){0,2})\.?")
+_ITEM = r"\w[\w'.%-]*+(?: [\w'.%-]++){0,3}?"
+_COMMA_LIST = re.compile(
+    rf"(?:(?:the|its) [\w' ]{{1,60}}? (?:is|was) |it(?:'s| is| was) )?(?P<items>{_ITEM}(?:, {_ITEM}){{1,30}})"
+    rf"(?:,? and (?P<last>{_ITEM}))?"
+)
 _OTHER_NAME = re.compile(r"\b(?:north|south|east|west|new) \Z")
 _CONCESSION = re.compile(r"\b(?:although|though|whereas|despite|even if|(?<![\w,] )while)\b[^,;.\n]*+")
 _CLAUSE_END = re.compile(r";|, (?=but |and |while |whereas |(?:al)?though )")
@@ -106,6 +111,7 @@ _AFTERTHOUGHT = re.compile(rf"{CORRECTION}|\b(?:no,? wait|wait,? no|i meant?|act
 _NOW = re.compile(r"but (?:now|today)\b")
 _PASSED_OVER = (*",.:!?", "the")
 _NEAR = 60
+_LONGEST_LIST = 400
 
 
 class Reading(NamedTuple):
@@ -181,15 +187,23 @@ class _Reply:
         # With a capital it is a name: "Cyrus or Alexander the Great".
         return bool(found and f" {found['modal'] or found['verb']} " in self._content)
 
-    def is_two_answers(self) -> bool:
-        """`Lima, Cusco` may be an address, unless both are numbers or the question sets one against the other."""
-        if len(self.mentions) != 1 or not (pair := _PAIR.fullmatch(self.text)):
+    def lists_answers(self, start: int, end: int) -> bool:
+        """Whether these words are just a list, with other answers beside an accepted one."""
+        said = self.text[start:end].rstrip(".!")
+        if len(said) > _LONGEST_LIST or ", " not in said or not (listed := _COMMA_LIST.fullmatch(said)):
             return False
-        if (self.mentions[0].start, self.mentions[0].end) not in (pair.span(1), pair.span(2)):
+        items = [*listed["items"].split(", "), *filter(None, [listed["last"]])]
+        named = {self.text[each.start : each.end] for each in self.mentions[:40]}
+        if any(", " in name for name in named):
             return False
-        one, other = pair.groups()
-        choices = (rf"\b{a}(?:, [\w ]{{1,25}}){{0,4}},? or {b}\b" for a, b in ((one, other), (other, one)))
-        return (one + other).isdigit() or any(re.search(choice, self._question()) for choice in choices)
+        return are_peers(items, [item for item in items if item not in named], self._content, self._question())
+
+    def opens_with_list(self) -> bool:
+        """Whether its first sentence lists answers, and no later one singles out ours."""
+        if not self.mentions or ", " not in self.text[:_LONGEST_LIST]:
+            return False
+        start, end = next(sentences(self.text), (0, 0))
+        return self.mentions[-1].end <= end and self.lists_answers(start, end)
 
     def fault(self, mention: Mention) -> str:
         text = self.text
@@ -249,13 +263,13 @@ def read_answer(response: Response, accepted: tuple[str, ...], question: Callabl
         if response.truncated and end == len(text):
             return None
         if reading := reply.reading(start, end):
-            return reading
+            return Reading(reading.text, _HEDGE) if reply.lists_answers(start, end) else reading
         is_last = len(text[end:].strip(" .\n\"'")) < 2 or text[end] in '",}<'
         if start < end and (is_last or reply.names_another(text[start:end])):
             return Reading(text[start:end], _ANOTHER)
     if response.truncated:
         return None
-    if reply.is_two_answers():
+    if reply.opens_with_list():
         return Reading(text, _HEDGE)
     if len(reply.mentions) == 1 and _BARE_LIST.fullmatch(text) and not _NO_NAME.match(text):
         listed = reply.mentions[0]

@@ -99,6 +99,12 @@ Answer: 2 hours and 30 minutes → unparsed
 It takes 2 hours and 30 minutes. → unparsed
 Answer: 2 hours 30 minutes = 150 minutes → 150
 Answer: 5 days, 8 hours a day → 5
+Answer: 5 days, 8 hours daily → 5
+3 days, 24 hours in total → 24
+Answer: 3 days, 24 hours in total → 3
+Answer: 2 hours, 120 minutes in total → 2
+Answer: 2 hours, 30 minutes in total → unparsed
+Answer: 1 day and 24 hours → unparsed
 Answer: 5 feet 6 inches → unparsed
 Answer: 3 dollars and 50 cents → unparsed
 Answer: 7 remainder 2 → unparsed
@@ -336,6 +342,7 @@ Odpowiedzią nie jest {} → , lecz {}
 A resposta não é {} → , mas sim {}
 Ответ не {} → , а {}
 La respuesta no es {} → , sino {}
+Η απάντηση δεν είναι {} →  αλλά {}
 Jibu si {} → , bali ni {}
 సమాధానం {} కాదు → , {}
 คำตอบไม่ใช่ {} →  แต่เป็น {}

@@ -42,6 +42,13 @@ RIGHT = [
     ("Lima", "The country is Peru. Its capital is Lima.|Sure! The capital is Lima.|Cusco. Wait, it's Lima."),
     ("Lima", "Cusco or Lima? Let me think.\nAnswer: Lima|Peru is in South America. Lima is its capital."),
     ("Lima", "I think that Lima is the capital.|Thanks. It's Lima."),
+    ("Ottawa", "Ottawa, Ontario|Ottawa, Ontario, Canada|Ottawa, of course, yes|Yes, Ottawa, Ontario|Ottawa, Ottawa"),
+    ("Anfield", "Anfield, Liverpool, Merseyside, England|Anfield, Liverpool, U.K.|Anfield, Liverpool, 1892"),
+    ("Georgia", "Atlanta, Georgia|Georgia, USA|Tbilisi, Georgia|Georgia, Europe"),
+    ("Lima", "Lima, Lima Province, Peru|Lima, obviously|Answer: Lima, Peru"),
+    ("Texas", "It is Texas, after Alaska and Ohio."),
+    ("Lima", "Cusco, Lima, Puno. Of these, Lima is the capital."),
+    ("1996", "February 27, 1996"),
     ("H2O", "It is H₂O."),
     ("Bogotá", "It is Bogota."),
     ("the Beatles", "It was sung by Beatles."),
@@ -84,7 +91,12 @@ WRONG = [
     ("He", "He said that it is neon."),
     ("30 days", "30 days or 60 days|30 days, or maybe a year|30 days or a year|In 30 days, or return it in 60 days."),
     ("Cyrus", "Cyrus or Alexander the Great|Cyrus, or possibly the Medes|Cyrus, or you could say Darius"),
-    ("7", "7, 8"),
+    ("7", "7, 8|Answer: 7, 8|6, 7, 8"),
+    ("Lima", "Lima, Cusco, Puno|Answer: Cusco, Lima, Puno|The capital is Lima, Cusco and Puno.|lima, cusco, puno"),
+    ("Chile", "Chile, Bolivia|It is Italy, Chile.|Chile, Bolivia, Brazil"),
+    ("Mars", "Mars, Venus"),
+    ("30 days", "30 days, 60 days"),
+    ("Henry VIII", "Henry VII, Henry VIII"),
 ]
 
 
@@ -97,9 +109,18 @@ def test_answer(table, passes):
 def test_the_question_tells_a_runner_up_or_a_list_from_an_answer():
     assert answered("Jupiter is the largest, followed by Saturn.", "Saturn", asked="Which is second largest?").passed
     assert answered("I Don't Know Why came from Jones.", "Jones", asked="Who sang I don't know why?").passed
-    for reply in ("Lima, Cusco", "Cusco, Lima."):
-        assert not answered(reply, "Lima", asked="Is the capital Cusco or Lima?").passed
-    for asked in ("Which is in Peru: Lima or Quito?", "Lima, Peru or Quito, Ecuador?"):
+    offers = ["Cusco or Lima?", "Of Cusco and Lima, which?", "Lima, Cusco or Puno?", "Choose one: Cusco, Puno, Lima"]
+    for asked in (
+        *offers,
+        "Which?\n- Cusco\n- Puno\n- Lima",
+        "Which? A) Lima B) Puno C) Cusco",
+        "Which are? Lima/Cusco",
+    ):
+        for reply in ("Lima, Cusco", "Cusco, Lima.", "Answer: Lima, Cusco", "The capital is Lima, Cusco."):
+            assert not answered(reply, "Lima", asked=asked).passed, (asked, reply)
+    assert answered("Chile, Bolivia", "Chile", asked="Which countries border Peru?").passed
+    passage = "He flew to Lima, Peru, in May. Where did he land?"
+    for asked in ("Which is in Peru: Lima or Quito?", "Lima, Peru or Quito, Ecuador?", passage):
         assert answered("Lima, Peru", "Lima", asked=asked).passed
 
 
