@@ -6,6 +6,7 @@ breaks the load makes the level begin so again, and therefore nothing here needs
 """
 
 from collections.abc import Sequence
+from math import floor
 from random import Random
 
 from actors.scheduler.lane import Lane
@@ -13,8 +14,9 @@ from protocol import records
 from protocol.plan import Plan
 from suites.catalogue.speed_prompts import SENTENCE_WORDS, filled
 
-# Until the server has counted a prompt: the tokens of one without filler, and of a sentence of filler.
-_BARE_TOKENS, _SENTENCE_TOKENS = 110, SENTENCE_WORDS + 1
+# Until the server has counted a prompt: the tokens of one without filler, in its chat template, and of a sentence of
+# filler. They err on the high side, since a prompt that overflows is not counted.
+_BARE_TOKENS, _SENTENCE_TOKENS = 180, SENTENCE_WORDS + 2
 # Fewer tokens a word than this is no count of the whole prompt.
 _LEAST_TOKENS_A_WORD = 0.5
 # A passing 429 must not thin the load of what follows it, so a level tries its whole load again, this often.
@@ -92,5 +94,5 @@ class Sweeper:
                 self._step_s, self._next_at = (response.latency_ms or 0) / 1000 / level.concurrency, now
             sentences, words = self._sent.pop(record.case)
             if (counted := response.prompt_tokens or 0) >= words * _LEAST_TOKENS_A_WORD:
-                more = round((level.context_tokens - counted) * words / counted / SENTENCE_WORDS)
+                more = floor((level.context_tokens - counted) * words / counted / SENTENCE_WORDS)
                 self._sentences[record.case % len(self._lanes), level.context_tokens] = max(0, sentences + more)

@@ -14,12 +14,13 @@ from suites.generators.base import Generator, Level
 from suites.generators.names import NAMES
 
 _TOKENS = {"easy": 500, "hard": 2_000, "extreme": 6_000}
-# A word, a mark or a line's end is a token. An invented name is several, and a digit is one or a third of one,
-# depending on the tokenizer. The weights are fitted to lie between the two kinds.
-_PIECE = re.compile(r"[A-Za-z]+|[^\w ]")
+# Text is counted as the least thrifty tokenizers count it, so that a length is not passed. A word, a mark, a line's
+# end, a digit and the space before a number are a token each. A rare word is two, and an invented name nearly three.
+_PIECE = re.compile(r"[A-Za-z]+| (?=\d)|[^ ]")
+_RARE = re.compile("assessor|landlord|locker|payroll")
 _NAME = re.compile(r"[A-Z][a-z]{5}\b")
-_DIGIT = re.compile(r"\d")
-_TENTHS = ((_PIECE, 10), (_NAME, 16), (_DIGIT, 8))
+_TENTHS = ((_PIECE, 10), (_RARE, 10), (_NAME, 18))
+_TEMPLATE_TOKENS = 40
 _LINKS = {"easy": (0, 0), "hard": (1, 2), "extreme": (3, 4)}
 # A title, relations between people, and numbers that people have.
 _SETTINGS = (
@@ -47,7 +48,7 @@ def _tenths_of_tokens(line: str) -> int:
 
 class Retrieval(Generator):
     name = "fresh/retrieval"
-    version = "2"
+    version = "3"
     category = "grounded_comprehension"
     summary = "Find a fact, or follow a chain of them, in a long list of near misses"
 
@@ -59,12 +60,11 @@ class Retrieval(Generator):
             opening += " Where a person has several records of the same kind, only the latest year's holds."
         closing = f"{question}\n\nEnd your reply with a line of the form `Answer: <number>`."
         tokens = _TOKENS[level] if self.context_tokens is None else self.context_tokens
-        room = tokens * 10 - sum(map(_tenths_of_tokens, (opening, closing, *records)))
+        room = (tokens - _TEMPLATE_TOKENS) * 10 - sum(map(_tenths_of_tokens, (opening, closing, *records)))
         while room > 0:
             for record in register.trail().records:
-                if room > 0:
+                if (room := room - _tenths_of_tokens(record)) >= 0:
                     records.append(record)
-                    room -= _tenths_of_tokens(record)
         prompt = "\n\n".join((opening, "\n".join(dice.shuffled(records)), closing))
         return Case(prompt, answer, grader={"type": "numeric", "extract": True})
 

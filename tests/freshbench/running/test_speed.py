@@ -63,7 +63,7 @@ def test_a_sweep_of_several_targets_in_every_view(project):
     ]
     for level in found:
         assert level["requests"] == 12
-        assert level["prompt_tokens"] == pytest.approx(level["context_tokens"], abs=8)
+        assert 0 <= level["context_tokens"] - level["prompt_tokens"] <= 12
         assert level["reply_tokens"] == (2 if level["target"] == "strict" else TOKENS)
         assert 0 < level["load"] <= level["concurrency"] * 1.1
         assert level["first_token_ms"]["p50"] <= level["first_token_ms"]["p99"]

@@ -19,7 +19,7 @@ PINNED = {
     "fresh/format": "84cf55d1297c6a4e",
     "fresh/paths": "624c87ac78fa97a1",
     "fresh/programs": "b6975d5af77f0528",
-    "fresh/retrieval": "f2ada38c9d72fcf3",
+    "fresh/retrieval": "66adef6145da4653",
     "fresh/rules": "6b95597e7a63af36",
     "fresh/scheduling": "4f8c80e1d0677cf8",
     "fresh/state": "252c05338ce0d5ea",

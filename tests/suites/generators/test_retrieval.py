@@ -41,10 +41,9 @@ def solve(prompt):
 
 
 def is_about(prompt, tokens):
-    """Roughly as tokenizers go: a name in two or three pieces, and digits in threes or one at a time."""
-    fewest = len(re.findall(r"[A-Z][a-z]{2}|[A-Za-z]+|\d{1,3}|[^ ]", prompt))
-    most = len(re.findall(r"[A-Z][a-z]?|(?<=[A-Z][a-z])[a-z]{2}|[a-z]+|[^ ]", prompt))
-    return 0.7 * tokens < fewest < tokens < most < 1.25 * tokens
+    """With room for a template, by a count a little above any tokenizer's: a name in threes, a digit at a time."""
+    most = len(re.findall(r"[A-Z][a-z](?=[a-z]{4}\b)|(?<=[A-Z][a-z])[a-z]{2}|[A-Za-z]+| (?=\d)|[^ ]", prompt))
+    return 0.95 * tokens - 80 < most < 1.06 * tokens - 40
 
 
 @pytest.mark.parametrize(("level", "tokens"), [("easy", 500), ("hard", 2_000), ("extreme", 6_000)])
