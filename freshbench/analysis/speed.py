@@ -1,7 +1,7 @@
 """What a speed run has found: the figures of each level, where more load stops paying, and how two runs differ."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import groupby
+from itertools import groupby, pairwise
 from statistics import fmean, median, quantiles
 
 from msgspec import Struct
@@ -16,7 +16,7 @@ from protocol.sweep import Level
 from suites.catalogue.speed_prompts import DEPTHS, depth_of
 
 # A level whose server saw less than this share of its streams was not held.
-HELD_SHARE = 0.9
+_HELD_SHARE = 0.9
 # More load pays if it brings this much more throughput, or a quarter of its own growth where that is less.
 _WORTHWHILE_GAIN = 0.1
 
@@ -62,6 +62,14 @@ class LevelSpeed(Struct, frozen=True):
     # Tries that brought no answer, by cause.
     failures: dict[str, int]
     throttled: bool
+
+    @property
+    def held(self) -> bool:
+        return _holds(self.load, self.concurrency)
+
+
+def _holds(load: float | None, streams: int) -> bool:
+    return load is not None and load >= _HELD_SHARE * streams
 
 
 class Saturation(Struct, frozen=True):
@@ -119,9 +127,10 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
     lag_ms, lagged = _median(reply.client_lag_ms for reply in replies), client_bound(replies)
     lag_p95_ms = _percentiles(reply.client_lag_ms for reply in replies).p95
     # Where the server turned requests away, the missing load is its own doing.
-    refused = log.throttled or log.failures.total() > (1 - HELD_SHARE) * level.questions + level.concurrency
-    held = load is not None and load >= HELD_SHARE * level.concurrency
-    starved = load is not None and not held and not refused
+    refused = log.throttled or log.failures.total() > (1 - _HELD_SHARE) * level.questions + level.concurrency
+    # So is a stream that it kept waiting for a failure.
+    offered = sum(part.busy_s + part.failing_s for part in steady) / seconds if seconds > 0 else None
+    starved = offered is not None and not _holds(offered, level.concurrency) and not refused
     at_depth = {depth: [ok for number, ok in passed.items() if depth_of(number) == depth] for depth in DEPTHS}
     return LevelSpeed(
         target=target,
@@ -149,22 +158,32 @@ def level_speed(target: str, level: Level, log: LevelLog) -> LevelSpeed:
         by_depth={depth: (sum(verdicts), len(verdicts)) for depth, verdicts in at_depth.items()},
         only_reasoning=len(log.only_reasoning & measured.keys()),
         failures=dict(+log.failures),
-        throttled=log.throttled and not held,
+        throttled=log.throttled and not _holds(load, level.concurrency),
     )
 
 
 def sound(curve: Iterable[LevelSpeed]) -> list[tuple[int, float]]:
     """The concurrency and throughput of the levels that show the server under that load."""
-    held = (one for one in curve if not one.client_bound and (one.load or 0) >= HELD_SHARE * one.concurrency)
+    held = (one for one in curve if one.held and not one.client_bound)
     return [(one.concurrency, one.total_tokens_per_second) for one in held if one.total_tokens_per_second]
 
 
-def saturated_at(curve: Iterable[LevelSpeed]) -> int | None:
+def _flat_from(curve: Iterable[LevelSpeed]) -> int | None:
     points = sound(curve)
     for place, (streams, total) in enumerate(points[:-1], 1):
         if all(more / total - 1 < min(_WORTHWHILE_GAIN, (wider / streams - 1) / 4) for wider, more in points[place:]):
             return streams
     return None
+
+
+def gap_before_saturation(curve: Sequence[LevelSpeed]) -> int | None:
+    """The level just under where throughput is flat, if its load was not held. It may have been flat from there."""
+    streams = _flat_from(curve)
+    return next((one.concurrency for one, up in pairwise(curve) if up.concurrency == streams and not one.held), None)
+
+
+def saturated_at(curve: Sequence[LevelSpeed]) -> int | None:
+    return None if gap_before_saturation(curve) else _flat_from(curve)
 
 
 def measure(log: LogReader, summary: Summary | None = None) -> SpeedResult:
@@ -177,7 +196,7 @@ def measure(log: LogReader, summary: Summary | None = None) -> SpeedResult:
         for place, level in enumerate(plan.speed.levels)
     ]
     curves = groupby(levels, lambda level: (level.target, level.context_tokens))
-    saturation = [Saturation(*key, saturated_at(curve)) for key, curve in curves]
+    saturation = [Saturation(*key, saturated_at(list(curve))) for key, curve in curves]
     lengths = {target.name: target.sampling.max_tokens for target in plan.targets}
     return SpeedResult(plan.run_id, summary.status, summary.labels, levels, saturation, lengths)
 

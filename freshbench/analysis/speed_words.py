@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from freshbench.analysis.speed import HELD_SHARE, LevelSpeed, Saturation, SpeedPair, SpeedResult, sound
+from freshbench.analysis.speed import LevelSpeed, Saturation, SpeedPair, SpeedResult, gap_before_saturation, sound
 from freshbench.base.wording import percent, plural
 from freshbench.statistics.intervals import wilson_interval
 
@@ -31,6 +31,10 @@ def saturation_in_words(result: SpeedResult, of: Saturation) -> str:
     if of.concurrency:
         total = figure(dict(points)[of.concurrency])
         return f"Past {plural(of.concurrency, 'stream')} ({total} tokens a second), more load only adds waiting."
+    if gap := gap_before_saturation(curve):
+        return (
+            f"The load was not held at {plural(gap, 'stream')}, and more may only add waiting from there. Run it again."
+        )
     if len(points) < 2:
         return "It takes two reliably timed levels of --concurrency to tell where more load only adds waiting."
     advice = " Try a higher --concurrency." * (points[-1][0] == curve[-1].concurrency)
@@ -42,7 +46,7 @@ def _differ(one: float | None, other: float | None) -> bool:
 
 
 def _client_note(level: LevelSpeed) -> str:
-    short = level.load is not None and level.load < HELD_SHARE * level.concurrency
+    short = level.load is not None and not level.held
     late = f"read replies late, by {figure(level.client_lag_ms)} ms (p95 {figure(level.client_lag_p95_ms)} ms)"
     causes = [f"kept only {figure(level.load)} requests going"] * short + [late] * level.lagged
     cure = "Free some cores" + ", or lift any --rpm" * short
@@ -57,7 +61,7 @@ def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
         yield "The server's rate limit allowed fewer requests at once."
     if level.failures:
         causes = ", ".join(f"{count:,} x {cause}" for cause, count in Counter(level.failures).most_common(3))
-        short = level.load is not None and level.load < HELD_SHARE * level.concurrency and not level.client_bound
+        short = level.load is not None and not (level.held or level.client_bound)
         yield f"Tries failed ({causes}){', so the load was not held' * short}."
     if not level.requests and level.answers and not running:
         yield "The load was never steady for long enough, so nothing is timed. Run it again, or raise -n."
@@ -110,6 +114,10 @@ def notes(result: SpeedResult, of: Saturation) -> Iterator[str]:
 def pair_notes(pair: SpeedPair) -> Iterator[str]:
     if any(one.before.client_bound or one.after.client_bound for one in pair.levels):
         yield "* FreshBench was the limit, not the server, so that change may be FreshBench's own."
+    both = (level for one in pair.levels for level in (one.before, one.after))
+    if short := sorted({one.concurrency for one in both if one.requests and not (one.held or one.client_bound)}):
+        streams = ", ".join(f"{count:,}" for count in short)
+        yield f"Failures or a rate limit thinned the load at concurrency {streams}: it was not held on both sides."
     for name, noun in (("reply_tokens", "Replies"), ("prompt_tokens", "Prompts")):
         lengths = ((getattr(one.before, name), getattr(one.after, name)) for one in pair.levels)
         if unlike := next((each for each in lengths if _differ(*each)), None):

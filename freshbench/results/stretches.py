@@ -35,6 +35,8 @@ class Steady(NamedTuple):
     # Of every request, as far as it lies in those seconds.
     busy_s: float
     tokens: float
+    # What the tries that failed took of those seconds.
+    failing_s: float
 
 
 @dataclass
@@ -91,7 +93,7 @@ def read_levels(plan: Plan, entries: Iterable[records.Entry]) -> dict[tuple[int,
             level.failures[record.failure.cause] += not record.witness
             failed.add(record.case)
             if one := flying.pop(record.case, None):
-                one.failed = True
+                one.failed, one.ended_at = True, entry.at
         elif question not in level.only_reasoning:
             level.passed[question] = record.score.passed
     return found
@@ -123,4 +125,5 @@ def steady_part(stretch: list[Try], level: Level) -> Steady | None:
             # Tokens are taken to come evenly from the first to the last.
             first = min(start + (reply.time_to_first_token_ms or 0) / 1000, one.ended_at - 1e-6)
             tokens += (reply.completion_tokens or 0) * _overlap(first, one.ended_at, window) / (one.ended_at - first)
-    return Steady(measured, window[1] - window[0], busy_s, tokens)
+    failing_s = sum(_overlap(one.asked_at, one.ended_at, window) for one in stretch if one.failed)
+    return Steady(measured, window[1] - window[0], busy_s, tokens, failing_s)

@@ -1,6 +1,8 @@
 """The figures of a speed run, from the real scheduler and a server whose every time is known."""
 
 import heapq
+import json
+import re
 from random import Random
 
 import pytest
@@ -9,8 +11,8 @@ from rich.console import Console
 
 from actors.scheduler.machine import Scheduler
 from actors.store.totals import Head, TargetTotals, Totals
-from freshbench.analysis.speed import Saturation, SpeedResult, level_speed, saturated_at
-from freshbench.analysis.speed_words import notes
+from freshbench.analysis.speed import LevelChange, Saturation, SpeedPair, SpeedResult, level_speed, saturated_at
+from freshbench.analysis.speed_words import notes, pair_notes, saturation_in_words
 from freshbench.results.stretches import read_levels
 from freshbench.views.kinds.speed import _levels, _plot
 from protocol import records
@@ -38,9 +40,11 @@ def sweep(
     commit_s=0.0,
     down=(0, 0),
     fails=lambda _: False,
+    failing_s=0.001,
     lag_ms=0.5,
     admits=1000,
     busy=(0, 0),
+    count_tokens=lambda prompt: len(prompt) // 3,
 ):
     """A request takes a second, once it has one of the server's slots."""
     levels, questions = Sweep(tuple(Level(count, 500, requests) for count in streams)), Questions()
@@ -66,14 +70,14 @@ def sweep(
                 elif sum(end > now for end in free) >= admits or busy[0] < now < busy[1]:
                     at, report = now + 0.001, records.Failed(order.case, Failure("throttled", "HTTP 429"))
                 elif fails(serial):
-                    at, report = now + 0.001, records.Failed(order.case, Failure("transient", "HTTP 500"))
+                    at, report = now + failing_s, records.Failed(order.case, Failure("transient", "HTTP 500"))
                 else:
                     heapq.heapreplace(free, at)
                     reply = Response(
                         "1234",
                         finish_reason="length",
                         streamed=True,
-                        prompt_tokens=len(order.prompt) // 3,
+                        prompt_tokens=count_tokens(order.prompt),
                         completion_tokens=TOKENS,
                         latency_ms=(at - now) * 1000,
                         time_to_first_token_ms=(at - now - WRITING_S) * 1000,
@@ -119,6 +123,35 @@ def test_stray_failures_are_counted_and_their_retries_stretch_nothing():
     (level,) = sweep([8], 120, fails=lambda serial: serial % 23 == 0)
     assert level.failures["HTTP 500"] > 2
     assert level.total_tokens_per_second == pytest.approx(8 * TOKENS, rel=0.02)
+
+
+def test_a_request_that_stalled_is_not_blamed_on_the_client_and_a_comparison_says_so():
+    (sound,), (stalled,) = sweep([4], 40), sweep([4], 40, fails=lambda serial: 60 < serial < 68, failing_s=9)
+    assert stalled.load < 3.6 and not stalled.client_bound
+    assert "so the load was not held" in words([stalled])
+    assert "not held" in " ".join(pair_notes(SpeedPair("a", "b", [LevelChange(4, 500, sound, stalled)], 0)))
+
+
+def test_a_level_that_an_outage_cost_does_not_move_the_saturation():
+    curve = sweep([1, 4, 16, 32], 1, slots=4, down=(6, 9))
+    assert [level.requests for level in curve] == [1, 0, 1, 1]
+    assert saturated_at(curve) is None
+    result = SpeedResult("r", "completed", [], curve, [Saturation("m", 500, None)], {"m": TOKENS})
+    assert "not held at 4 streams" in saturation_in_words(result, result.saturation[0])
+
+
+@pytest.mark.parametrize("template_tokens", [0, 33, 38, 70])
+def test_no_prompt_is_longer_than_was_asked(template_tokens):
+    counts = []
+
+    def count_tokens(prompt):
+        """As SmolLM2 does: a word, a mark, a digit and the space before a number are one each."""
+        text = json.loads(prompt)["messages"][0]["content"]
+        counts.append(template_tokens + len(re.findall(r"[A-Za-z]+|'s| (?=\d)|[^ ]", text)))
+        return counts[-1]
+
+    (level,) = sweep([1], 3, count_tokens=count_tokens)
+    assert max(counts) <= 500 < level.prompt_tokens + 15
 
 
 @pytest.mark.parametrize("fault", [{"commit_s": 0.3}, {"lag_ms": 40}])
