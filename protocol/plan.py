@@ -221,6 +221,8 @@ class Target(Struct, frozen=True):
     full_replies: bool = False
     # Of a server that the run starts: a mark that changes whenever a model file that its command names does.
     weights: str = ""
+    # The paper protocol will need the probabilities of a prompt from it.
+    needs_echo: bool = False
 
     @property
     def urls(self) -> tuple[str, ...]:

@@ -112,7 +112,7 @@ def reuse_of(request: RunRequest, targets: Sequence[Target], settings: Settings)
 
 def _check_servers(request: RunRequest, asking: Sequence[tuple[Target, Credentials]]) -> None:
     if request.protocol == "paper":
-        paper.check_servers(asking, endings=any(each.paper == "endings" for each in benchmarks_among(request.suites)))
+        paper.check_servers(asking)
 
 
 def settle(
@@ -137,7 +137,8 @@ def checked_targets(
     # Shards must agree on a name, even while the server is down for one of them.
     asking = new_targets(request.targets, settings, (lambda _: None) if request.shard else ServedModels(settings))
     if request.protocol == "paper":
-        paper.check_settings([target for target, _ in asking])
+        endings = any(each.paper == "endings" for each in benchmarks_among(request.suites))
+        asking = paper.weighed(asking, endings=endings)
     if request.until_decided and request.shard:
         raise FreshBenchError("--until-decided needs every answer in one run. Leave out --shard.", code="usage")
     if request.until_decided and len(asking) < 2:

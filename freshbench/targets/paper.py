@@ -13,9 +13,9 @@ from protocol.plan import AGENT, Credentials, Target
 _TIMEOUT_S = 30.0
 
 
-def check_settings(targets: Sequence[Target]) -> None:
-    """What can be told without asking them."""
-    for target in targets:
+def weighed(asking: Sequence[tuple[Target, Credentials]], *, endings: bool) -> list[tuple[Target, Credentials]]:
+    """The targets as the protocol asks them. Refuses what can be told without asking them."""
+    for target, _ in asking:
         if kind := _chat_only(target):
             message = f"{target.name} is {kind}, and the paper protocol needs the probabilities of raw text."
             cure = "Give the --base-url of a server such as llama.cpp or vLLM, or leave out --protocol."
@@ -32,6 +32,7 @@ def check_settings(targets: Sequence[Target]) -> None:
         if flag := next((flag for flag, value in given.items() if value), None):
             message = f"The paper protocol fixes the prompt and draws no reply, so {flag} has no place in it."
             raise FreshBenchError(f"{message} Leave out either.", code="usage")
+    return [(structs.replace(target, needs_echo=endings), credentials) for target, credentials in asking]
 
 
 def _chat_only(target: Target) -> str | None:
@@ -41,20 +42,20 @@ def _chat_only(target: Target) -> str | None:
     return None if elsewhere or target.provider == "compatible" else f"asked by chat alone ({target.provider})"
 
 
-def check_servers(asking: Sequence[tuple[Target, Credentials]], *, endings: bool) -> None:
-    """Tries each with a text of our own. A server that the run starts is tried then."""
+def check_servers(asking: Sequence[tuple[Target, Credentials]]) -> None:
+    """Tries each with a text of our own. A server that the run starts is tried by its worker, once it is up."""
     for target, credentials in asking:
         pace = structs.replace(target.pace, timeout_s=_TIMEOUT_S)
         for url in () if target.server else target.urls:
-            run_to_end(_check(structs.replace(target, base_url=url, pace=pace), credentials, endings=endings))
+            run_to_end(_check(structs.replace(target, base_url=url, pace=pace), credentials))
 
 
-async def _check(target: Target, credentials: Credentials, *, endings: bool) -> None:
+async def _check(target: Target, credentials: Credentials) -> None:
     from actors.worker.http.client import Client
 
     client = Client(target, credentials)
     try:
-        if failure := await client.weigher.inability(endings=endings):
+        if failure := await client.weigher.inability(endings=target.needs_echo):
             raise FreshBenchError(failure.advice, code="unavailable")
     finally:
         await client.close()

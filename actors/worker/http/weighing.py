@@ -1,5 +1,6 @@
 """Gets the likelihoods of a question's options by the cheapest request that settles it. Nothing is ever guessed."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
@@ -27,8 +28,17 @@ class Weigher:
         self._target, self._request = target, request
         self._lists, self._echo = [NextToken(target, top) for top in _TOPS], Echo(target)
         self.apis: list[Api] = [*self._lists, self._echo]
+        # Any other server was tried before the run.
+        self._untried = target.server is not None
+        self._inability: Failure | None = None
+        self._trying = asyncio.Lock()
 
     async def ask(self, order: Ask) -> _Outcome:
+        async with self._trying:
+            if self._untried:
+                self._untried, self._inability = False, await self.inability(endings=self._target.needs_echo)
+        if self._inability:
+            return self._inability
         order = structs.replace(order, stream=False)
         endings = bool(read_raw(order.prompt).endings)
         outcome = await (self._request(self._echo, order) if endings else self._next_token(order))
@@ -70,7 +80,7 @@ class Weigher:
         if reason not in _LACKS:
             reason = f"{(NO_ECHO if echo else NO_PROBABILITIES).cause}: {reason}"
         able = "vLLM, or run mmlu, which needs none" if echo else "llama.cpp or vLLM"
-        cure = "Check --base-url, or serve" if failure.kind == "not_found" else "Serve"
+        cure = "Check --base-url, or serve" if failure.kind == "not_found" and not self._target.server else "Serve"
         advice = (
             f"{self._target.name} cannot be asked by the paper protocol at {self._target.base_url}: {reason}. "
             f"{cure} it with {able}. Without --protocol it is asked by chat."

@@ -35,7 +35,14 @@ class Handler(BaseHTTPRequestHandler):
             self.reply(404 if self.path == "/health" and "no-health" in quirks else 200, {})
 
     def do_POST(self):
-        prompt = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]["content"]
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if "prompt" in body:
+            note("raw", prompt=body["prompt"])
+            logprobs = {"top_logprobs": [{" A": -1, " C": -2}]} if "lists" in quirks else None
+            choice = {"text": " A", "logprobs": logprobs, "finish_reason": "length"}
+            self.reply(*((404, {}) if "chat-only" in quirks else (200, {"choices": [choice]})))
+            return
+        prompt = body["messages"][-1]["content"]
         left, right = map(int, re.findall(r"\d+", prompt))
         note("asked", left=left)
         while left > 2 and Path("hold").exists():

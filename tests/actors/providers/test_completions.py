@@ -3,6 +3,7 @@
 import asyncio
 import json
 import re
+import shlex
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -17,6 +18,7 @@ from protocol.plan import Credentials, Target
 from suites.catalogue.registry import registry
 from suites.graders import grade
 from suites.graders.base import NoVerdict
+from tests.actors.keeper.records import events, stand_in
 from tests.harness import wait_for
 
 LETTERS = [" A", " B", " C", " D"]
@@ -26,7 +28,7 @@ def ranked(text):
     """ "Below N" puts N other tokens before the letters. A bare A, which is no option, comes before them too."""
     others = int(found[1]) if (found := re.search(r"Below (\d+)", text)) else 0
     tokens = ["A", *map(str, range(others)), " C", *map(str, range(-30, 0)), " A", " B", " D"]
-    return {token: -1 - place / 8 for place, token in enumerate(tokens)}
+    return {token: -3 - place / 8 for place, token in enumerate(tokens)}
 
 
 def llama_cpp(body):
@@ -110,7 +112,7 @@ def ask(answer, text, **options):
 def test_one_listed_letter_settles_it_and_the_others_stay_unknown(answer):
     response, asked = ask(answer, "Answer:", next_tokens=LETTERS)
     assert asked == [{"model": "m", "temperature": 0, "max_tokens": 1, "logprobs": 20, "prompt": "Answer:"}]
-    assert (response.content, response.likelihoods) == ("C", (None, None, -1.125, None))
+    assert (response.content, response.likelihoods) == ("C", (None, None, -3.125, None))
     assert not response.truncated
     assert response.tokens_per_second is None
 
@@ -174,12 +176,32 @@ def test_refusals_leave_no_run_and_download_nothing(project):
     assert not list(project.folder.glob("results/runs/*"))
 
 
-def test_a_run_is_killed_resumed_and_regraded(project, shared):
+def lend_data(project, shared):
     project.env["FRESHBENCH_CACHE"] = str(cache := project.folder / "cache")
     for name in ("mmlu", "arc_challenge"):
         for pin in registry().benchmarks[name].pins(1):
             pin.path(cache).parent.mkdir(parents=True, exist_ok=True)
             pin.path(cache).write_bytes((shared / "data" / name.replace("_", "-") / pin.file_name).read_bytes())
+
+
+def test_a_server_that_the_run_starts_is_refused_alike_before_any_question(project, shared):
+    lend_data(project, shared)
+    reasons = {"silent": "no log probabilities", "chat-only": "no log probabilities", "lists": "of a prompt"}
+    targets = [{"name": name, "model": "m", "serve": shlex.join(stand_in(name, name))} for name in reasons]
+    config = project.write("sweep.yaml", json.dumps({"targets": targets, "concurrency": 4}))
+    ended = project("run", "mmlu", "arc_challenge", "--protocol", "paper", "-n", 4, "--config", config, "--json")
+    assert ended.code == 1, ended
+    for target, reason in zip(ended.data["targets"], reasons.values(), strict=True):
+        assert re.search(f"cannot be asked by the paper protocol.*{reason}", target["stopped"]["advice"])
+        assert target["stopped"]["advice"] in ended.error["message"]
+        assert (target["overall"]["passed"], target["overall"]["failed"]) == (0, 0)
+    asked = events(project.folder, "raw")
+    assert [each["name"] for each in asked] == [*reasons, "lists"]
+    assert all("The first letters" in str(each["prompt"]) for each in asked)
+
+
+def test_a_run_is_killed_resumed_and_regraded(project, shared):
+    lend_data(project, shared)
     held = threading.Event()
 
     def slow(body):
