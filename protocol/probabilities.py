@@ -15,7 +15,7 @@ TOP_TOKENS = 20
 class Position(Struct, frozen=True, array_like=True, gc=False):
     """One token of a reply. Logarithms are natural."""
 
-    # Empty for a special token that the server does not spell, such as the end of the reply.
+    # Empty for the end of the reply, and for any special token that the server does not spell.
     token: bytes
     logprob: float
     # The likeliest tokens, likeliest first. Each is finite, and tokens with the same bytes are summed.
@@ -85,12 +85,14 @@ class AlignedPrompt(Struct, frozen=True):
     # In order. Empty under "greedy_text", and where either gave none for this question.
     pairs: tuple[Pair, ...]
     reference_tokens: tuple[bytes, ...]
-    # What each wrote when left alone: reasoning, reply and calls.
+    # What each wrote when left alone, as far as both were allowed to: reasoning, reply and calls.
     reference_text: str
     target_text: str
     # For the same messages, with no reply begun.
     reference_prompt_tokens: int | None
     target_prompt_tokens: int | None
+    # The texts part where one side has no more positions, so no pair shows it.
+    parts_unseen: bool = False
 
 
 class AlignedTarget(Struct, frozen=True):
@@ -103,6 +105,8 @@ class AlignedTarget(Struct, frozen=True):
     reason: str = ""
     # Of the replies that it wrote when left alone.
     tokens_per_second: float | None = None
+    # It refused temperature 0, so its text is no greedy one.
+    sampled: bool = False
 
 
 class Alignment(Struct, frozen=True):

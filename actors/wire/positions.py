@@ -5,9 +5,14 @@ from typing import Any
 
 from actors.wire.values import field, items
 from protocol.probabilities import Position
+from suites.replies.marks import ENDS
 
 # OpenAI and vLLM write this for a probability of zero.
 _IMPOSSIBLE = -9999.0
+# Half precision can take a sum past 1, but not this far. Some gateways write 0 for every token.
+_MOST_MASS = 1.5
+# vLLM spells these and llama.cpp does not, which would set one model apart from itself wherever it may end.
+_ENDS = frozenset(end.encode() for end in ENDS)
 
 
 def read_positions(entries: Any) -> list[Position]:
@@ -16,10 +21,12 @@ def read_positions(entries: Any) -> list[Position]:
 
 
 def _position(entry: Any) -> Position:
+    listed = [(_token(other), _logprob(other)) for other in items(field(entry, "top_logprobs"))]
+    # An entry that is there twice is one token, unless it is not spelt.
+    distinct = [*dict.fromkeys(each for each in listed if each[0]), *(each for each in listed if not each[0])]
     top: dict[bytes, float] = {}
-    for other in items(field(entry, "top_logprobs")):
-        if (logprob := _logprob(other)) > _IMPOSSIBLE:
-            token = _token(other)
+    for token, logprob in distinct if sum(math.exp(logprob) for _, logprob in distinct) <= _MOST_MASS else ():
+        if logprob > _IMPOSSIBLE:
             top[token] = _added(top[token], logprob) if token in top else logprob
     return Position(_token(entry), _logprob(entry), dict(sorted(top.items(), key=lambda pair: -pair[1])))
 
@@ -37,5 +44,7 @@ def _logprob(entry: Any) -> float:
 def _token(entry: Any) -> bytes:
     given, text = items(field(entry, "bytes")), field(entry, "token")
     if given and all(type(byte) is int and 0 <= byte < 256 for byte in given):
-        return bytes(given)
-    return text.encode(errors="replace") if isinstance(text, str) else b""
+        token = bytes(given)
+    else:
+        token = text.encode(errors="replace") if isinstance(text, str) else b""
+    return b"" if token in _ENDS else token

@@ -21,6 +21,8 @@ from protocol.probabilities import AlignedPrompt, AlignedTarget, Method, Pair, P
 DEFAULT_MARGIN = 0.01
 # The figure is a lower bound, which is no evidence of `same` where the lists leave out most of the probability.
 LEAST_LISTED = 0.5
+# Nor is it where, on more than this share of prompts beyond the reference's own, the text parts without probabilities.
+_MOST_UNSEEN = 0.1
 _PARTINGS = 3
 _CONTEXT_TOKENS = 12
 # A template adds one of a few fixed counts to a prompt, by whether it has a system text or tools.
@@ -37,11 +39,13 @@ class Distance(Struct, frozen=True, kw_only=True):
     interval: Interval | None
     same_top_token: float | None
     positions: int
-    # The mean share of the reference's probability that its lists hold.
+    # The mean share of the probability that both sides' lists hold.
     listed: float | None
     # The prompts that both answered, and the share of them with the same greedy text.
     prompts: int
     same_text: float | None
+    # Those whose texts part where one side gave no probabilities, as when it ended early.
+    unseen_partings: int
 
 
 class CategoryDistance(Distance, frozen=True, kw_only=True):
@@ -159,6 +163,7 @@ def _distance(prompts: Sequence[_Measured]) -> dict[str, Any]:
         "listed": sum(each.listed for each in prompts) / positions if positions else None,
         "prompts": len(prompts),
         "same_text": sum(each.same_text for each in prompts) / len(prompts) if prompts else None,
+        "unseen_partings": sum(each.prompt.parts_unseen for each in prompts),
     }
 
 
@@ -170,13 +175,18 @@ def _text_parts_more(prompts: Sequence[_Measured], floor: Sequence[_Measured]) -
     return sum(excess) > 0 and sign_flip_test(excess) < ALPHA
 
 
-def _finding(distance: Distance, above_floor: bool, margin: float) -> Finding:
+def parts_unseen(distance: Distance, floor: Distance) -> bool:
+    """Whether its KL misses too much of how it differs."""
+    return distance.unseen_partings - floor.unseen_partings > _MOST_UNSEEN * distance.prompts
+
+
+def _finding(distance: Distance, floor: Distance, above_floor: bool, margin: float) -> Finding:
     if distance.kl is None:
         return "differs" if above_floor else "cannot_tell"
     if not distance.interval:
         return "cannot_tell"
     low, high = distance.interval
-    if high <= margin and (distance.listed or 0) >= LEAST_LISTED:
+    if high <= margin and (distance.listed or 0) >= LEAST_LISTED and not parts_unseen(distance, floor):
         return "same"
     return "differs" if above_floor and low > margin else "cannot_tell"
 
@@ -214,18 +224,18 @@ class Yardstick:
     def __init__(self, floor: AlignedTarget, margin: float, units: Mapping[int, Hashable], withheld: set[int]) -> None:
         """`units` is by question, and `withheld` holds the places of the suites that may not be quoted."""
         self._margin, self._units, self._withheld = margin, units, withheld
-        self._repeats = list(_measured(floor, units))
+        self._repeats, self._sampled = list(_measured(floor, units)), floor.sampled
         self.floor = Distance(**_distance(self._repeats))
 
-    def _above_floor(self, distance: Distance, prompts: Sequence[_Measured]) -> bool:
+    def _above_floor(self, distance: Distance, prompts: Sequence[_Measured], *, sampled: bool) -> bool:
         if distance.kl is None:
-            return _text_parts_more(prompts, self._repeats)
+            return (self._sampled or not sampled) and _text_parts_more(prompts, self._repeats)
         return bool(distance.interval and self.floor.interval and distance.interval[0] > self.floor.interval[1])
 
     def judge(self, target: AlignedTarget, file_bytes: int | None = None) -> TargetFidelity:
         prompts = list(_measured(target, self._units))
         figures = _distance(prompts)
-        above_floor = self._above_floor(distance := Distance(**figures), prompts)
+        above_floor = self._above_floor(distance := Distance(**figures), prompts, sampled=target.sampled)
         categories = defaultdict(list)
         for each in prompts:
             categories[each.prompt.category].append(each)
@@ -233,7 +243,7 @@ class Yardstick:
         return TargetFidelity(
             **figures,
             target=target.name,
-            finding=_finding(distance, above_floor, self._margin),
+            finding=_finding(distance, self.floor, above_floor, self._margin),
             method=target.method,
             method_reason=target.reason,
             above_floor=above_floor,

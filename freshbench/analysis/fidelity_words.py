@@ -1,6 +1,6 @@
 """What a fidelity run found, in the sentences that the terminal, the report and the gate share."""
 
-from freshbench.analysis.fidelity import LEAST_LISTED, Distance, FidelityResult, Guess, TargetFidelity
+from freshbench.analysis.fidelity import LEAST_LISTED, Distance, FidelityResult, Guess, TargetFidelity, parts_unseen
 from freshbench.base.wording import percent, plural
 from freshbench.statistics.divergence import FEWEST_PROMPTS
 
@@ -63,6 +63,11 @@ def _obstacle(target: TargetFidelity, result: FidelityResult) -> str:
         return f"An interval needs {FEWEST_PROMPTS} unrelated prompts with probabilities. Ask more."
     if target.interval[1] <= result.margin and (target.listed or 0) < LEAST_LISTED:
         return f"The server lists only {percent(target.listed)} of the probability, too little to go by."
+    if parts_unseen(target, result.floor):
+        return (
+            f"On {target.unseen_partings:,} of {plural(target.prompts, 'prompt')} its reply parts from the reference's "
+            "where there are no probabilities, as when one ends early. KL misses that: `freshbench inspect` shows them."
+        )
     if not result.floor.interval:
         return f"It is not shown to be within {margin}, and the reference's own noise is unknown."
     if not target.above_floor:

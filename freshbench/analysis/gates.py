@@ -89,12 +89,12 @@ def fidelity_gate(result: "FidelityResult") -> FreshBenchError | None:
         return None
     past, unsure = [], [] if result.targets else ["--max-kl needs a target beside the reference."]
     for each in result.targets:
-        if each.kl is not None and each.kl > result.max_kl:
+        if 0 < each.prompts < result.questions and each.finding != "differs":
+            unsure.append(f"{each.target} is measured on {each.prompts:,} of {result.questions:,} prompts. Resume it.")
+        elif each.kl is not None and each.kl > result.max_kl:
             past.append(f"{each.target} has a KL of {nats(each.kl)}, which is past --max-kl {result.max_kl:g}.")
         elif each.finding != "same":
             (past if each.finding == "differs" else unsure).append(f"{each.target}: {finding_in_words(each, result)}")
-        elif each.prompts < result.questions:
-            unsure.append(f"{each.target} is measured on {each.prompts:,} of {result.questions:,} prompts. Resume it.")
     if not past and not unsure:
         return None
     return FreshBenchError("\n".join([*past, *unsure]), code="gate_failed" if past else "cannot_tell")

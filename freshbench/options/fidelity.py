@@ -17,12 +17,20 @@ def _usage(message: str) -> FreshBenchError:
 
 def _refuse_unused(request: RunRequest) -> None:
     """A config may be shared with `run`, so what it says of result files is passed over."""
+    if request.shard:
+        raise _usage(
+            "Fidelity is not sharded. To share the work, give each machine one --reference and its own models."
+        )
     unset = RunRequest()
     for name in NOT_FOR_FIDELITY:
         if name in ("output", "include_examples", "resume") or OPTIONS[name].per_target:
             continue
         if getattr(request, name) != getattr(unset, name):
             raise _usage(f"{OPTIONS[name].flag} is for runs that are scored, and fidelity is not. Leave it out.")
+
+
+def _built_in_selection(request: RunRequest) -> RunRequest:
+    return structs.replace(request, limit=request.limit or _PROMPTS, seed=request.seed or 0)
 
 
 def with_defaults(request: RunRequest) -> RunRequest:
@@ -38,13 +46,13 @@ def with_defaults(request: RunRequest) -> RunRequest:
         return request
     if request.suites and request.suites != [FIDELITY_PROMPTS]:
         return request
-    return structs.replace(request, suites=[FIDELITY_PROMPTS], limit=request.limit or _PROMPTS, seed=request.seed or 0)
+    return structs.replace(_built_in_selection(request), suites=[FIDELITY_PROMPTS])
 
 
 def resumed_fidelity(request: RunRequest, plan: Plan) -> RunRequest:
     """A config that began the run is read with the same defaults, and a stream would lose probabilities."""
     _refuse_unused(request)
     if request.selection != Selection() and [suite.name for suite in plan.suites] == [FIDELITY_PROMPTS]:
-        request = structs.replace(request, limit=request.limit or _PROMPTS, seed=request.seed or 0)
+        request = _built_in_selection(request)
     targets = [structs.replace(target, stream=None) for target in request.targets]
     return structs.replace(request, targets=targets, output=None)

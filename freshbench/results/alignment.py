@@ -86,26 +86,42 @@ def _method(followed: list[_Followed]) -> tuple[Method, str]:
 
 def _text(response: Response) -> str:
     parts = (response.reasoning_content, response.content, *(call.text for call in response.tool_calls))
-    return "\n".join(filter(None, parts))
+    return "\n".join(part.strip() for part in parts if part).rstrip("\ufffd")
+
+
+def _texts(*replies: Response) -> list[str]:
+    """Servers trim a reply, and count up to its limit, each in its own way."""
+    texts = list(map(_text, replies))
+    end = min((len(text) for text, one in zip(texts, replies, strict=True) if text and one.truncated), default=None)
+    return [text[:end] for text in texts]
+
+
+def _prompt(followed: _Followed, method: Method) -> AlignedPrompt:
+    case, reference, own, course = followed
+    reference_text, target_text = _texts(reference.response, own.response)
+    reference_tokens, tokens = (tuple(one.token for one in each.written.positions) for each in (reference, own))
+    shared = min(len(reference_tokens), len(tokens))
+    ran_out = reference_tokens[:shared] == tokens[:shared] and (reference_tokens != tokens or not tokens)
+    return AlignedPrompt(
+        question=case.place.question,
+        suite=case.suite,
+        id=case.question.id,
+        category=case.question.category,
+        pairs=tuple(course.pairs[: {"held": None, "until_parting": course.unaided, "greedy_text": 0}[method]]),
+        reference_tokens=reference_tokens,
+        reference_text=reference_text,
+        target_text=target_text,
+        reference_prompt_tokens=reference.response.prompt_tokens,
+        target_prompt_tokens=own.response.prompt_tokens,
+        parts_unseen=ran_out and reference_text != target_text,
+    )
 
 
 def _target(log: LogReader, number: int, followed: list[_Followed]) -> AlignedTarget:
     method, reason = _method(followed)
-    prompts = tuple(
-        AlignedPrompt(
-            question=case.place.question,
-            suite=case.suite,
-            id=case.question.id,
-            category=case.question.category,
-            pairs=tuple(course.pairs[: {"held": None, "until_parting": course.unaided, "greedy_text": 0}[method]]),
-            reference_tokens=tuple(position.token for position in reference.written.positions),
-            reference_text=_text(reference.response),
-            target_text=_text(own.response),
-            reference_prompt_tokens=reference.response.prompt_tokens,
-            target_prompt_tokens=own.response.prompt_tokens,
-        )
-        for case, reference, own, course in followed
-    )
+    sampled = any(note.topic == "temperature_dropped" for note in log.totals().targets[number].notes)
+    if sampled and method == "greedy_text":
+        reason += " It refused temperature 0, so its text varies by chance."
     speeds = [speed for one in followed if (speed := one.own.response.tokens_per_second)]
-    name = log.plan.targets[number].name
-    return AlignedTarget(number, name, method, prompts, reason, median(speeds) if speeds else None)
+    name, prompts = log.plan.targets[number].name, tuple(_prompt(one, method) for one in followed)
+    return AlignedTarget(number, name, method, prompts, reason, median(speeds) if speeds else None, sampled)

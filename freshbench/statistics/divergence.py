@@ -16,7 +16,7 @@ _RULED_OUT = -100.0
 
 class Divergence(NamedTuple):
     nats: float
-    # How much of the reference's probability its list accounts for.
+    # How much probability the shorter list accounts for.
     listed: float
 
 
@@ -51,7 +51,7 @@ def divergence(reference_top: Mapping[bytes, float], target_top: Mapping[bytes, 
     if target_rest < min(rest, _ROUNDING):
         # The list was rounded, or cut and scaled to sum to 1. What it leaves out is unknown, not impossible.
         target_rest = min(rest, ceiling)
-    return Divergence(nats + _term(rest, target_rest), min(1.0, sum(reference.values())))
+    return Divergence(nats + _term(rest, target_rest), min(1.0, sum(reference.values()), sum(target.values())))
 
 
 def _mean_and_reach(prompts: Sequence[tuple[float, int]]) -> tuple[float, float]:

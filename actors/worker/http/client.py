@@ -35,6 +35,7 @@ from protocol.plan import Credentials, SentSampling, Target
 _MAX_ERROR_BYTES = 2**20
 ERROR_BODY_TIMEOUT_S = 5.0
 _LOOKUP_TIMEOUT_S = 10.0
+_BUSY = ("HTTP 429", "HTTP 502", "HTTP 503", "HTTP 504")
 MAX_PAGES = 100
 # A server names one fault of a request at a time.
 _MOST_ADAPTATIONS = 3
@@ -62,6 +63,7 @@ class Client(Asker):
         self._tokenizes = self._api.tokenizes and not provider.hosted
         self._lookup_url = self._api.lookup_url()
         self._lookup: asyncio.Task[None] | None = None
+        self._answered = False
         self._diagnoser = Diagnoser(target, credentials)
         # Oldest first.
         self._underway: dict[RequestTimer, tuple[Ask, ReplyBuilder]] = {}
@@ -105,6 +107,7 @@ class Client(Asker):
         while True:
             api = self._choice.api(order)
             outcome = await self._request(api, order)
+            self._answered |= isinstance(outcome, Response)
             if isinstance(outcome, Response) or outcome in refusals or len(refusals) == _MOST_ADAPTATIONS:
                 return outcome
             if not self._choice.adapt(api, outcome, order):
@@ -118,10 +121,14 @@ class Client(Asker):
         if not isinstance(document, Failure):
             for api in self._choice.apis:
                 api.learn(document)
-        # A server that is not up yet is asked again with the next question.
-        elif document.kind == "unreachable" or document.cause == "HTTP 503":
+        elif self._may_pass(document):
             return
         self._lookup_url = None
+
+    def _may_pass(self, failure: Failure) -> bool:
+        """Then the next question looks again. Any fault of the server's may, until an answer shows that it is well."""
+        busy = failure.kind == "unreachable" or failure.cause in _BUSY
+        return busy or not (self._answered or failure.cause.startswith("HTTP 4"))
 
     async def ask_once(self, order: Ask) -> Response | Failure:
         """One request at most, without what `ask` finds out about the server first."""

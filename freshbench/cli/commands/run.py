@@ -88,6 +88,8 @@ def run(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
 @suites_argument()
 @markdown_option
 @flags(*FIDELITY_OPTIONS)
+# Taken so that its refusal can name another way.
+@click.option("--shard", hidden=True)
 def fidelity(output: Output, /, suites: tuple[str, ...], **given: Any) -> int:
     """Measure how far each model's token probabilities are from those of the first, the reference.
 

@@ -248,7 +248,7 @@ def test_without_the_models_api_the_refusal_gives_the_maximum():
         return [(await client.ask(Ask(0, 0, json.dumps(QUESTION), False))).content for _ in range(2)]
 
     contents, requests = talk("anthropic", answer, twice)
-    assert (contents, [sent.body["max_tokens"] for sent in requests[2:]]) == (["Paris"] * 2, [8192] * 2)
+    assert (contents, [sent.body["max_tokens"] for sent in requests[2:] if sent.body]) == (["Paris"] * 2, [8192] * 2)
 
 
 @pytest.mark.parametrize("stream", [False, True])

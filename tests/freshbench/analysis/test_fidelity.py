@@ -4,6 +4,7 @@ import math
 import random
 
 import pytest
+from msgspec import structs
 
 from freshbench.analysis.fidelity import FidelityResult, Yardstick
 from freshbench.analysis.fidelity_words import finding_in_words, mismatch_in_words, nats, smallest_same
@@ -67,6 +68,8 @@ QUIET, NOISY = served(0, name="floor"), served(0.8, name="floor")
         (NOISY, served(0.8), "cannot_tell", "gate_failed", "or beyond the reference's own noise"),
         (served(0, 0), served(0.8), "cannot_tell", "gate_failed", "noise is unknown"),
         (QUIET, served(0, 7), "cannot_tell", "cannot_tell", "needs 8"),
+        (QUIET, served(0.8, 2), "cannot_tell", "cannot_tell", "needs 8"),
+        (QUIET, served(0.8, 30), "differs", "gate_failed", "above the margin"),
         (QUIET, served(0, 39), "same", "cannot_tell", "within the margin"),
         (QUIET, served(0, 0), "cannot_tell", "cannot_tell", "No prompt"),
         (QUIET, served(0, listed=0.2), "cannot_tell", "cannot_tell", "only 20.0%"),
@@ -81,6 +84,15 @@ def test_a_finding_needs_evidence_and_only_same_passes_the_gate(floor, target, f
     assert (judged.finding, gate and gate.code) == (finding, code)
     assert words in finding_in_words(judged, result)
     assert (judged.kl is None) == (target.method == "greedy_text" or not target.prompts)
+
+
+def test_a_target_that_lists_little_is_not_the_same_however_much_the_reference_lists():
+    even = {bytes([token]): math.log(0.05) for token in range(20)}
+    pair = Pair(0, Position(b"\0", 0, even), Position(b"\0", 0, dict(list(even.items())[:2])))
+    prompts = tuple(structs.replace(prompt, pairs=(pair,)) for prompt in QUIET.prompts)
+    (judged,) = result_of(QUIET, AlignedTarget(1, "few", "held", prompts)).targets
+    assert (judged.kl, judged.listed) == pytest.approx((0, 0.1), abs=1e-9)
+    assert judged.finding == "cannot_tell"
 
 
 def test_prompts_from_one_template_count_as_one():

@@ -101,6 +101,34 @@ def test_each_kind_of_server_gets_the_method_that_it_allows(project):
     assert (refused.code, "--max-kl" in refused.err) == (1, True)
 
 
+def test_a_finding_rests_on_what_was_compared(project):
+    def ends_early(request):
+        """On a third of the prompts. As with OpenAI, the end is not among the tokens."""
+        reply = REFERENCE(request)
+        early = any(f" {left} " in request.question for left in (1, 2, 3))
+        return replace(reply, content=reply.content.split()[0] * (request.turn == 1)) if early else reply
+
+    def pads(request):
+        return replace(REFERENCE(request), content=" " + REFERENCE(request).content, distributions=())
+
+    def draws(request):
+        refusal = error(400, "Unsupported value: 'temperature' does not support 0 with this model.")
+        return refusal if "temperature" in request.body else MODELS["silent"](request)
+
+    def flat(request):
+        reply = NOISY(request)
+        return replace(reply, distributions=[dict.fromkeys(one, 0.0) for one in reply.distributions])
+
+    models = {"ref": REFERENCE, "ends": ends_early, "pads": pads, "draws": draws, "flat": flat}
+    with Simulator(lambda request: models[request.model](request)) as simulator:
+        found = by_name(project("fidelity", project.sums(QUESTIONS), *flags(simulator, *models)))
+    assert [found["ends"][name] for name in ("kl", "finding")] == [0, "cannot_tell"]
+    assert "On 3 of 10 prompts its reply parts" in " ".join(project("show").out.split())
+    assert (found["pads"]["same_text"], found["pads"]["finding"]) == (1, "cannot_tell")
+    assert found["draws"]["finding"] == "cannot_tell" and "refused temperature 0" in found["draws"]["method_reason"]
+    assert (found["flat"]["kl"], found["flat"]["method"]) == (None, "greedy_text")
+
+
 def test_a_stored_reference_from_elsewhere_survives_a_kill_and_gates(project):
     gate = threading.Event()
 
@@ -170,6 +198,7 @@ def test_from_python_with_the_built_in_prompts(project, monkeypatch):
         ("fidelity", {"temperature": 0.7}, "at temperature 0"),
         ("fidelity", {"max_tokens": 2048}, "256 or less"),
         ("fidelity", {"repetitions": 2}, "--repetitions is for runs that are scored"),
+        ("fidelity", {"shard": "1/2"}, "not sharded"),
         ("run", {"max_kl": 0.1}, "are for `freshbench fidelity`"),
     ],
 )
@@ -178,3 +207,8 @@ def test_what_would_be_ignored_or_measured_wrongly_is_refused(project, command, 
         path = project.write("config.yaml", json.dumps(config))
         ended = project(command, "--config", path, "--base-url", simulator.url, "-m", "ref", "--json")
     assert words in ended.error["message"] and not simulator.requests
+
+
+def test_the_flag_for_shards_is_refused_with_another_way(project):
+    ended = project("fidelity", "--shard", "1/2", "--base-url", "http://127.0.0.1:9/v1", "-m", "ref", "--json")
+    assert (ended.error["code"], "--reference" in ended.error["message"]) == ("usage", True)

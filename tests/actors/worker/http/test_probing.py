@@ -84,3 +84,35 @@ def test_odd_entries_keep_their_place_and_make_nothing_up():
     odd = [{"token": "a", "logprob": value} for value in (-9999, None, math.nan, -math.inf, 3, "x")]
     first, second = read_positions([{"token": "", "logprob": -1, "top_logprobs": alike + odd}, 7])
     assert (first.top, second.top) == ({b"": pytest.approx(math.log(0.5))}, {})
+
+
+def top_of(*listed):
+    return read_positions([{"top_logprobs": [{"token": token, "logprob": value} for token, value in listed]}])[0].top
+
+
+def test_a_list_that_is_no_distribution_is_dropped_and_a_repeated_entry_counts_once():
+    assert top_of(("a", 0), ("b", 0), ("c", 0)) == {}
+    assert top_of(("a", -0.5), ("a", -0.5), ("b", -1)) == {b"a": -0.5, b"b": -1}
+
+
+def test_the_end_of_a_reply_is_one_token_whether_or_not_the_server_spells_it():
+    assert top_of(("<|im_end|>", -0.1), ("a", -3)) == top_of(("", -0.1), ("a", -3))
+
+
+@pytest.mark.parametrize(("statuses", "lookups"), [([429, 502, 429], 4), ([500], 2), ([500] * 9, 2), ([404], 1)])
+def test_a_passing_fault_does_not_hide_the_servers_make_for_good(statuses, lookups):
+    left = list(statuses)
+
+    async def five(url):
+        client = Client(Target("m", "m", url, top_tokens=20), Credentials())
+        for _ in range(5):
+            await client.ask(Ask(0, 0, PROMPT, False))
+        await client.close()
+
+    def answer(request):
+        return CHAT if request.body else (left.pop(0), {}) if left else {"data": [{"owned_by": "vllm"}]}
+
+    with scripted(answer) as server:
+        asyncio.run(five(server.url))
+    assert sum(not request.body for request in server.requests) == lookups
+    assert ("cache_salt" in server.requests[-1].body) == (lookups > len(statuses))
