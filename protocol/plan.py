@@ -364,6 +364,8 @@ class Plan(Struct, frozen=True):
     reused_from: tuple[str, ...] = ()
     # In points of 100: targets that are shown to be this close are equivalent.
     margin: float | None = None
+    # The files and benchmarks that its suites were read from, where all of them can be read again.
+    read_from: tuple[str, ...] = ()
 
     @property
     def measures(self) -> Literal["fidelity", "speed"] | None:

@@ -23,7 +23,6 @@ from freshbench.results.derive import Addresses
 from freshbench.results.result_file import claim, claim_named, write_result_file
 from freshbench.results.summary import Summary, summarise
 from freshbench.results.verdicts import with_pairs
-from freshbench.running.at_rest import is_at_rest, recall
 from freshbench.running.observer import RunObserver
 from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Sandbox, Target
@@ -121,8 +120,6 @@ def relaunch(
     log: LogReader, opened: Opened, credentials: Sequence[Credentials], observer: RunObserver, *, output: str | None
 ) -> Summary:
     """Carries a stored run on. Its result files stay where they were, unless `output` names another place."""
-    if not output and is_at_rest(log):
-        return recall(log, observer)
     publisher = Publisher(log.folder)
     with Supervisor(publisher.live, observer.display) as supervisor:
         publisher.take_up()

@@ -1,5 +1,7 @@
 """What comes before `execute`. It starts no process and writes no run, so every front end does it in its own."""
 
+from math import inf
+
 from msgspec import structs
 
 from freshbench.base.settings import Settings
@@ -9,7 +11,7 @@ from freshbench.results.history import History
 from freshbench.running.observer import RunObserver
 from protocol.environment import withhold
 from protocol.errors import FreshBenchError
-from protocol.plan import Target
+from protocol.plan import Plan, Target
 
 
 def prepare(request: RunRequest, observer: RunObserver) -> RunRequest:
@@ -42,13 +44,23 @@ def resuming(request: RunRequest, run: str | None) -> RunRequest:
     """The request as one to finish a run, by default the newest unfinished one. A config's suites play no part."""
     history = History(Settings())
     try:
-        run = run or str(history.newest_unfinished().folder)
+        if not run:
+            # More is wanted of the latest run, and not of an older one that was given up.
+            run = "latest" if asks_for_more((log := history.newest_unfinished()).plan, request) else str(log.folder)
     except FreshBenchError as error:
-        # Who asks for more of a finished run is told how to get it, as if they had named it.
         if error.code != "run_not_found" or not (request.limit or request.repetitions) or not history.folders():
             raise
         run = "latest"
     return structs.replace(request, suites=[], reuse=(), resume=run)
+
+
+def asks_for_more(plan: Plan, request: RunRequest) -> bool:
+    """More questions or repetitions than the run has, and fewer of neither, from one whose answers can be reused."""
+    most = plan.scorecard.whole_area if plan.scorecard else inf
+    had = plan.selection.limit or inf, plan.repetitions
+    wants = min(request.limit or had[0], most), request.repetitions or had[1]
+    unlike = plan.measures or plan.synthetic or plan.imported_from or plan.outside_answers
+    return not unlike and wants != had and wants[0] >= had[0] and wants[1] >= had[1]
 
 
 def fetch_missing(request: RunRequest, settings: Settings, observer: RunObserver, *, hub_files: bool = True) -> None:

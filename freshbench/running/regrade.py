@@ -29,7 +29,7 @@ from protocol.plan import Plan
 from protocol.questions import Question, Selection, SuiteInfo
 from protocol.records import Answered, Continued, Record
 from suites.catalogue.discovery import is_scorecard
-from suites.catalogue.sources import fresh_seed_of, read_suites, task_suites_among
+from suites.catalogue.sources import fresh_seed_of, from_anywhere, read_suites, task_suites_among
 from suites.graders import graders_fingerprint, is_conversation, needs_sandbox
 from suites.identity import fingerprints
 from suites.tables.reading import TABLE_EXTENSIONS
@@ -226,7 +226,10 @@ def regrade(
         # With other suites among them, its overall figures would no longer be a scorecard's.
         same = {suite.name for suite in suites} == {suite.name for suite in log.plan.suites}
         card = log.plan.scorecard if same else None
-        plan = _freeze(draft, log.plan, suites=suites, selection=selection, foreign_targets=foreign, scorecard=card)
+        # A run from elsewhere could name any file.
+        before = log.plan.read_from if history.holds(log) else ()
+        changes = {"suites": suites, "selection": selection, "foreign_targets": foreign, "scorecard": card}
+        plan = _freeze(draft, log.plan, **changes, read_from=before if kept else from_anywhere(paths))
 
         def why_missing(case: int) -> str | None:
             new = plan.place(case).question in unanswered

@@ -1,33 +1,22 @@
-"""Finishes a stored run. Whatever would mix other questions or settings into it is refused by name."""
+"""Finishes a stored run. One with nothing left to do is only shown: no actor is started, and nothing is written."""
 
+import tempfile
 from collections.abc import Sequence
-from pathlib import Path
 
 from msgspec import structs
 
+from actors.early_stopping.stopper import overrun
+from actors.store.lock import is_live, read_address
 from actors.store.reader import LogReader
-from freshbench.analysis.gates import unknown_category
+from actors.store.scratch import is_published
 from freshbench.base.settings import Settings
-from freshbench.options.fidelity import resumed_fidelity
-from freshbench.options.speed import refuse_levels, resumed_speed
-from freshbench.options.table import OPTIONS, RunRequest
-from freshbench.results.history import History
-from freshbench.results.summary import Summary
-from freshbench.running.costs import check_budget
-from freshbench.running.launch import relaunch
+from freshbench.options.table import RunRequest
+from freshbench.results.result_file import owner_of
+from freshbench.results.summary import Summary, summarise
+from freshbench.results.verdicts import with_pairs
 from freshbench.running.observer import RunObserver
-from freshbench.running.reuse.sameness import is_program
-from freshbench.running.scorers import check_unchanged
-from freshbench.targets.functions import unbound
-from freshbench.targets.resolving import consented, resumed_targets
-from freshbench.targets.weights import still_marked
-from protocol.errors import FreshBenchError
 from protocol.plan import Credentials, Plan, Target
-from protocol.questions import Selection
 from protocol.records import Opened
-from suites.catalogue.scorecard import sample_of
-from suites.catalogue.sources import read_suites
-from suites.wording import WordingCheck
 
 
 def resume_run(
@@ -37,135 +26,42 @@ def resume_run(
     observer: RunObserver,
     asking: Sequence[tuple[Target, Credentials]] = (),
 ) -> Summary:
-    plan = log.plan
-    if plan.fidelity:
-        request = resumed_fidelity(request, plan)
-    if plan.speed:
-        request = resumed_speed(request, plan)
-    refuse_levels(request)
-    _check_resumable_merge(log)
-    check_unchanged(log, plan.suites, History(settings), "resume_refused")
-    _check_resumable(plan)
-    _check_same_questions(log, request, settings.cache_folder)
-    if fault := unknown_category(request.min_accuracy, (plan.shard or plan).suites):
-        raise fault
-    if plan.outside_answers:
-        # Only grading can be left.
-        _confirm_sandbox(plan)
-        return relaunch(log, Opened(plan.targets, resumed=True, offline=True), (), observer, output=request.output)
-    own = History(settings).chose_targets_of(log)
-    past = zip(plan.targets, log.totals().targets, strict=True)
-    stored = [unbound(target) if totals.stopped and not totals.answers else target for target, totals in past]
-    copied = [(stored.pop(0), Credentials())] if plan.fidelity and plan.fidelity.reference_run else []
-    asking = asking or [*copied, *resumed_targets(stored, request.targets, settings, own=own)]
-    targets = list(consented([target for target, _ in asking], plan.suites, request.allow_remote))
-    targets = list(map(still_marked, targets))
-    _check_new_wordings(log, targets)
-    given = {name: value for name, value in structs.asdict(request.budget).items() if value is not None}
-    budget = structs.replace(plan.budget, **given)
-    check_budget(budget, targets)
-    if any(target.harness for target in targets):
-        from freshbench.targets.harnesses.preparation import resumed
+    """What checks a run and carries it out takes longer to import than a finished one takes to show."""
+    at_rest = not request.output and _is_at_rest(log)
+    if not at_rest or _may_be_refused(log.plan, request):
+        from freshbench.running.resume_checks import checked_opening
 
-        targets = resumed(targets, settings.cache_folder, observer.preparing, own=own)
-    _confirm_sandbox(plan)
-    opened = Opened(tuple(targets), resumed=True, new_key=any(one.api_key for one in request.targets), budget=budget)
-    return relaunch(log, opened, [credentials for _, credentials in asking], observer, output=request.output)
+        opened, credentials = checked_opening(log, request, settings, observer, asking)
+        if not at_rest:
+            from freshbench.running.launch import relaunch
+
+            return relaunch(log, opened, credentials, observer, output=request.output)
+    return _recall(log, observer)
 
 
-def _confirm_sandbox(plan: Plan) -> None:
-    if plan.sandbox:
-        from actors.sandbox.choice import confirm
-
-        confirm(plan.sandbox, plan.run_id)
+def _may_be_refused(plan: Plan, request: RunRequest) -> bool:
+    unusual = plan.merged or plan.synthetic or any(suite.scorer for suite in plan.suites)
+    return bool(unusual) or structs.replace(request, resume=None, detach=False) != RunRequest()
 
 
-def _check_new_wordings(log: LogReader, targets: Sequence[Target]) -> None:
-    """A run that was made from a result file learns its targets' texts only now."""
-    if new := [
-        now.wording for before, now in zip(log.plan.targets, targets, strict=True) if now.wording != before.wording
-    ]:
-        check = WordingCheck(new)
-        for question in log.questions():
-            check(question)
+def _is_at_rest(log: LogReader) -> bool:
+    """Whether it is complete, and its result files are as it wrote them."""
+    head = log.totals().head
+    complete = head.saved and head.finished and head.finished.outcome == "completed"
+    if not complete or is_live(log.folder) or is_published(log.folder):
+        return False
+    # A supervisor that was killed on its way out left its sockets for the next one to remove.
+    if read_address(log.folder):
+        return False
+    for path in filter(None, map(log.result_file, log.plan.targets)):
+        if not path.is_file() or path.stat().st_mtime > head.last_at or owner_of(path) != log.plan.run_id:
+            return False
+    return not overrun(log.plan, log.indexes(), head)
 
 
-def _check_resumable_merge(log: LogReader) -> None:
-    """A regrade of a merged run is a run like any other, once it has all its questions."""
-    plan = log.plan
-    if plan.merged and not (plan.regraded_from and all(question.prompt for question in log.questions())):
-        raise FreshBenchError(
-            f"Run {plan.run_id} was merged from shards, and asks nothing itself. Run each missing or unfinished shard "
-            f"with its own command, then `freshbench merge {plan.regraded_from or plan.run_id} SHARD...`.",
-            code="resume_refused",
-        )
-
-
-def _check_resumable(plan: Plan) -> None:
-    if plan.synthetic:
-        problem = f"Run {plan.run_id} is SYNTHETIC, and its simulated endpoint is gone. Start another instead."
-    elif any(target.harness and not target.harness.python for target in plan.targets):
-        problem = f"Run {plan.run_id} was made from a result file, which cannot set its harness up. Start another."
-    else:
-        return
-    raise FreshBenchError(problem, code="resume_refused")
-
-
-def _check_same_questions(log: LogReader, request: RunRequest, cache: Path) -> None:
-    """A run holds its questions, so suites need not be named again. Those that are must not have changed."""
-    plan, problem = log.plan, None
-    # The fingerprints tell whether the files were read alike.
-    given, asked = (
-        structs.replace(plan.selection.without_reading(), fresh_seed=None),
-        request.selection.without_reading(),
-    )
-    if plan.scorecard and asked != Selection():
-        asked = sample_of(asked)
-    selection = structs.replace(plan.selection, **request.selection.reading)
-    # With no suite named there is nothing to read, and a prompt is its target's to check.
-    changed = [
-        name
-        for name in ("sheet", "expected", "grader", "fields")
-        if getattr(selection, name) != getattr(plan.selection, name)
-    ]
-    if changed and not request.suites:
-        problem = f"{OPTIONS[changed[0]].flag} is not what it was"
-    elif request.protocol_given and request.protocol != plan.selection.protocol:
-        problem = f"--protocol was {plan.selection.protocol}, now {request.protocol}"
-    # A seed that was drawn for the run may be named too.
-    elif asked not in (Selection(), given, structs.replace(given, seed=plan.selection.fresh_seed or given.seed)):
-        before, after = structs.asdict(given), structs.asdict(asked)
-        name = next(name for name in before if before[name] != after[name])
-        was, now = ("not set" if each[name] in (None, ()) else each[name] for each in (before, after))
-        problem = f"the selection's {name} was {was}, now {now}"
-    elif request.repetitions not in (None, plan.repetitions):
-        problem = f"--repetitions was {plan.repetitions}, now {request.repetitions}"
-    elif (shard := request.shard_choice) and f"{shard.number}/{shard.count}" != str(plan.shard):
-        problem = f"--shard was {plan.shard or 'not set'}"
-    elif request.until_decided and plan.order_seed is None:
-        problem = "the run did not begin with --until-decided"
-    elif request.margin not in (None, plan.margin):
-        problem = f"--margin was {f'{plan.margin:g}' if plan.margin else 'not set'}"
-    elif request.suites:
-        stored = {suite.name: suite.fingerprint for suite in (plan.shard or plan).suites}
-        named = {
-            suite.name: suite.fingerprint
-            for suite in read_suites(request.suites, selection, lambda _: None, cache, resumed=True)
-        }
-        for name in stored | named:
-            if stored.get(name) != named.get(name):
-                change = "is new" if name not in stored else "has changed" if name in named else "is left out"
-                problem = f"the suite '{name}' {change}"
-    if problem:
-        message = f"One run cannot mix different questions: {problem}."
-        if not ((finished := log.totals().head.finished) and finished.outcome == "completed"):
-            message += f" The run holds its own, so `freshbench resume {plan.run_id}` finishes it."
-        raise FreshBenchError(message + _way_to_more(plan, request), code="resume_refused")
-
-
-def _way_to_more(plan: Plan, request: RunRequest) -> str:
-    if plan.measures or all(map(is_program, plan.targets)) or (request.protocol_given and not request.limit):
-        return ""
-    sizes = {"--limit": request.limit, "--repetitions": request.repetitions}
-    flags = "".join(f"{flag} {value} " for flag, value in sizes.items() if value)
-    return f" To ask only what is new, repeat its `freshbench run` command with `{flags}--reuse {plan.run_id}`."
+def _recall(log: LogReader, observer: RunObserver) -> Summary:
+    summary = with_pairs(log, summarise(log, ended=True))
+    with tempfile.TemporaryDirectory(prefix="freshbench-") as folder:
+        observer.opened(log, folder, Opened(log.plan.targets, resumed=True, offline=True))
+        observer.ended(summary, folder)
+    return summary

@@ -1,4 +1,4 @@
-"""Carries a prepared request out: starts a run, or finishes the one that it names or that its job began."""
+"""Starts a run, or finishes the one that the same shard's job began."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -10,7 +10,6 @@ from freshbench.analysis.gates import unknown_category
 from freshbench.base.settings import Settings
 from freshbench.options.table import RunRequest
 from freshbench.results.history import History
-from freshbench.results.lookup import find_run
 from freshbench.results.summary import Summary
 from freshbench.running.costs import PromptTokens, check_budget, estimate
 from freshbench.running.kinds.fidelity import as_fidelity, copy_reference, held, planned_after, probed, stored_reference
@@ -32,26 +31,25 @@ from protocol.plan import Credentials, MinAccuracy, Plan, Target
 from protocol.questions import Question
 from protocol.scorecard import Scorecard
 from suites.catalogue.discovery import is_scorecard
-from suites.catalogue.sources import benchmarks_among, check_harness, check_method, fresh_seed_of, read_suites
+from suites.catalogue.sources import (
+    benchmarks_among,
+    check_harness,
+    check_method,
+    fresh_seed_of,
+    from_anywhere,
+    read_suites,
+)
 from suites.identity import images_of
 from suites.wording import WordingCheck
 
 
-def execute(request: RunRequest, observer: RunObserver) -> Summary:
-    """The calling process is the run's supervisor meanwhile. `freshbench.running.detach` gives it one of its own."""
-    history = History(settings := Settings())
-    if request.resume:
-        log = find_run(history, request.resume)
-        if log.plan.scorecard and is_scorecard(request.suites):
-            request = structs.replace(request, suites=log.plan.scorecard.benchmarks)
-        fetch_missing(request, settings, observer)
-        if log.plan.imported_from and not log.plan.synthetic:
-            from freshbench.running.adopting import adopt
-
-            log = adopt(log, request, settings, observer)
-        return resume_run(log, request, settings, observer)
+def start(
+    request: RunRequest, settings: Settings, observer: RunObserver, made: Sequence[tuple[Target, Credentials]] = ()
+) -> Summary:
+    """Targets that are already `made` stand in for the request's."""
+    history = History(settings)
     reference = stored_reference(request, settings)
-    shard, asking = request.shard_choice, checked_targets(request, settings, reference)
+    shard, asking = request.shard_choice, checked_targets(request, settings, reference, made)
     reuse = reuse_of(request, [target for target, _ in asking], settings)
     if not reuse:
         _check_servers(request, asking)
@@ -129,13 +127,17 @@ def settle(
 
 
 def checked_targets(
-    request: RunRequest, settings: Settings, reference: LogReader | None = None
+    request: RunRequest,
+    settings: Settings,
+    reference: LogReader | None = None,
+    made: Sequence[tuple[Target, Credentials]] = (),
 ) -> Sequence[tuple[Target, Credentials]]:
     """Refuses what can be told without the questions. `--dry-run` shares this and `planned`, so refusals go there."""
     # A scorecard refuses --shots in its own words.
     check_method(request.suites, None if is_scorecard(request.suites) else request.shots, request.protocol)
     # Shards must agree on a name, even while the server is down for one of them.
-    asking = new_targets(request.targets, settings, (lambda _: None) if request.shard else ServedModels(settings))
+    served = (lambda _: None) if request.shard else ServedModels(settings)
+    asking = made or new_targets(request.targets, settings, served)
     if request.protocol == "paper":
         endings = any(each.paper == "endings" for each in benchmarks_among(request.suites))
         asking = paper.weighed(asking, endings=endings)
@@ -204,6 +206,7 @@ def planned(
         shard=dealer.shard if dealer else None,
         scorecard=scorecard,
         reused_from=reuse.paths if reuse else (),
+        read_from=() if request.in_memory else from_anywhere(request.suites),
     )
     if reuse:
         reuse.match(plan)

@@ -19,8 +19,8 @@ from actors.store.reader import LogReader
 from actors.titles import take_title
 from freshbench.results.summary import Summary
 from freshbench.running.detach import Handover, Notice
+from freshbench.running.executing import execute
 from freshbench.running.observer import RunObserver
-from freshbench.running.starting import execute
 from protocol.errors import FreshBenchError, for_users
 from protocol.records import Opened
 

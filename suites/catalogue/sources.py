@@ -19,7 +19,7 @@ from suites.catalogue.scorecard import BENCHMARKS, sample_of
 from suites.loading.documents import hub_file_of
 from suites.loading.files import Checked, Inspector, Loader, as_text, sound
 from suites.loading.tasks import load_tasks, tasks_in
-from suites.tables.hub import HubFile
+from suites.tables.hub import HubFile, names_hub_file
 
 if TYPE_CHECKING:
     from suites.benchmarks.base import Benchmark
@@ -77,6 +77,20 @@ def check_suites(
 
 def benchmarks_among(names: Sequence[Name]) -> "list[type[Benchmark]]":
     return [benchmark for name in _spelt_out(names) if (benchmark := _benchmark(name))]
+
+
+def _is_path(name: Name) -> bool:
+    return not (benchmark_named(str(name)) or names_hub_file(Path(name)))
+
+
+def from_anywhere(names: Sequence[Name]) -> tuple[str, ...]:
+    """Names that mean the same suites in any working folder."""
+    return tuple(str(Path(name).absolute() if _is_path(name) else name) for name in names)
+
+
+def gone_among(names: Sequence[Name]) -> list[Name]:
+    """A pipe is gone too, once it has been read."""
+    return [name for name in names if _is_path(name) and not (Path(name).is_file() or Path(name).is_dir())]
 
 
 def _spelt_out(names: Sequence[Name]) -> list[Name]:

@@ -17,7 +17,7 @@ from freshbench.options.table import OPTIONS
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import Summary, summarise
-from freshbench.running.starting import execute
+from freshbench.running.executing import execute
 from protocol.errors import FreshBenchError
 from protocol.records import Opened
 from suites.benchmarks.gsm8k_twins import Gsm8kTwins

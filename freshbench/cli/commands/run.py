@@ -16,7 +16,6 @@ from freshbench.options.table import FIDELITY_OPTIONS, RESUME_OPTIONS, RUN_OPTIO
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.summary import summarise
-from freshbench.running.at_rest import is_at_rest, recall
 from freshbench.running.preparing import prepare, resuming
 from protocol.errors import FreshBenchError
 
@@ -50,7 +49,7 @@ def _go(output: Output, request: RunRequest) -> int:
         output.report(summary, lambda: name)
         output.note(f"Watch it with `freshbench attach {name}`; stop it with `freshbench cancel {name}`.")
     else:
-        from freshbench.running.starting import execute
+        from freshbench.running.executing import execute
 
         return observer.conclude(execute(request, observer))
     return 0
@@ -116,14 +115,9 @@ def speed(output: Output, /, **given: Any) -> int:
 def resume(output: Output, /, name: str | None, **given: Any) -> int:
     """Finish RUN, by default the newest unfinished one. No stored answer is asked for again.
 
-    It needs no flags. Pace, budget, key and address may change; questions, models and sampling may not.
+    It needs no flags. Pace, budget, key and address may change; questions, models and sampling may not. A larger
+    --limit or --repetitions starts a new run that reuses the answers of RUN, by default the latest.
     """
-    if name and all(value in (None, ()) for value in given.values()):
-        plan = (log := find_run(History(Settings()), name)).plan
-        # With nothing that could be refused, what carries a run out need not even be imported.
-        unusual = plan.merged or plan.synthetic or plan.imported_from or any(suite.scorer for suite in plan.suites)
-        if not unusual and is_at_rest(log):
-            return (observer := TerminalObserver(output)).conclude(recall(log, observer))
     return _carry_out(output, resuming(run_request((), given), name))
 
 

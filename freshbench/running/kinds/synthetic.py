@@ -5,8 +5,8 @@ from pathlib import Path
 
 from freshbench.options.table import RunRequest, TargetOptions
 from freshbench.results.summary import Summary
+from freshbench.running.executing import execute
 from freshbench.running.observer import RunObserver
-from freshbench.running.starting import execute
 from freshbench.simulator import Simulator
 from freshbench.simulator.demo import demo_model
 from freshbench.simulator.scenarios import Respond, rate_limited

@@ -85,8 +85,8 @@ def test_a_finished_run_leads_to_reuse(project):
         (hint,) = project.run(server.url, suite, "--dry-run").data["reuse_notes"]
         assert f"--reuse {run_id} would take its answers" in hint
         assert project.run(server.url, suite, "--dry-run", "--system", "Other.").data["reuse_notes"] == []
-    advice = project("resume", "--limit", "3").err
-    assert f"`--limit 3 --reuse {run_id}`" in advice and "finishes it" not in advice
+    advice = project("resume", "--limit", "1").err
+    assert f"`--limit 1 --reuse {run_id}`" in advice and "finishes it" not in advice
     assert "no unfinished run" in project("resume").err
 
 

@@ -27,7 +27,7 @@ def test_only_what_is_new_is_asked_and_paid_for(project, serve):
     server, suite, price = serve(adder), project.sums(10), ("--price", "1000,1000")
     first = project.run(server.url, suite, "-n", 6, *price).data
     source = first["run_id"]
-    assert f"`--limit 10 --reuse {source}`" in project("resume", source, "-n", 10).err
+    assert f"`--limit 4 --reuse {source}`" in project("resume", source, "-n", 4).err
 
     more = (suite, "--reuse", source, "--repetitions", 2, "-m", "other", *price)
     estimates = project.run(server.url, *more, "--dry-run").data["targets"]
