@@ -31,6 +31,7 @@ from freshbench.results.scores.served_models import MIXED
 from freshbench.results.verdicts import Tries
 from freshbench.statistics.pairing import TargetPair, judge
 from freshbench.statistics.regression import Regression
+from freshbench.targets.legend import legend
 from protocol.errors import FreshBenchError
 
 
@@ -150,6 +151,7 @@ def _notes(entrants: Sequence[Participant]) -> Iterator[str]:
             yield f"{entrant.name} is {state}: {plural(missing, 'case')} without a verdict, left out of its score."
     if any(stopped_early(entrant.log) for entrant in entrants):
         yield "A run that stopped early tends to overstate the gap. Between its own targets, the p-value allows for it."
+    yield from legend({entrant.name: entrant.log.plan.targets[entrant.number] for entrant in entrants})
     settings = {entrant.name: _as_flags(entrant) for entrant in entrants}
     for name in max(settings.values(), key=len):
         values = {who: one[name] for who, one in settings.items() if name in one}

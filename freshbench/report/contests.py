@@ -26,6 +26,7 @@ from freshbench.results.scores.race import race_lines
 from freshbench.results.scores.timings import first_latencies
 from freshbench.results.summary import Summary, TargetSummary, reasoning_note
 from freshbench.statistics.pairing import TargetPair
+from freshbench.targets.legend import legend
 from protocol.errors import FreshBenchError
 
 _ADDRESS = re.compile(r"\w+://[^\s)]+|\b\d{1,3}(?:\.\d{1,3}){3}\b(?::\d+)?|\b[a-z][\w-]*(?:\.[a-z][\w-]*)+:\d{4,5}\b")
@@ -152,6 +153,9 @@ class Contest(Ranking):
     @property
     def edited(self) -> bool:
         return bool(edits_between([run.log for run in self.runs], {}))
+
+    def legend(self, quoted: bool) -> list[str]:
+        return legend({one.name: one.run.log.plan.targets[one.number] for one in self.entrants}, quoted=quoted)
 
     def differences(self) -> dict[str, dict[str, list[str]]]:
         """By setting and value, who had it."""

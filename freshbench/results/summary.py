@@ -31,6 +31,7 @@ from freshbench.results.scores.race import DROPPED, RaceSummary, is_dropped, rac
 from freshbench.results.scores.served_models import MIXED, ServedScore, is_mixed, served_scores
 from freshbench.results.scores.slices import Slices
 from freshbench.statistics.pairing import TargetPair
+from freshbench.targets.legend import legend_of
 from protocol.plan import AGENT, Plan, Target
 from protocol.questions import SuiteInfo
 from protocol.records import RunOutcome, Stopped
@@ -132,6 +133,8 @@ class Summary(Struct, frozen=True):
     # With a margin. It is filled in with the pairs.
     choice: Choice | None = None
     race: RaceSummary | None = None
+    # Which variant is which, in lines for a person.
+    legend: list[str] = []
 
     @property
     def resolved(self) -> int:
@@ -390,5 +393,6 @@ def summary_of(log: LogReader, totals: Totals, *, live: bool, quick: bool = Fals
         fidelity=log.plan.fidelity is not None,
         speed=log.plan.speed is not None,
         race=race_of(log.plan, totals),
+        legend=legend_of(log.plan),
         decided_after=decided.questions if (decided := totals.head.decided) and not decided.unresolved else None,
     )

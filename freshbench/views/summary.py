@@ -234,6 +234,8 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield pairs_view(summary)
         if lines := race_lines(summary.race):
             yield plain("\n" + "\n".join(lines))
+    if summary.legend:
+        yield plain("\n" + "\n".join(summary.legend))
     if summary.restarts:
         restarts = ", ".join(f"{name} ({plural(count, 'time')})" for name, count in summary.restarts.items())
         yield plain(f"\nRestarted along the way: {restarts}.", "dim")

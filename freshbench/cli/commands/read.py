@@ -22,6 +22,7 @@ from freshbench.results.rows import question_named, rows
 from freshbench.results.slicing import slices_of
 from freshbench.results.summary import Summary, summarise
 from freshbench.results.verdicts import flipping, with_pairs
+from freshbench.targets.legend import legend_of
 from freshbench.views.cases import case_view, cases_view, failures_view
 from freshbench.views.findings import findings
 from freshbench.views.pairs import flips_view
@@ -63,9 +64,10 @@ def show(
             raise FreshBenchError(message, code="usage")
         report_findings(output, log, summarise(log), include_private=include_private)
         return 0
-    summary = with_pairs(log, summarise(log))
+    quoted = include_private or output.own_terminal
+    summary = structs.replace(with_pairs(log, summarise(log)), legend=legend_of(log.plan, quoted=quoted))
     if column is not None:
-        by = slices_of(log, column, include_private=include_private or output.own_terminal)
+        by = slices_of(log, column, include_private=quoted)
         summary = structs.replace(summary, by=by)
 
     def view() -> RenderableType:
@@ -74,7 +76,6 @@ def show(
         total = sum(tally.failed + tally.unresolved for tally in log.totals().tallies.values())
         numbers = (case for case, index in log.indexes() if index.state in ("fail", "unresolved"))
         shown = total if everything else min(total, _FAILURES_SHOWN)
-        quoted = include_private or output.own_terminal
         failures = rows(log, summary, log.cases(islice(numbers, shown)), include_private=quoted)
         flips = flips_view(flipping(log, summary), everything)
         if output.mode == "markdown":

@@ -23,6 +23,7 @@ from freshbench.base.wording import COMMON_ADVICE, plural
 from freshbench.results.history import History
 from freshbench.results.summary import Summary, summarise
 from freshbench.results.verdicts import with_pairs
+from freshbench.targets.legend import legend_of
 from freshbench.tui.errands import errand
 from freshbench.tui.grid import GridScreen
 from freshbench.tui.grid.choices import DISAGREEMENTS, EVERY
@@ -82,7 +83,8 @@ class FindingsScreen(PageScreen):
         @cache
         def view() -> RenderableType:
             if not log.plan.measures:
-                return summary_view(with_pairs(log, summarise(log)))
+                summary = with_pairs(log, summarise(log))
+                return summary_view(msgspec.structs.replace(summary, legend=legend_of(log.plan, quoted=True)))
             return findings(log, summarise(log), include_private=True).view()
 
         self.pager.show(lambda _: view())

@@ -163,3 +163,20 @@ def test_a_wording_stays_private_beside_an_open_suite_and_reaches_a_program(proj
     assert "grader" in case
     assert "SECRET" not in json.dumps(case)
     assert "SECRET" in project("inspect", "--case", case["question_id"]).out
+
+
+def test_a_legend_tells_numbered_variants_apart_and_quotes_them_only_where_prompts_may_be(project):
+    texts = [f"{'Mind this. ' * 30}SECRET <{word}> {'And this. ' * 30}" for word in ("one", "two")]
+    with Simulator(lambda _: Reply("1")) as server:
+        ran = project.run(server.url, project.sums(1), "--system", "", "--system", texts[0], "--system", texts[1])
+
+    def report(*flags):
+        assert project("report", "latest", "-o", "r.html", "--force", *flags).code == 0
+        return (project.folder / "r.html").read_text()
+
+    for shared in (ran.out, project("show", "--markdown").out, project("compare", "latest").out, report()):
+        assert "system-N is the Nth --system given" in shared.replace("\\", "") and "SECRET" not in shared
+    lines = project("show", "--include-private", "--json").data["legend"]
+    assert [(line[:8], line.split("<")[1][:3]) for line in lines] == [("system-2", "one"), ("system-3", "two")]
+    assert "SECRET <two>" in project("show", "--include-private").out
+    assert "system-3: …" in (page := report("--include-private")) and "SECRET &lt;two&gt;" in page
