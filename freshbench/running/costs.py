@@ -107,10 +107,11 @@ class PromptTokens:
         """The stored replies, and the requests and prompt tokens that were counted for their cases."""
         assert self._each is not None
         wording, replies, requests, tokens = list(self.by_wording).index(target.wording), 0, 0, 0
-        for place, stored in reuse.taken():
+        for place, stored, whole in reuse.taken():
             if plan.targets[place.target].name == target.name:
                 turns, own = self._each[place.question]
-                replies, requests, tokens = replies + stored, requests + turns, tokens + own[wording]
+                spared = turns if whole else 1
+                replies, requests, tokens = replies + stored, requests + spared, tokens + own[wording] * spared // turns
         return replies, requests, tokens
 
 

@@ -29,6 +29,7 @@ from protocol.questions import Question
 from protocol.records import Answered, Continued, Record
 from suites.catalogue.sources import fresh_seed_of
 from suites.graders import is_conversation
+from suites.identity import question_hash
 
 # A target's wording, and whether the source knows its texts: the two decide how a request is hashed.
 _Hashing = tuple[Wording | None, bool]
@@ -65,6 +66,8 @@ class _Offer(NamedTuple):
     origins: tuple[str, ...]
     # It was asked as a conversation's, and so is stored with all that its provider wants back.
     can_go_on: bool
+    # Its `question_hash`, if it has a verdict. Under the same one, its conversation goes as it did and is over.
+    ended_as: bytes | None
     id: str
     request: bytes
     repetition: int
@@ -105,6 +108,7 @@ class Reuse:
         self._ids: list[str] = []
         # A result file may have left out what the model was told in these, and only then is one held.
         self._conversations: dict[int, Question | None] = {}
+        self._conversation_hashes: dict[int, bytes] = {}
         self._from_file = any(log.plan.imported_from for log in sources)
         # Not by new case, since a race's cases are numbered only once its clusters are stored.
         self._taken: dict[Place, _Offer] = {}
@@ -127,6 +131,7 @@ class Reuse:
     def note(self, question: Question) -> None:
         if is_conversation(question.grader):
             self._conversations[len(self._ids)] = question if self._from_file else None
+            self._conversation_hashes[len(self._ids)] = question_hash(question)
         self._ids.append(question.id)
         for (wording, known), requests in self._requests.items():
             requests.append(request_hash(question, wording, texts_known=known))
@@ -137,16 +142,20 @@ class Reuse:
             plan, target = log.plan, log.plan.targets[old]
             # What 0.2.0 derived does not say where its answers came from, so another source may hold them too.
             needs_origin = len(self.sources) > 1 and bool(plan.regraded_from or plan.merged)
-            asked = [(one.id, request_hash(one, wording, texts_known=known)) for one in log.questions()]
+            asked = [
+                (one.id, request_hash(one, wording, texts_known=known), question_hash(one) if one.converses else None)
+                for one in log.questions()
+            ]
             for case in log.cases(number for number, _ in log.indexes() if number % len(plan.targets) == old):
                 if not (replies := _replies(case)) or (needs_origin and not replies[0].origin):
                     continue
                 urls = {reply.replica or target.base_url for reply in replies}
                 here = tuple(new for new in takers if all(is_host(url, self._targets[new]) for url in urls))
                 origins = tuple(origin_of(reply, plan.run_id, case.number) for reply in replies)
-                name, request = asked[case.place.question]
+                name, request, conversation = asked[case.place.question]
                 repetition, can_go_on = case.place.repetition, replies[0].as_sent is not None
-                yield _Offer(place, case.number, origins, can_go_on, name, request, repetition, target.name, here)
+                held = place, case.number, origins, can_go_on, conversation if case.score else None
+                yield _Offer(*held, name, request, repetition, target.name, here)
 
     def match(self, plan: Plan) -> None:
         """Gives no answer to two cases. Among equal requests it goes to its own question and target, if it can."""
@@ -173,24 +182,26 @@ class Reuse:
                             break
             offers = [offer for offer in offers if offer.origins[0] not in used]
 
-    def taken(self) -> Iterator[tuple[Place, int]]:
-        """Each new case that has stored replies, and how many."""
-        return ((place, len(offer.origins)) for place, offer in self._taken.items())
+    def taken(self) -> Iterator[tuple[Place, int, bool]]:
+        """Each new case that has stored replies, how many are sure to hold, and whether those are all that it needs."""
+        for place, offer in self._taken.items():
+            whole = self._conversation_hashes.get(place.question) in (None, offer.ended_as)
+            yield place, len(offer.origins) if whole else 1, whole
 
     def may_ask(self, plan: Plan, target: int) -> bool:
-        """Only the grader can tell whether a conversation is over."""
-        cases = sum(place.target == target for place in self._taken)
-        return cases < plan.cases_per_target or bool(self._conversations)
+        return sum(whole for place, _, whole in self.taken() if place.target == target) < plan.cases_per_target
 
     def in_words(self) -> list[str]:
-        counts = Counter[int]()
-        for place, replies in self.taken():
+        counts, unsure = Counter[int](), Counter[int]()
+        for place, replies, whole in self.taken():
             counts[place.target] += replies
+            unsure[place.target] += not whole
         runs = first_few(list(dict.fromkeys(log.plan.run_id for log in self.sources)), 3)
         lines = []
         for number, target in enumerate(self._targets):
             if counts[number]:
-                lines.append(f"{target.name} reuses {plural(counts[number], 'answer')} from {runs}.")
+                count = "at least " * bool(unsure[number]) + plural(counts[number], "answer")
+                lines.append(f"{target.name} reuses {count} from {runs}.")
                 continue
             why = "no answer to these requests is stored there"
             if is_program(target):

@@ -27,6 +27,17 @@ def test_a_conversation_is_taken_from_the_first_run_named_and_only_from_a_conver
     assert (both.data["targets"][0]["reused"], both.score["passed"], len(server.requests)) == (1, 0, 4)
 
 
+def test_a_dry_run_counts_on_no_turn_that_an_edit_may_void(project):
+    def requests(follow_up):
+        suite = talk(project, follow_ups=[{"prompt": follow_up}, {"prompt": "Last?"}])
+        (estimate,) = project.run(server.url, suite, "--reuse", "latest", "--dry-run").data["targets"]
+        return estimate["requests"], estimate["reused"]
+
+    with Simulator(lambda _: Reply("1")) as server:
+        project.run(server.url, talk(project, follow_ups=[{"prompt": "Again?"}, {"prompt": "Last?"}]))
+        assert (requests("Again?"), requests("Sure?")) == ((0, 3), (2, 1))
+
+
 def test_two_shards_do_not_take_one_answer(project):
     with Simulator(lambda _: Reply("1")) as server:
         source = project.run(server.url, project.suite({"a": ("One?", ONE)})).data["run_id"]
