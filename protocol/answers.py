@@ -131,6 +131,11 @@ class Response(Struct, frozen=True, omit_defaults=True, gc=False):
         return not self.content.strip() and not self.reasoning_content.isspace()
 
 
+def origin_of(reply: Response, run_id: str, case: int) -> str:
+    """Where a reply of this run and case was first stored. It is equal for all its copies."""
+    return reply.origin or f"{run_id}/{case}"
+
+
 class Turn(Struct, frozen=True, gc=False):
     """A reply in a conversation that went on, and what the model was then told."""
 

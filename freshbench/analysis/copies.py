@@ -1,8 +1,8 @@
 """Finds the answers that two targets have in common through `--reuse`. A copy is no second sample."""
 
 from actors.store.reader import LogReader
-from freshbench.results.derive import origin_of
 from freshbench.results.verdicts import Tries
+from protocol.answers import origin_of
 
 
 def origins(log: LogReader, target: int) -> dict[int, dict[str, int]]:

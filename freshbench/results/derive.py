@@ -11,7 +11,7 @@ from msgspec import structs
 
 from actors.store.reader import LogReader
 from actors.store.writer import LogWriter
-from protocol.answers import Response
+from protocol.answers import origin_of
 from protocol.plan import Plan, Target
 from protocol.records import (
     Answered,
@@ -65,11 +65,6 @@ def stored(
         totals.head.elapsed_s,
         lambda case: as_asked(log.question(plan.place(case).question), plan, case).prompt,
     )
-
-
-def origin_of(reply: Response, run_id: str, case: int) -> str:
-    """Where a reply of this run and case was first stored. It is equal for all its copies."""
-    return reply.origin or f"{run_id}/{case}"
 
 
 class Addresses:

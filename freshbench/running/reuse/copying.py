@@ -14,7 +14,7 @@ from freshbench.base.settings import Settings
 from freshbench.base.wording import first_few, plural
 from freshbench.options.table import RunRequest
 from freshbench.results.conversations import replies_of
-from freshbench.results.derive import AnswerSource, derive, origin_of, stored
+from freshbench.results.derive import AnswerSource, derive, stored
 from freshbench.results.history import History
 from freshbench.results.lookup import find_run
 from freshbench.results.result_file import lacks_hashes
@@ -22,7 +22,7 @@ from freshbench.running.observer import RunObserver
 from freshbench.running.reuse.sameness import differences, is_host, is_program
 from freshbench.running.withheld_turns import restored
 from freshbench.targets.identity import request_hash
-from protocol.answers import Response
+from protocol.answers import Response, origin_of
 from protocol.errors import FreshBenchError
 from protocol.plan import Place, Plan, Target, Wording
 from protocol.questions import Question
