@@ -5,6 +5,7 @@ import math
 import shutil
 import threading
 from dataclasses import replace
+from random import Random
 
 import pytest
 
@@ -14,6 +15,7 @@ from freshbench.simulator import Simulator, error
 from freshbench.simulator.distributions import KnownModel
 from freshbench.tui.cases.search import verdicts_in
 from tests.harness import wait_for
+from tests.providers import scripted
 
 QUESTIONS, TOKENS = 10, 8
 REFERENCE, NOISY = KnownModel(), KnownModel(1.0)
@@ -212,3 +214,30 @@ def test_what_would_be_ignored_or_measured_wrongly_is_refused(project, command, 
 def test_the_flag_for_shards_is_refused_with_another_way(project):
     ended = project("fidelity", "--shard", "1/2", "--base-url", "http://127.0.0.1:9/v1", "-m", "ref", "--json")
     assert (ended.error["code"], "--reference" in ended.error["message"]) == ("usage", True)
+
+
+def test_odd_probabilities_and_no_usage_break_no_view(project):
+    values = [-0.7, -1.5, -3, 0, -1e-9, -150, -9999, None, -math.inf, math.nan, 2, "x", -(10**400)]
+    names = [{"token": "a"}, {"token": " b"}, {"bytes": [0xE4]}, {"token": None, "bytes": None}, {"token": "\ud800"}]
+
+    def odd(request):
+        if not request.body:
+            return 404, {}
+        random = Random(json.dumps(request.body))
+
+        def entry():
+            return random.choice(names) | {"logprob": random.choice(values[: random.choice((3, 99))])}
+
+        def position():
+            return random.choice([None, *[entry() | {"top_logprobs": [entry() for _ in range(4)]}] * 9])
+
+        logprobs = random.choice([None, [], {"content": None}, *[{"content": [position() for _ in range(4)]}] * 9])
+        choice = {"message": {"content": random.choice(["", "a b"])}, "logprobs": logprobs, "finish_reason": "length"}
+        usage = {"prompt_tokens": random.randint(9, 12), "completion_tokens": random.randint(0, 9)}
+        return {"choices": [choice], "usage": None if request.body["model"] == "uncounted" else usage}
+
+    with scripted(odd) as server:
+        ended = project("fidelity", project.sums(30), *flags(server, "ref", "other", "uncounted"))
+    assert ended.code == 0, ended
+    assert all(one["finding"] != "same" and 0 < one["kl"] < 100 for one in ended.data["targets"])
+    assert project("show", "--include-private").code == project("report", "latest", "-o", "page.html").code == 0
