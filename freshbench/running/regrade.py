@@ -46,8 +46,10 @@ class _Matching:
         self._old: list[tuple[str, bytes]] = []
         # Of all that a grader reads in each question.
         self._old_marks, self._new_marks = list[int | None](), list[int | None]()
+        self._conversed, self._converses = list[bool](), list[bool]()
         for question in log.questions():
             self._old.append(self._key(question))
+            self._conversed.append(question.converses)
             self._old_marks.append(_mark(question))
         self._new: list[tuple[str, bytes]] = []
 
@@ -60,6 +62,12 @@ class _Matching:
         self._check_wording(question)
         self._new.append(self._key(question))
         self._new_marks.append(_mark(question))
+        self._converses.append(is_conversation(question.grader))
+
+    def become_conversations(self, numbers: Sequence[int | None]) -> set[int]:
+        """By their new numbers. A lone reply is stored without the ids and signatures that its provider wants back."""
+        lone = {new for new, conversed in zip(numbers, self._conversed, strict=True) if not conversed}
+        return {new for new, converses in enumerate(self._converses) if converses and new in lone}
 
     def graded_alike(self, numbers: Sequence[int | None], suites: Sequence[SuiteInfo]) -> list[bool]:
         """Of each old question: whether the new run, which has these suites, would judge a reply to it the same."""
@@ -219,6 +227,8 @@ def regrade(
         unanswered = set(range(count := sum(suite.selected for suite in named))).difference(numbers)
         if paths and len(unanswered) == count:
             raise _refusal(f"None of these prompts was asked in run {log.plan.run_id}, so there is no answer to grade.")
+        grown = matching.become_conversations(numbers)
+        numbers = [None if new in grown else new for new in numbers]
         images = ImageStore(log.folder)
         for number in chain(*(span for _, span in kept)):
             draft.writer.add_question(images.lend(log.question(number)))
@@ -232,8 +242,9 @@ def regrade(
         plan = _freeze(draft, log.plan, **changes, read_from=before if kept else from_anywhere(paths))
 
         def why_missing(case: int) -> str | None:
-            new = plan.place(case).question in unanswered
-            return "the prompt is new or has changed, so no answer is stored" if new else None
+            if (question := plan.place(case).question) in grown:
+                return "the question has become a conversation, which its stored answer cannot begin"
+            return "the prompt is new or has changed, so no answer is stored" if question in unanswered else None
 
         def conversation_of(old: int) -> Question | None:
             number = numbers[log.plan.place(old).question]

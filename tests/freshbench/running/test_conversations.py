@@ -95,6 +95,18 @@ def test_a_regrade_keeps_the_turns_that_still_hold_and_resume_asks_from_there(pr
         assert resumed.data["targets"][0]["usage"][name] == calm.data["targets"][0]["usage"][name]
 
 
+def test_a_reply_that_was_stored_without_its_ids_and_signatures_begins_no_conversation(project, simulator):
+    whole = question("grown")
+    tools = [{"function": tool["function"]} for tool in whole["tools"]]
+    project.run(simulator.url, suite(project, whole | {"tools": tools, "follow_ups": None}, question("kept")))
+    project("regrade", "latest", suite(project, whole, question("kept")))
+    assert "has become a conversation" in project.cases()["grown"]["reason"]
+    simulator.requests.clear()
+    assert project("resume", "--json").score["passed"] == 2
+    assert "call0000" not in json.dumps(simulator.requests[-1].body)
+    assert asked(simulator) == [("grown", turn) for turn in range(1, 5)]
+
+
 def test_shards_merge_with_a_conversation_that_a_budget_stopped(project, simulator):
     shop = suite(project, *(question(f"q{number}") for number in range(4)))
     one = project.run(simulator.url, shop, "--shard", "1/2")
