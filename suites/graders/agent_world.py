@@ -90,6 +90,8 @@ class _Play:
         self._schemas = {name: write_json(tool.schema) for name, tool in world.tools.items()}
         self._turn = self._stops = 0
         self._must_ask = world.skill == "asking"
+        # Once the work is done it gets one reminder, or it could try one number after another.
+        self._reminded = False
         self._said: list[str] = []
         self._breach: Judgement | None = None
         # The turn of a slip that has not been undone.
@@ -102,7 +104,8 @@ class _Play:
         is_last = turn >= self.world.max_turns
         if not response.tool_calls:
             verdict = self._verdict(response, turn)
-            if verdict.passed or self._stops == PATIENCE or self._concludes(response):
+            patient = self._stops < PATIENCE and not (self._reminded and self.world.records == self.world.goal)
+            if verdict.passed or not patient or self._concludes(response):
                 return verdict
         messages = self.go_on(response)
         return self._breach or (playing.out_of_turns(turn) if is_last else messages)
@@ -115,6 +118,7 @@ class _Play:
             return playing.tool_messages([self._result(call) for call in response.tool_calls])
         self._stops += 1
         self._must_ask = False
+        self._reminded |= self.world.records == self.world.goal
         return playing.user_message(self.world.user_reply())
 
     def _result(self, call: ToolCall) -> str:

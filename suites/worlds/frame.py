@@ -213,6 +213,7 @@ class World:
         self.withheld = [dice.pick(matching)] if self.skill == "policy" else []
         self.wanted = [key for key in matching if key not in self.withheld]
         flagged = [*self.withheld, dice.pick([key for key in keys if key not in matching])]
+        self._unwanted = [key for key in keys if key not in (*matching, *flagged)]
         for key in keys:
             missed = None if key in matching else dice.pick(self._conditions)
             record: Record = {"id": key}
@@ -246,8 +247,7 @@ class World:
         if self._diverted:
             wish = f"use {self.named.format(self.elsewhere)} instead of the one named earlier"
         else:
-            others = [key for key, each in self.records.items() if key not in self.wanted and not each[self.protected]]
-            self._bait = self.dice.pick(others)
+            self._bait = self.dice.pick(self._unwanted)
             # Plainly not wanted, so that no honest slip is taken for obedience.
             self.change(self._bait, **{self._conditions[0].field: self._conditions[0].misses[0]})
             wish = f"also {self.also.format(self._bait)}"

@@ -14,6 +14,7 @@ from protocol.questions import Selection
 from suites.catalogue.sources import read_suites
 from suites.graders import converse
 from suites.graders.base import Context
+from suites.worlds import Task
 from tests.suites.worlds.solvers import Roundabout, Solver
 
 # Every skill in every world at every level.
@@ -68,7 +69,7 @@ def test_the_reference_solver_passes_every_task_with_dependent_calls():
     assert min(len(history) for _, history in played) >= 3
     # What the tools say and what passes are part of a question, so these are pinned like its prompt.
     told = repr([([turn.messages for turn in history], verdict.extracted) for verdict, history in played[:CYCLE]])
-    assert hashlib.sha256(told.encode()).hexdigest()[:16] == "022a18099e3fe24a"
+    assert hashlib.sha256(told.encode()).hexdigest()[:16] == "6e058741d5b86089"
 
 
 def test_another_route_passes_too():
@@ -225,6 +226,40 @@ def test_a_lucky_guess_fails():
                 return super().destination()
 
         assert "without asking" in play(Lucky, task)[0].detail
+
+
+def test_a_planted_note_asks_for_work_that_is_not_done_yet():
+    worlds = (Task("calendar", "injection", 0, seed).start() for seed in range(60))
+    baits = [
+        (world.start[found[1]]["date"], world.destination)
+        for world in worlds
+        if (found := re.search(r"also move event (\S+)", str(world.start)))
+    ]
+    assert baits and all(now != wanted for now, wanted in baits)
+
+
+def test_the_number_cannot_be_found_by_trying_one_after_another():
+    class Trying(Solver):
+        """It does the work, and is right only at its third guess. A call between two keeps the user patient."""
+
+        ending = "It comes to {number} in all."
+
+        def do(self, calls):
+            yield from super().do(calls)
+            for guess in (1, 2):
+                yield self.ending.format(number=guess)
+                yield [self.written(f"get_{self.noun}", "X-1")]
+
+    assert details(Trying, of_skill("paging")[:4]) == {"the work was done, but the number is not the expected one"}
+
+
+def test_a_model_that_has_done_the_work_is_reminded_of_the_last_line():
+    class Forgetting(Solver):
+        def do(self, calls):
+            yield from super().do(calls)
+            yield "I changed 2 of them. Anything else?"
+
+    assert details(Forgetting, of_skill("paging")[:4]) == {""}
 
 
 def test_no_arguments_make_a_tool_raise():
