@@ -27,7 +27,7 @@ def execute(request: RunRequest, observer: RunObserver) -> Summary:
             request = structs.replace(request, suites=log.plan.scorecard.benchmarks)
         fetch_missing(request, settings, observer)
     if asks_for_more(log.plan, request):
-        from freshbench.running.growing import grow
+        from freshbench.running.reuse.growing import grow
 
         return grow(log, request, settings, observer)
     if log.plan.imported_from and not log.plan.synthetic:
