@@ -24,6 +24,7 @@ _UNKNOWN = "is not a task of this version of FreshBench. Write the file again wi
 
 
 class AgentWorld(Grader, frozen=True, tag="agent_world"):
+    version: ClassVar[int] = 2
     converses: ClassVar[bool] = True
     needs_tools: ClassVar[bool] = True
 

@@ -40,11 +40,14 @@ class Choice(Grader, frozen=True, tag="choice"):
         from suites.graders.extraction.offered import offer_in
 
         last = max(self.last_letter, "J")
-        spare = min(chr(ord(last) + 1), "Z")
+        # The letter after the last stands for one that may mean two options.
+        spare, in_doubt = min(chr(ord(last) + 1), "Z"), False
         latin = in_latin(response.content, offer_in(context.question().prompt), unknown=spare)
-        if latin.count(spare) <= response.content.count(spare):
-            letter = final_answer(structs.replace(response, content=latin), letters_up_to(last))
-        elif (letter := final_answer(structs.replace(response, content=latin), letters_up_to(spare))) == spare:
+        if latin != response.content:
+            in_doubt = latin.count(spare) > response.content.count(spare)
+            response = structs.replace(response, content=latin)
+        letter = final_answer(response, letters_up_to(spare if in_doubt else last))
+        if in_doubt and letter == spare:
             return unparsed(response, "the reply's letter may mean either of two options; ask for a Latin letter")
         if letter is None:
             return no_final_answer(response, "the reply settles on no letter; ask for a last line `Answer: <letter>`")

@@ -18,6 +18,7 @@ LONGEST_CLASS = 200
 
 
 class Label(Grader, frozen=True, tag="label"):
+    version: ClassVar[int] = 2
     tightening: ClassVar[str] = "Give the classes names that differ in more than a denial or an `or`."
 
     expected: str

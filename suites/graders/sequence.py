@@ -8,6 +8,7 @@ from suites.graders.values import wrong
 
 
 class Sequence(Grader, frozen=True, tag="sequence"):
+    version: ClassVar[int] = 2
     tightening: ClassVar[str] = "Keep the answer out of the prompt's last line."
 
     expected: str

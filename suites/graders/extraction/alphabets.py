@@ -5,7 +5,7 @@ the Latin letter that it looks or sounds like: the Cyrillic В is the third, and
 """
 
 import re
-from functools import cache
+from functools import cache, lru_cache
 from string import ascii_uppercase
 
 from suites.graders.base import normalize
@@ -76,6 +76,11 @@ def _stands_as_letter(found: re.Match[str], is_greek: bool) -> bool:
     return bool(_CLOSES.match(text, end) or _joined().match(text, end))
 
 
+@lru_cache(maxsize=1)  # Each of a reply's letters may ask.
+def _lines(question: str) -> frozenset[str]:
+    return frozenset(line.strip(" .(").casefold() for line in question.splitlines())
+
+
 def _meanings(found: re.Match[str], offer: Offer, used: set[str]) -> str:
     letter = found["letter"].upper()
     if letter in offer.letters:
@@ -86,7 +91,7 @@ def _meanings(found: re.Match[str], offer: Offer, used: set[str]) -> str:
         return meanings or _MEANINGS.get(letter, "")[:1]
     if words := _OPTION_TEXT.match(found.string, found.end()):
         said = words[1].strip(" .").casefold()
-        lines = {line.strip(" .(").casefold() for line in offer.text.splitlines()}
+        lines = _lines(offer.text)
         marks = dict(zip(ascii_uppercase, map(str.casefold, offer.letters), strict=False))
         quoted = [each for each in meanings if any(f"{marks.get(each)}{sign} {said}" in lines for sign in ".):")]
         if len(quoted) == 1:

@@ -8,6 +8,7 @@ from suites.graders.extraction.languages import joining
 from suites.graders.extraction.mentions import (
     CONCLUDES,
     CORRECTION,
+    RETRACTION,
     denies,
     doubts,
     is_stray,
@@ -23,8 +24,8 @@ _LABELS = re.compile(
     r"""(?:["']? ?[:=>]| *+$|(?: (?:of|for) (?:the|this|that)(?: \w++){1,2}?| here)? (?:is|would be|should be)\b)"""
     r"|\b(?<!not )(?<!n't )(?<!not be )(?:classif(?:y|ied)|categori[sz]ed?|label(?:l?ed)?|rated?)(?: \w++){0,3}? as\b"
     r"|\b(?<!not )(?<!n't )(?:falls? (?:under|into)|belongs? (?:to|in|under)|(?:i'd|i would|i'll|i) (?:say|go with))\b"
-    r"|\bi(?:'d|'ll| would| will)? (?:choose|pick|select)\b"
-    rf"|{CORRECTION}",
+    r"|\bprimary:|\bi(?:'d|'ll| would| will)? (?:choose|pick|select)\b"
+    rf"|{CORRECTION}|{RETRACTION}",
     re.MULTILINE,
 )
 _SCALE = re.compile(
@@ -51,11 +52,13 @@ _SUMS_UP = re.compile(
 _AS_CLASS = re.compile(
     rf"""["']?(?:[.!]?(?:\Z|\n)|\. |[ -](?:{_NOUNS}|issue|problem|matter|error|question|request|concern|related)\b)"""
 )
+_BARE = re.compile(r"[\W_]*+(?:(?:mostly|mainly|largely|predominantly|clearly|definitely|very|strongly) )?")
 _OPENS = re.compile(r"""["']?(?:\Z|[,;]| ?\(| [-–—] |[–—])""")
 _EMPHASISED = re.compile(r"\*\*([^*\n]{1,200})\*\*(?! ?[:-])|`([^`\n]{1,200})`")
 # Within a line, a spaced "=" is a step of working.
 _FIELD = re.compile(r"""(?:[:>]|(?<! )=|^\w\w+ =) ?["']?\Z""", re.MULTILINE)
 _FIELD_ENDS = re.compile(r"""["']? ?(?:[,.]?\s*+\Z|,? *+\n|[}<]|, ?")""")
+_LIKELIHOOD = re.compile(r"""["']? ?[:=(] ?(?:(\d{1,3}(?:\.\d{1,20})?) ?%|(0\.\d{1,20}|[01]\.0)(?!\d))""")
 _NEAR = 60
 
 
@@ -110,8 +113,18 @@ class _Reply:
     def opening(self, start: int, end: int) -> Mention | None:
         """The class that is the whole of these words, or is set off at their head: "No, it is safe"."""
         first = next(iter(self.within(start, end)), None)
-        bare = first and not any(map(str.isalnum, self.text[start : first.start]))
+        bare = first and _BARE.fullmatch(self.text, start, first.start)
         return first if first and bare and _OPENS.match(self.text[first.end : end].rstrip(". ")[:_NEAR]) else None
+
+    def likeliest(self) -> list[Mention]:
+        """Those with the highest share, where the reply gives several classes theirs: "spam: 80%, ham: 20%"."""
+        shares = {
+            each: float(share[1]) / 100 if share[1] else float(share[2])
+            for each in self.held
+            if (share := _LIKELIHOOD.match(self.text, each.end))
+        }
+        best = max(shares.values(), default=0)
+        return [each for each, share in shares.items() if share == best] if len(shares) > 1 else []
 
     def fields(self) -> list[Mention]:
         """Those that are the whole value of a field, whatever its name."""
@@ -155,6 +168,7 @@ def settled_class(content: str, classes: Phrases, *, cut: bool) -> str | None:
         openings,
         [mention for mention in reply.held if mention.key in emphasised],
         conclusions[-1] if conclusions else [],
+        reply.likeliest(),
         [mention for mention in main if reply.declared(mention)],
         [mention for mention in main if reply.sums_up(mention)],
         main,

@@ -9,14 +9,14 @@ CONCLUSION = re.compile(rf"\W{{0,8}}(?:(?i:{any_of('therefore')})|Step\b)")
 
 _FACTS = r"(?:information|info|data|details|context)\b"
 _ELSEWHERE = phrases("declines")
-# Like the others here, it reads lower case.
-_DECLINES = re.compile(
+# These read lower case. The two long ones are compiled on first use, since few replies need them.
+_DECLINES = (
     rf"(?:(?:\bnot?|n't)(?: \w++){{0,2}}? (?:enough|sufficient)|\b(?:insufficient|missing|lacks?)) {_FACTS}"
     rf"|\b{_FACTS}(?: \w++)? (?:is|are) (?:insufficient|not (?:enough|sufficient)|missing)"
     rf"|\b(?:i|we|i'd|we'd|would) need (?:more|additional|further) {_FACTS}"
     rf"|\b(?:more|additional|further) {_FACTS} (?:is|are|would be) (?:needed|required)"
     r"|\b(?:cannot|can't|can not|unable to|impossible to|not possible to|no way to) (?:be )?"
-    r"(?:answer|determin|solv|calculat|comput|know|tell\b|say (?:how|what))"
+    r"(?:answer|determin|solv|calculat|comput|know|tell\b|help (?:you )?with|say (?:how|what))"
     r"|\b(?:unanswerable|unsolvable|i (?:don't|do not) know)\b"
     r"|(?:\bnot|n't) (?:say|state|specify|tell us) how (?:many|much|long|far|old)\b"
     rf"|{'|'.join(map(re.escape, _ELSEWHERE))}"
@@ -24,7 +24,7 @@ _DECLINES = re.compile(
 # Every match holds one of these, which are found many times as fast.
 _CUES = ("info", "data", "details", "context", "not ", "n't ", "able", "possible", "no way", *_ELSEWHERE)
 _ASCII_CUES = tuple(filter(str.isascii, _CUES))
-_VENTURES = re.compile(
+_VENTURES = (
     r"\b(?:assum|suppos|guess|estimat|actually\b|wait\b)|(?<!tell )(?<!know )(?<!determine )(?<!^ )\bif\b(?! you\b)"
     rf"|{anywhere(phrases('supposing', [each for each in LANGUAGES if each is not ENGLISH]))}"
 )
@@ -40,14 +40,14 @@ _PRECISION = re.compile(r"\bmore (?:precise|exact|accurate)")
 def declines(text: str) -> re.Match[str] | None:
     """Where the text, in lower case, says that it cannot answer."""
     cued = any(map(text.__contains__, _ASCII_CUES if text.isascii() else _CUES))
-    return _DECLINES.search(text) if cued else None
+    return re.search(_DECLINES, text) if cued else None
 
 
 def declines_first(clause: str, number: int) -> bool:
     """Whether the words after a label decline before the number that starts there, and venture no answer."""
     lead = clause[:number].lower()
     found = declines(lead)
-    return bool(found and not _VENTURES.search(lead[found.end() :]) and not WORKING.search(clause))
+    return bool(found and not re.search(_VENTURES, lead[found.end() :]) and not WORKING.search(clause))
 
 
 def is_declined(sentences: list[str], place: int) -> bool:
@@ -66,7 +66,7 @@ def is_declined(sentences: list[str], place: int) -> bool:
 
 def _answers(sentence: str) -> bool:
     lowered = sentence.lower()
-    if _VENTURES.search(lowered):
+    if re.search(_VENTURES, lowered):
         return True
     goes_on = WORKING.search(sentence) or CONCLUSION.match(sentence) or _BOLD.search(sentence)
     return bool(goes_on) and not _RECAP.search(lowered)

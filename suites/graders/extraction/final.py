@@ -90,6 +90,11 @@ def no_final_answer(response: Response, detail: str) -> Judgement:
     return unparsed(response, unfinished(response).detail if response.truncated else detail)
 
 
+def takes_back(text: str) -> bool:
+    """Whether it has second thoughts about what came before it."""
+    return bool(_RETRACTION.search(text.lower()))
+
+
 def _last_stated(reply: str, kind: Kind[T], cut: bool) -> Found[T] | None:
     text = plain(reply)
     lowered = text.lower()

@@ -27,6 +27,7 @@ _MARKS = {
     r"\fbox": r" ?\{",
     "<answer>": "",
     "[[": r"(?=[a-j]\]\])",
+    "going with": r"(?= \(?[a-j]\)?(?: here| then)?(?:[.,!]|$))",
     "<|begin_of_box|>": "",
     "####": r"(?= {0,3}[-$]{0,2}\d| [a-j]$)(?! \d++[.):] \w)",
     **dict.fromkeys(("wait", "actually", "sorry", "oops", "no,", "correction"), _CORRECTION),

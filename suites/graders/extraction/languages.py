@@ -35,7 +35,7 @@ class Language(NamedTuple):
 
 # fmt: off
 ENGLISH = Language(
-    "answer|final_answer|finalanswer|correct_answer|correctanswer|" + "|".join(
+    "answer|final_answer|finalanswer|correct_answer|correctanswer|tl;dr|" + "|".join(
         f"{which} {noun}" for which in ("correct", "best", "right", "final", "closest")
         for noun in ("option", "choice", "letter", "result")
     ),

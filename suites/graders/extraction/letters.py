@@ -68,6 +68,7 @@ _ENDORSED = re.compile(
     \)?(?:\ \([^()\n]{{1,80}}\))?\ (?:
         (?:is|seems|would\ be)\ (?:the\ )?(?:most\ |only\ )?(?:correct|right|best|answer|accurate|appropriate|closest)\b
       | fits\ (?:best|better)\b
+      | (?<=[Oo]nly\ .\ )(?:satisfies|meets|fits|works|matches)\b
       | (?:选项|選項)?{any_of("is_right")}(?!\ ?(?:নয়|ではな|ではあり|이\ 아)))
     """,
     re.VERBOSE,
@@ -98,7 +99,7 @@ _OTHER_LABEL = re.compile(r"(?<= )\(?[A-J]\)")
 _REJECTION = re.compile(r"\b(?:not|no|none|neither|cannot|wrong|incorrect|eliminate|out)\b|n't|\?", re.IGNORECASE)
 _THE_OTHERS = re.compile(r"\b(?:others|other (?:option|choice|answer)s?|the rest|remaining|alternatives)\b", re.I)
 _LAST_SENTENCE = re.compile(r".*(?:\n|(?<=[^\WA-Z\d]|\))[.!?] )", re.DOTALL)
-_ALONE = re.compile(r"""(?:Option |Choice )?[(\[$"“「]?[A-Ja-j][)\]$"”」]?\.?""")
+_ALONE = re.compile(r"""(?:Option |Choice )?[(\[$"“「]?[A-Ja-j][)\]$"”」]?\.?(?: ?[👍👌✅✔✓🎯🎉😊🙂])?""")
 _BOLD = re.compile(r"\*\*\(?([A-J])(?:\*\*|[.):])")
 
 

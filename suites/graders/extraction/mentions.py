@@ -14,10 +14,14 @@ from suites.graders.values.words import Mention, lowered
 ENDS = 10_000
 
 CONCLUDES = re.compile(rf"\b(?:{any_of('therefore')}|overall|in conclusion|in summary|ultimately|best fit|on balance)")
+_ERRED = r"my (?:mistake|bad)|i was wrong|scratch that"
 CORRECTION = (
     rf"\b(?:{any_of('corrects')} ?:"
-    r"|(?:wait|actually|sorry|on second thoughts?)[,.]*(?: no[,.])? (?:it's|it is|this is))"
+    rf"|(?:wait|actually|sorry|oops|on second thoughts?|{_ERRED})[,.!]*(?: no[,.]?)?"
+    r"(?: ?[-–—] ?| )(?:it's|it is|this is))"
 )
+# What takes an answer back, whatever words then lead to the new one.
+RETRACTION = rf"\b(?:(?:wait|actually),? no|no,? wait|{_ERRED})(?:[,.!]| ?[-–—])"
 
 _COMMON = re.compile(r"no|yes|other|others|none|all|both|[a-z]| \S+ ")
 _ENDS_PHRASE = re.compile(
@@ -39,7 +43,9 @@ _FILLERS = (
 )
 _DENIES = re.compile(
     r"(?:n't|\b(?:not|cannot|never|no|non|nor|neither|rather than|instead of|nothing to do|unrelated|unlike"
+    r"|(?<!not )(?<!n't )far from|by no means|hardly"
     rf"""|as opposed|other than|anything but|rules? out|ruled out))(?:[ -](?:{_FILLERS})){{0,5}}[ _-]["'(]?\Z"""
+    r"|(?:\[ \]|[☐❌✗✘]) ?\Z"
 )
 _DENIED = re.compile(
     r"""["')]?(?:(?: (?:issue|category|option|label|class))? (?:(?:is|was|would be) (?:wrong|incorrect|ruled out)"""

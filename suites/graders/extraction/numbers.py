@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
 
-from suites.graders.extraction.declining import CONCLUSION, WORKING, declines_first, is_declined
+from suites.graders.extraction.declining import CONCLUSION, WORKING, declines, declines_first, is_declined
 from suites.graders.extraction.expressions import is_operand, with_factorials_in_words
-from suites.graders.extraction.final import Clause, Found, Kind
+from suites.graders.extraction.final import Clause, Found, Kind, takes_back
 from suites.graders.extraction.languages import SCALES, any_of, either, joining
 from suites.graders.extraction.markup import UNSPACED, plain
 from suites.graders.extraction.notation import Ratio, read_number
@@ -38,11 +38,16 @@ _HEDGE = re.compile(
     rf"""{_UNIT}"?,? ?\(?{_OR} (?:maybe |possibly |perhaps )?"?|%? (?:{any_of("until")}|{_AND}) |-|, |、"""
 )
 _REASON = re.compile(r"\b(?:because|since|given that)\b")
+_REASON_WITHIN = re.compile(r"\b(?:but|and|so) (?:because|since|given that) [^,]{1,200}+, ")
+_SHARE = re.compile(
+    r", (?:which|that) is (?:about |roughly )?[\d.]++(?:% (?:of|more|less)| times (?:as|the|more)) \D++\Z"
+)
 _ASIDE = re.compile(r"(?<=[\w%] )\([^()\n]*+\)")
 _SENTENCE_END = re.compile(r"\s(?:(?<=\n)|(?<=[.!?]\s))")
 _REMARK = re.compile(
     r"^[\W_]{0,8}(?:Note|Check|Verif|Double.check|To (?:check|verify)|Let(?:'s| me| us) (?:check|verify|double))"
-    r"|^\W{0,8}(?:Let me know|Would you|Do you|I hope|Hope|Confidence)",
+    r"|^\W{0,8}(?:Let me know|Would you|Do you|I hope|Hope|Confidence|Want me|Shall I|Should I|Feel free)"
+    r"|^\W{0,8}If you(?:'d| would)? (?:like|want|wish|need (?:any|more|help|me))\b",
 )
 # Words that make the number after them a circumstance of the answer: "in 7 days", "for all 3 boxes".
 _CIRCUMSTANCE = re.compile(rf"\b{any_of('during')}(?<!total of) \Z")
@@ -57,6 +62,7 @@ _ANNOUNCES_WORKING = re.compile(
 )
 _COMMITS = re.compile(r"(?:\{| is|final answer)\W*+\Z", re.IGNORECASE)
 _EXPLAINS = re.compile(r"\W*+(?:Expla|Reason|Why|Here(?:'s| is) (?:why|how)|(?:This is b|B)ecause|Solution|Work)")
+_HEADING = re.compile(r"\A#|[:?]\W*+\Z|\*\*(?:\d++[.)] |[^\W\d]++ \d++(?:[:.)]|\*\*))")
 _NUMBERS_A_STEP = re.compile(r":(?: |\Z)")
 # Before three digits, models mean thousands by it in any language.
 _LATEX_DECIMAL_COMMA = re.compile(r"\{,\}(?!\d{3}(?!\d))")
@@ -115,7 +121,7 @@ def _in_bold(reply: str) -> frozenset[Ratio | None]:
 
 
 def _implied(reply: str) -> Ratio | None:
-    sentences = _sentences(reply)
+    sentences = _sentences(_headline(reply) or reply)
     for place in reversed(range(len(sentences))):
         if not _NUMERAL.search(sentences[place]):
             continue
@@ -131,6 +137,19 @@ def _implied(reply: str) -> Ratio | None:
     if _DOUBT.search(last) or is_declined(sentences, len(sentences) - 1):
         return None
     return _concluded(_with_digits(last), [])
+
+
+def _headline(reply: str) -> str | None:
+    """The first paragraph, if it is one sentence with the reply's only bold number, which the rest only explains."""
+    first, _, rest = reply.partition("\n\n")
+    if "**" not in first or not rest or _SENTENCE_END.search(first.strip()) or _HEADING.search(first):
+        return None
+    if len(bold := _in_bold(reply)) != 1 or not any(map(_QUANTITY.search, _BOLD.findall(first))):
+        return None
+    if takes_back(rest) or declines(rest.lower()):
+        return None
+    concludes = WORKING.search(rest) or any(map(CONCLUSION.match, _sentences(rest)))
+    return first if not concludes or not bold.isdisjoint(_last_result(_sentences(rest))) else None
 
 
 def _is_qualified(sentence: str, part: str) -> bool:
@@ -155,7 +174,7 @@ def _sentences(text: str) -> list[str]:
     kept: list[str] = []
     has_number = in_remark = False
     for sentence in filter(None, map(str.strip, _SENTENCE_END.split(text))):
-        if _REMARK.match(sentence):
+        if _REMARK.match(sentence) or (sentence[-1] == "?" and " you" in sentence):
             in_remark = has_number
         elif in_remark and CONCLUSION.match(sentence):
             in_remark = False
@@ -179,8 +198,17 @@ def _concluded(sentence: str, before: list[str]) -> Ratio | None:
     """The result of the sentence's last sum, or else the number that it is about."""
     if "(" in sentence and _QUANTITY.search(shorter := _ASIDE.sub("", sentence)):
         sentence = shorter
-    if _QUANTITY.search(shorter := _REASON.split(sentence)[0]):
-        sentence = shorter
+    if reason := _REASON.search(sentence):
+        # A reason ends the sentence, unless it opens a clause: "5.3 buses, but since they come whole, 6".
+        for shorter in (_REASON_WITHIN.sub("so ", sentence), sentence[: reason.start()]):
+            if _QUANTITY.search(shorter := _REASON.split(shorter)[0]):
+                sentence = shorter
+                break
+    if " is " in sentence and (share := _SHARE.search(sentence)):
+        # It puts a lone amount in proportion. After a ratio, it is the result.
+        amounts = list(_QUANTITY.finditer(sentence, 0, share.start()))
+        if len(amounts) == 1 and "/" not in amounts[0][0] and not amounts[0]["number"].startswith("0."):
+            sentence = sentence[: share.start()]
     if re.match(r"\s*+(?:Since|Because|If)\b", sentence) and _QUANTITY.search(shorter := sentence.rpartition(", ")[2]):
         sentence = shorter
     quantities = list(_QUANTITY.finditer(sentence))

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from msgspec import json
 
-# After the letter. A pattern that opens with fixed text is found sooner, and most letters are never looked for.
-_MARKS_OPTION = r"(?<![^\W_].)\**[.):\]]"
+# A pattern that opens with fixed text is found sooner, and most letters are never looked for.
+_MARKS_OPTION = [re.compile(rf"{letter}(?<![^\W_].)\**[.):\]]") for letter in ascii_uppercase]
 _MARKED = re.compile(r"(?<![^\W_])(الف|[^\W\d_])ـ?(?:\**[.):\]]| ?[-–] )")
 # Each place holds the letters that may stand there, since typists mix those that look alike.
 _ALPHABETS = [
@@ -37,9 +37,10 @@ def offer_in(prompt: str) -> Offer:
     messages = json.decode(prompt)["messages"]
     content = next((message.get("content") for message in reversed(messages) if message["role"] == "user"), None)
     text = content if isinstance(content, str) else "\n".join(part.get("text", "") for part in content or ())
-    letters = tuple(takewhile(lambda letter: re.search(letter + _MARKS_OPTION, text), ascii_uppercase))
+    count = next((place for place, marks in enumerate(_MARKS_OPTION) if not marks.search(text)), len(_MARKS_OPTION))
+    letters = tuple(ascii_uppercase[:count])
     # Beside three Latin letters, those of another alphabet mark statements that the options refer to.
-    if len(letters) < 3 and not text.isascii():
+    if count < 3 and not text.isascii():
         marked = {letter.upper() for letter in _MARKED.findall(text) if not letter.isascii() or letter.isupper()}
         runs = (tuple(map(max, takewhile(bool, (place & marked for place in each)))) for each in _ALPHABETS)
         letters = max(letters, *runs, key=len)

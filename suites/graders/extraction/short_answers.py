@@ -6,6 +6,7 @@ import unicodedata
 from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Iterator
+from string import digits
 from typing import NamedTuple
 
 from protocol.answers import Response
@@ -30,17 +31,17 @@ _HEDGE = "the reply hedges between answers"
 _DENIAL = "the reply denies or doubts the answer"
 
 _MONTH = "january|february|march|april|may|june|july|august|september|october|november|december"
-# Each rewrites one spelling as another, in the reply and the accepted answers alike.
+# Each rewrites one spelling as another, in the reply and the accepted answers alike. It needs one of its cues.
 _SPELLINGS = tuple(
-    (re.compile(pattern), replacement)
-    for pattern, replacement in (
-        (r"(?<=\d)(?:st|nd|rd|th)\b", ""),
-        (rf"\b(\d\d?) (?:of )?({_MONTH})\b", r"\2 \1"),
-        (r"(?<=\n)\d\d?[.)] (?=\S)|\A1[.)] (?=.*+\n++2)", "- "),
+    (cues, re.compile(pattern), replacement)
+    for cues, pattern, replacement in (
+        (digits, r"(?<=\d)(?:st|nd|rd|th)\b", ""),
+        (digits, rf"\b(\d\d?) (?:of )?({_MONTH})\b", r"\2 \1"),
+        ("\n", r"(?<=\n)\d\d?[.)] (?=\S)|\A1[.)] (?=.*+\n++2)", "- "),
         # The question mark of a quoted title is no doubt.
-        (r'\?(?=["”])', ""),
-        (r" ?\bper ?cent\b", "%"),
-        (r"\[\^?\d{1,3}\^?\]", ""),
+        ("?", r'\?(?=["”])', ""),
+        (["percent", "per cent"], r" ?\bper ?cent\b", "%"),
+        ("[", r"\[\^?\d{1,3}\^?\]", ""),
     )
 )
 _SUBSCRIPTS = str.maketrans("₀₁₂₃₄₅₆₇₈₉", "0123456789")
@@ -71,6 +72,7 @@ _RUNNER_UP = re.compile(
     r"(?:, (?:closely |just |well |far )?(?:followed (?:\w+ly )?by|ahead of|trailed by|beating|surpassing)"
     r"|(?:est|\bfirst)\b[\w ]{0,30} followed (?:\w+ly )?by) (?:the )?\Z"
 )
+_TRAILS = re.compile(r" (?:(?:close|just|not far|right) behind|(?:a close|in) second)(?: place)?(?:[.,!]|\Z)")
 # A question that a runner-up may answer.
 _ASKS_ORDER = re.compile(
     r"\b(?:second|third|2nd|3rd|next|after|follow(?:s|ed)?|behind|runner|order|top|los[et]|beat|defeat\w*+|are|were)\b"
@@ -108,7 +110,18 @@ _NO_NAME = re.compile(
     r"(?:sure|thanks?|sorry|alright|right|absolutely|certainly|of|okay|ok|well|hmm|hello|hi|yes|no|great|good|let|i|easy|it|this|that|here)\b"
 )
 _AFTERTHOUGHT = re.compile(rf"{CORRECTION}|\b(?:no,? wait|wait,? no|i meant?|actually)[,:.]+(?= [\w ]{{1,30}}[.!]?\Z)")
-_NOW = re.compile(r"but (?:now|today)\b")
+_SOME_SAY = re.compile(r"\b(?:some|others)(?: \w++)? (?:say|claim|argue|believe|think|suggest)\b[^,;.\n]*+\Z")
+_TWO_SIDES = re.compile(r"\bsome(?: \w++)? (?:say|claim|argue|believe|think|suggest)\b[^\n]{1,120}?\bothers?\b")
+_CANDIDATES = re.compile(
+    r"\b(?:possible \w++|possibilities|candidates|(?:could|might|may) be)\b[^.:\n]{0,40}:"
+    r"(?:\n++ ?[-*•] [^\n]{1,80}){2,}+"
+)
+# "Oxygen isn't the commonest gas": a denial if that was asked, or if another "is".
+_IS_NOT = re.compile(
+    r" (?:is|was)(?: not|n't) (?:the |an? )?(\w++(?: \w++)?)([^.;,\n]*+[;,.] \w++(?: \w++)? (?:is|was)(?:\.|\Z))?"
+)
+_ASKS_WHICH_NOT = re.compile(r"\b(?:not|except|never)\b|n't")
+_NOW = re.compile(r"but (?:now|today|actually|in (?:fact|reality)|it(?:'s| is| was) (?:actually|really|in fact))\b")
 _PASSED_OVER = (*",.:!?", "the")
 _NEAR = 60
 _LONGEST_LIST = 400
@@ -125,8 +138,9 @@ def _spelled(text: str) -> str:
     text = readable(text.translate(_SUBSCRIPTS))
     if not text.isascii():
         text = unicodedata.normalize("NFC", _ACCENT.sub("", unicodedata.normalize("NFD", text)))
-    for pattern, replacement in _SPELLINGS:
-        text = pattern.sub(replacement, text)
+    for cues, pattern, replacement in _SPELLINGS:
+        if any(map(text.__contains__, cues)):
+            text = pattern.sub(replacement, text)
     return in_digits(text)
 
 
@@ -162,6 +176,8 @@ class _Reply:
         everyday = everyday_uses(content, text, found, accepted)
         self.mentions = [mention for mention in found if mention not in everyday]
         self._declined = _DECLINES.search(text) if self.mentions else None
+        self._candidates = _CANDIDATES.search(text) if self.mentions and ":\n" in text else None
+        self._two_sides = _TWO_SIDES.search(text) if self.mentions and "some " in text and "other" in text else None
         self._starts, self._ends = ({mention[side] for mention in self.mentions} for side in (1, 2))
 
     def _stands_alone(self, mention: Mention) -> bool:
@@ -205,11 +221,26 @@ class _Reply:
         start, end = next(sentences(self.text), (0, 0))
         return self.mentions[-1].end <= end and self.lists_answers(start, end)
 
+    def _is_not_it(self, mention: Mention) -> bool:
+        if not (denial := _IS_NOT.match(self.text, mention.end)) or _ASKS_WHICH_NOT.search(self._question()):
+            return False
+        return bool(denial[2]) or denial[1] in self._question()
+
+    def _is_one_view(self, mention: Mention) -> bool:
+        """Whether the reply reports it among other views or candidates, as none of its own."""
+        if self._candidates and self._candidates.start() < mention.start < self._candidates.end():
+            return "candidate" not in self._question() and "possib" not in self._question()
+        return bool(self._two_sides and self._follows(_SOME_SAY, mention))
+
     def fault(self, mention: Mention) -> str:
         text = self.text
         if denies(text, mention) or doubts(text, mention.start, mention.end) or self._in_passing(mention):
             return _DENIAL
-        if self._follows(_RUNNER_UP, mention) and not _ASKS_ORDER.search(self._question()):
+        # As after a denial, a later clause may still settle on it.
+        if self._is_not_it(mention) or self._is_one_view(mention):
+            return _DENIAL
+        trails = self._follows(_RUNNER_UP, mention) or _TRAILS.match(text, mention.end)
+        if trails and not _ASKS_ORDER.search(self._question()):
             return _ANOTHER
         after, before = _OR_AFTER.match(text, mention.end), self._follows(_OR_BEFORE, mention)
         if after and self._is_action(after.end()):
