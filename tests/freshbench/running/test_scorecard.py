@@ -86,7 +86,7 @@ def test_its_questions_change_only_with_its_version():
     digest = sha256("".join(each.prompt for each in questions).encode()).hexdigest()[:12]
     members = [(each.version, *(pin.sha256 for pin in each.data)) for each in map(benchmark_named, BENCHMARKS)]
     pins = sha256(json.dumps(members).encode()).hexdigest()[:12]
-    assert (VERSION, len(questions), digest, pins) == ("2", 60, "018ddfe2eb04", "6cffaf320048")
+    assert (VERSION, len(questions), digest, pins) == ("3", 60, "018ddfe2eb04", "6cffaf320048")
 
 
 def test_a_silent_host_is_waited_for_once(offline, monkeypatch):
