@@ -42,8 +42,8 @@ class ImageFinder:
         """With what is found in place of its `images` and its follow-ups'. The last request holds them all."""
         so_far: list[FoundImage] = []
 
-        def found(node: Any) -> Any:
-            if isinstance(node, dict) and "images" in node:
+        def found(node: dict[str, Any]) -> dict[str, Any]:
+            if "images" in node:
                 node = copy.copy(node)
                 node["images"] = self._find(node["images"], so_far)
             return node
@@ -51,7 +51,7 @@ class ImageFinder:
         question = found(question)
         if isinstance(later := question.get("follow_ups"), list):
             question, later = copy.copy(question), copy.copy(later)
-            later[:] = map(found, later)
+            later[:] = (found(each) if isinstance(each, dict) else each for each in later)
             question["follow_ups"] = later
         return question
 

@@ -11,7 +11,9 @@ import sys
 import PIL.Image
 import pytest
 
+from actors.store.reader import LogReader
 from freshbench.simulator import Reply, Simulator, error
+from freshbench.tui.cases.texts import told_texts
 from protocol.images import hash_of
 from tests.providers import MESSAGE, OLLAMA_REPLY, completion, response, said, scripted
 
@@ -183,6 +185,8 @@ def test_a_follow_ups_images_are_sent_from_its_turn_on_and_an_edited_one_is_aske
         shared = (project.folder / "open.html").read_text() + (project.folder / "open.json").read_text()
         assert short not in shared and "data:image" not in shared
         assert project("replay", "latest", "--json").data["changed"] == 0
+        # What the TUI searches.
+        assert told_texts(LogReader(stored(project, ended).parent).history(0)[0].messages) == ["Colour 0?"]
 
         shutil.rmtree(project.folder / "results")
         suite = showing_later(project, "red")
