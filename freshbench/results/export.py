@@ -11,7 +11,9 @@ from msgspec import UNSET, json, structs
 from freshbench.base.files import json_with_lists
 from freshbench.base.wording import printable, repeated, without_middle
 from freshbench.results.manifest import Manifest
+from freshbench.results.phrases import not_comparable
 from freshbench.results.rows import Row
+from freshbench.results.scores.published import for_people
 from freshbench.results.summary import Summary
 from freshbench.results.transcript import reply_text
 from protocol.answers import OTHER_COUNTS
@@ -114,7 +116,8 @@ def _junit(summary: Summary, rows: Iterable[Row], manifest: Manifest) -> Iterato
         "errors": sum(one.cases - one.resolved for one in figures),
         "time": summary.elapsed_s,
     }
-    name = " ".join([", ".join(dict.fromkeys(summary.suite_labels)), *summary.labels])
+    name = " ".join([", ".join(dict.fromkeys(summary.suite_labels)), *for_people(summary.labels)])
+    name = ". ".join(filter(None, [name, not_comparable(summary.scores)]))
     opening = _tag("testsuites", name=f"FreshBench {summary.run_id}", **totals) + _tag("testsuite", name=name, **totals)
     yield f'<?xml version="1.0" encoding="UTF-8"?>\n{opening}\n'.encode()
     for row in rows:
