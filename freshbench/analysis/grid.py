@@ -1,23 +1,28 @@
 """Questions by targets, for one run or several: the one model behind the grids of the TUI and the report.
 
-It holds no prompt or reply. Those are read through `Grid.cases`, and shown through `freshbench.results.rows`.
+It holds no prompt or reply. Those are found by `Grid.case_numbers`, and shown through `freshbench.results.rows`.
 """
 
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from actors.store.layout import Snapshot
-from actors.store.reader import LogReader, StoredCase
+from actors.store.reader import LogReader
 from actors.store.totals import stored_response
 from freshbench.analysis.matching import match, names_of
 from freshbench.analysis.participants import distinct_names
 from freshbench.results.verdicts import Tries, Verdicts
 from protocol.records import Graded
+from suites.graders.extraction.declining import declines
 
 # A store is held open for no more than about so many cases.
 _BATCH = 4096
+_MADE_UP_ID = re.compile("q-[0-9a-f]{16}")
+# A full stop, or the zeros of 12.00.
+_IDLE_END = re.compile(r"(?:(?<=\d)\.0+)?\.?$")
 
 State = Literal["pass", "fail", "mixed", "unresolved", "unasked"]
 
@@ -63,6 +68,11 @@ class GridRow:
     suspect: bool = False
 
     @property
+    def unnamed(self) -> bool:
+        """Its author gave it no id, so its prompt tells a reader more."""
+        return bool(_MADE_UP_ID.fullmatch(self.id))
+
+    @property
     def disagreeing(self) -> bool:
         """It got both a pass and a fail, from two targets or from the repetitions of one."""
         return bool(self.passed and self.failed)
@@ -83,9 +93,6 @@ class Grid:
         _, run, target = self.columns[column]
         question, plan = row.questions[run], self.logs[run].plan
         return range(0) if question is None else plan.cases_of(question)[target :: len(plan.targets)]
-
-    def cases(self, row: GridRow, column: int) -> list[StoredCase]:
-        return list(self.log(column).cases(self.case_numbers(row, column)))
 
 
 def grid_of(logs: Sequence[LogReader], columns: Sequence[Column] | None = None) -> Grid:
@@ -147,7 +154,8 @@ def _answer(snapshot: Snapshot, case: int) -> Hashable:
         return None
     # A long answer is stored cut short, and two that differ may begin alike.
     if score.extracted and not score.extracted.endswith("…"):
-        return " ".join(score.extracted.casefold().split()) or None
+        answer = _IDLE_END.sub("", " ".join(score.extracted.casefold().split()))
+        return answer if answer and not declines(answer) else None
     reply = stored_response(snapshot, index)
     if not reply or reply.malformed or not (reply.content.strip() or reply.tool_calls):
         return None

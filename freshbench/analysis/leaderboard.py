@@ -39,6 +39,11 @@ class Standing(Struct, frozen=True):
         return (self.figures.interval if self.complete else self.figures.bounds) or (0.0, 1.0)
 
 
+def name_of(run: Summary | Standing) -> str:
+    """What the command line knows the run by. Result files may share an id."""
+    return run.imported_from or run.run_id
+
+
 class BoardKey(NamedTuple):
     """What targets must have in common to be ranked together."""
 

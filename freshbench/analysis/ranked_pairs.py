@@ -5,6 +5,7 @@ from dataclasses import replace
 from math import comb
 
 from actors.store.reader import LogReader
+from freshbench.analysis.leaderboard import name_of
 from freshbench.analysis.matching import match
 from freshbench.analysis.participants import (
     MOST_PAIRED_IN_FULL,
@@ -19,9 +20,9 @@ from freshbench.statistics.pairing import TargetPair, judge
 
 
 def ranked_pairs(logs: Sequence[LogReader], ranking: Mapping[tuple[str, str], str]) -> list[TargetPair]:
-    """Each with the better placed on the right. `ranking` names targets by their run's id and their own name."""
+    """Each with the better placed on the right. `ranking` names targets by `name_of` their run, and their own name."""
     by_id = any(map(lacks_hashes, logs))
-    found = {(each.summary.run_id, each.own.target): each for each in participants_of(logs, match(logs))}
+    found = {(name_of(each.summary), each.own.target): each for each in participants_of(logs, match(logs))}
     shared_questions(list(found.values()), by_id, common=False)
     ranked = [replace(found[key], name=name) for key, name in ranking.items()]
     twos = twos_of(ranked)
@@ -37,7 +38,7 @@ def pairs_across_edit(
     matching = match(logs := [*earlier, *later])
     if not (reworded := matching.reworded.get(len(earlier))):
         return 0, []
-    found = ((each, names.get((each.summary.run_id, each.own.target))) for each in participants_of(logs, matching))
+    found = ((each, names.get((name_of(each.summary), each.own.target))) for each in participants_of(logs, matching))
     named = [replace(each, name=name) for each, name in found if name]
     ones, others = ([each for each in named if each.log in side] for side in (set(earlier), set(later)))
     margin = margin_of(logs)

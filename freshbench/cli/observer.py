@@ -141,15 +141,15 @@ class TerminalObserver(RunObserver):
         return findings(log, summarise(log, ended=True), include_private=shown)
 
     def view(self, summary: Summary) -> "RenderableType":
-        from freshbench.views.summary import summary_view
+        from freshbench.views.summary import ending_view, summary_view
 
         if summary.fidelity or summary.speed:
             return self._findings.view()
         if self._output.mode == "markdown":
             from freshbench.views.sharing import without_places
 
-            summary = without_places(summary)
-        return summary_view(summary)
+            return summary_view(without_places(summary))
+        return ending_view(summary)
 
     def conclude(self, summary: Summary) -> int:
         """Prints the summary and returns the exit code."""

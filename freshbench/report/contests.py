@@ -14,7 +14,7 @@ from msgspec import structs
 from actors.store.reader import LogReader
 from actors.store.totals import TargetTotals
 from freshbench.analysis.conditions import conditions, edits_between
-from freshbench.analysis.leaderboard import Board, Standing, boards
+from freshbench.analysis.leaderboard import Board, Standing, boards, name_of
 from freshbench.analysis.matching import may_pair
 from freshbench.analysis.participants import distinct_names, margin_of
 from freshbench.analysis.ranked_pairs import pairs_across_edit, ranked_pairs
@@ -180,10 +180,10 @@ def _in_words(entrant: Entrant) -> dict[str, object]:
 
 
 def _entrants(board: Board, runs: Sequence[ReportedRun]) -> Iterator[Entrant]:
-    by_id = {run.summary.run_id: run for run in runs}
+    by_name = {name_of(run.summary): run for run in runs}
     names = distinct_names([(shareable(one.target), shareable(one.run_id)) for one in board.standings])
     for name, standing in zip(names, board.standings, strict=True):
-        run = by_id[standing.run_id]
+        run = by_name[name_of(standing)]
         yield Entrant(name, run, [target.target for target in run.summary.targets].index(standing.target), standing)
 
 
@@ -201,7 +201,7 @@ def contests(runs: Sequence[ReportedRun]) -> Iterator[Contest]:
         board = _whole_board(group)
         assert board
         entrants = list(_entrants(board, group))
-        ranking = {(one.standing.run_id, one.standing.target): one.name for one in entrants}
+        ranking = {(name_of(one.standing), one.standing.target): one.name for one in entrants}
         try:
             pairs, unpaired = ranked_pairs([run.log for run in group], ranking) if len(entrants) > 1 else [], None
         except FreshBenchError as error:
@@ -235,7 +235,7 @@ def rewordings(found: Sequence[Contest]) -> Iterator[Rewording]:
         for earlier in (one for one in reversed(ordered[:place]) if _might_pair(one, later)):
             standings = [one.standing for one in (*earlier.entrants, *later.entrants)]
             shown = distinct_names([(shareable(one.target), shareable(one.run_id)) for one in standings])
-            names = {(one.run_id, one.target): name for one, name in zip(standings, shown, strict=True)}
+            names = {(name_of(one), one.target): name for one, name in zip(standings, shown, strict=True)}
             questions, pairs = pairs_across_edit(
                 [run.log for run in earlier.runs], [run.log for run in later.runs], names
             )
@@ -246,7 +246,7 @@ def rewordings(found: Sequence[Contest]) -> Iterator[Rewording]:
 
 def shared_suites(runs: Sequence[ReportedRun], found: Sequence[Contest]) -> Iterator[Ranking]:
     """The rankings on a suite that runs of different contests have in common."""
-    contest_of = {run.summary.run_id: number for number, contest in enumerate(found) for run in contest.runs}
+    contest_of = {name_of(run.summary): number for number, contest in enumerate(found) for run in contest.runs}
     for board in boards(run.summary for run in runs):
-        if len({contest_of[standing.run_id] for standing in board.standings}) > 1:
+        if len({contest_of[name_of(standing)] for standing in board.standings}) > 1:
             yield Ranking(board, list(_entrants(board, runs)))

@@ -11,16 +11,17 @@ from msgspec import UNSET, json
 
 from actors.store.reader import StoredCase
 from freshbench.analysis.grid import Cell, Column, Grid, GridRow, grid_of
-from freshbench.base.wording import printable
+from freshbench.base.wording import printable, without_middle
 from freshbench.report.contests import Contest, shareable
 from freshbench.report.pictures import Gallery, Picture
 from freshbench.results.rows import Row, rows
-from freshbench.results.transcript import ShownTurn, message_text, reply_text, shown_turns
+from freshbench.results.transcript import ShownTurn, last_message, message_text, reply_text, shown_turns
 from suites.identity import images_of
 
 _CHARACTERS_SHOWN = 2000
 # What matters in a tool's result may stand anywhere in it.
 _CHARACTERS_IN_A_TURN = 10_000
+_CHARACTERS_IN_A_TITLE = 80
 _REPLIES_IN_A_ROW = 8
 # So many categories and targets can be chosen in the menus.
 CHOICES = 20
@@ -168,8 +169,10 @@ def _add_replies(
             continue
         for column, case in examples:
             entrant = contest.entrants[column]
-            (row,) = rows(entrant.run.log, entrant.run.summary, [case], include_private=include_private)
+            (row,) = rows(entrant.run.log, entrant.run.summary, [case], include_private=include_private, expected=False)
             one.replies.append(_reply(entrant.name, case, row))
+            if one.row.unnamed and (asked := " ".join(last_message(row).split())):
+                one.title = without_middle(asked, _CHARACTERS_IN_A_TITLE)
         one.left_out = sum(cell.state != "unasked" for cell in one.row.cells) - len(dict(examples))
         one.pictures = gallery.show(log, images) if one.prompts else []
         text_bytes -= _bytes(one)

@@ -148,12 +148,19 @@ def question_named(log: LogReader, name: str) -> int:
 
 
 def rows(
-    log: LogReader, summary: Summary, cases: Iterable[StoredCase], *, include_private: bool = False
+    log: LogReader,
+    summary: Summary,
+    cases: Iterable[StoredCase],
+    *,
+    include_private: bool = False,
+    expected: bool = True,
 ) -> Iterator[Row]:
+    """Without `expected` go the grader and what may repeat its answer: a row's cells, and a private scorer's words."""
     plan, head = log.plan, log.totals().head if summary.race else None
     for case in cases:
         suite, question, score = plan.suites[case.suite], case.question, case.score
         reveal = include_private or not suite.withheld
+        reveal_answer, reveal_remark = reveal and expected, reveal if expected else not suite.withheld
         target = plan.targets[case.place.target]
         # A target's own wording is private, whatever the suite, and a server may echo it.
         reveal_sent = reveal and (include_private or not target.wording)
@@ -175,7 +182,7 @@ def rows(
             category=question.category,
             repetition=case.place.repetition,
             verdict=verdict_of(case),
-            reason=SPARED if spared else _reason(case, summary, reveal if score else reveal_sent),
+            reason=SPARED if spared else _reason(case, summary, reveal_remark if score else reveal_sent),
             partial_score=score.credit if score else None,
             components=score.components if score else {},
             extracted=score.extracted if score else None,
@@ -192,6 +199,6 @@ def rows(
             transcript=transcript,
             withheld=not reveal,
             prompt=Raw(sent) if sent else UNSET,
-            grader=Raw(question.grader) if reveal and question.grader else UNSET,
-            metadata=Raw(question.metadata) if reveal and question.metadata else UNSET,
+            grader=Raw(question.grader) if reveal_answer and question.grader else UNSET,
+            metadata=Raw(question.metadata) if reveal_answer and question.metadata else UNSET,
         )

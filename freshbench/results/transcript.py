@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from msgspec import Raw
+from msgspec import UNSET, Raw, json
 
 from freshbench.base.wording import milliseconds, plural
 from freshbench.results.conversations import Message, turns_in
@@ -20,6 +20,11 @@ def message_text(message: dict[str, Any]) -> str:
     lines = [content] if isinstance(content, str) else list(map(_part, content))
     lines += [call_text(call["function"]) for call in message.get("tool_calls", ())]
     return "\n".join(filter(None, lines))
+
+
+def last_message(row: Row) -> str:
+    """Of its prompt, as those before it are mostly the same for every question. Empty where that is withheld."""
+    return "" if row.prompt is UNSET else message_text(json.decode(row.prompt)["messages"][-1])
 
 
 def _part(part: dict[str, Any]) -> str:

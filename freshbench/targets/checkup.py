@@ -61,7 +61,8 @@ def check_up(
         checks = unverified(settings, target)
     elif offline:
         key = "a key" if credentials.key else "no key"
-        detail = f"{target.model} at {target.base_url}, with {key}, is not contacted."
+        model = f"{target.model} at " if said.model or settings.is_set("FRESHBENCH_MODEL") else ""
+        detail = f"{model}{target.base_url}, with {key}, is not contacted."
         checks = [Check("endpoint", "UNVERIFIED", detail), *unverified(settings, None)]
     else:
         try:

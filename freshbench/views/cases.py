@@ -16,7 +16,15 @@ from rich.text import Text
 from freshbench.base.wording import dollars, milliseconds, percent, repeated, without_middle
 from freshbench.results.rows import SPARED, Row
 from freshbench.results.summary import Summary
-from freshbench.results.transcript import REASONING, WENT_WRONG, call_text, message_text, reply_text, shown_turns
+from freshbench.results.transcript import (
+    REASONING,
+    WENT_WRONG,
+    call_text,
+    last_message,
+    message_text,
+    reply_text,
+    shown_turns,
+)
 from freshbench.views.streaming import Cell, Listing, LongText
 from freshbench.views.terminal import LongTable, facts, labels, plain
 from protocol.answers import SHOWN_COUNTS
@@ -79,8 +87,7 @@ def _brief(text: str) -> str:
 
 
 def _asked(row: Row) -> str:
-    """The last message, as those before it are mostly the same for every question."""
-    return "" if row.prompt is UNSET else _brief(message_text(json.decode(row.prompt)["messages"][-1]))
+    return "" if row.prompt is UNSET else _brief(last_message(row))
 
 
 def _wanted(row: Row) -> Text | str:
@@ -124,7 +131,7 @@ def _quoted(summary: Summary, fails: Iterable[Row]) -> Iterator[RenderableType]:
 
 @group()
 def failures_view(
-    summary: Summary, rows: Iterator[Row], left_out: int, *, quoted: bool = False
+    summary: Summary, run_name: str, rows: Iterator[Row], left_out: int, *, quoted: bool = False
 ) -> Iterator[RenderableType]:
     """With `quoted`, the first fails come with their prompts, replies and expected answers."""
     if first := next(rows, None):
@@ -137,7 +144,7 @@ def failures_view(
             yield ""
             yield _list(summary, chain([listed], rows))
         more = f"{left_out:,} more with --all. " if left_out else ""
-        command = f"freshbench inspect {summary.run_id} --case {shlex.quote(first.question_id)}"
+        command = shlex.join(["freshbench", "inspect", run_name, "--case", first.question_id])
         yield plain(f"\n{more}See one{' in full' * quoted} with: {command}", "dim")
 
 

@@ -1,5 +1,6 @@
 """One run's summary, and the list of runs."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 
 from rich.console import Group, RenderableType, group
@@ -157,6 +158,7 @@ def _replies(figures: Figures) -> str:
 
 def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
     figures = target.overall
+    explained = all(any(low.kind in ("cut", "unparsed") for low in score.low) for score in scores if score.unparsed)
     lines: dict[str, str | Text] = {
         "PARTIAL": _partial(target),
         DROPPED: "It left the race, so this score is over fewer questions than others'." * (DROPPED in target.labels),
@@ -164,7 +166,8 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
         "Stopped": target.stopped.advice if target.stopped else "",
         "Low score": plain("\n".join(low_score_lines(scores)), "yellow"),
         "Replies": _replies(figures) if figures.resolved else "",
-        "Unparsed": f"mostly because {target.unparsed_reason}" if figures.is_common(figures.unparsed) else "",
+        "Unparsed": f"mostly because {target.unparsed_reason}"
+        * (figures.is_common(figures.unparsed) and not explained),
         "Repeats": _repeats(target.repeats),
         "Each case": _conversations(target, named=len(scores) > 1),
         "Speed": _speed(target.usage),
@@ -182,7 +185,8 @@ def _facts(target: TargetSummary, scores: Sequence[SuiteScore]) -> Table:
 def _standings(summary: Summary) -> Table:
     targets = summary.alike
     title = "All targets" if len(targets) == len(summary.targets) else "Finalists"
-    standings = table(title, ">Score", ">95% interval", ">First token", ">Tokens/s", ">Cost", "")
+    priced = any(target.usage.cost_usd is not None for target in targets)
+    standings = table(title, ">Score", ">95% interval", ">First token", ">Tokens/s", *[">Cost"] * priced, "")
     for target in sorted(
         targets, key=lambda one: -1 if one.overall.accuracy is None else one.overall.accuracy, reverse=True
     ):
@@ -193,7 +197,7 @@ def _standings(summary: Summary) -> Table:
             plain(percent_range(figures.interval), "dim"),
             first_token(usage) + "*" * bool(usage.time_to_first_token_ms and usage.timings_inflated),
             stream_rate(usage),
-            dollars(usage.cost_usd),
+            *[dollars(usage.cost_usd)] * priced,
             labels([label for label in target.labels if label in ("PARTIAL", MIXED, AGENT_ASSISTED)]),
         )
     return standings
@@ -250,6 +254,14 @@ def summary_view(summary: Summary, *details: RenderableType) -> Iterator[Rendera
         yield plain(f"\nFor the gap between originals and twins: freshbench memorisation {summary.run_id}")
 
 
+@group()
+def ending_view(summary: Summary) -> Iterator[RenderableType]:
+    """What a run leaves on the terminal."""
+    yield summary_view(summary)
+    if any(target.overall.failed for target in summary.targets):
+        yield plain(f"\nRead the failures with: freshbench show {summary.run_id}", "dim")
+
+
 def next_step(summary: Summary) -> Text:
     if summary.outside_answers:
         return plain(f"\nFinish the grading with: freshbench resume {summary.run_id}")
@@ -258,8 +270,9 @@ def next_step(summary: Summary) -> Text:
             again = f"freshbench merge {summary.run_id} SHARD..."
             return plain(f"\nThere are {gaps}. Run each with its own command, then: {again}", "yellow")
         return plain(f"\nGrade what is unresolved again with: freshbench regrade {summary.run_id}")
-    first = f"freshbench regrade {summary.imported_from} SUITE, then " if summary.imported_from else ""
-    return plain(f"\nAsk what is unresolved again with: {first}freshbench resume {'' if first else summary.run_id}")
+    file = summary.imported_from
+    command = f"run SUITE --resume {shlex.quote(file)}" if file else f"resume {summary.run_id}"
+    return plain(f"\nAsk what is unresolved again with: freshbench {command}")
 
 
 def runs_view(summaries: Sequence[Summary]) -> RenderableType:

@@ -65,9 +65,12 @@ def report(output: Output, names: tuple[str, ...], path: Path, force: bool, incl
 
     refuse_to_replace(path, force)
     history = History(Settings())
-    logs = {log.plan.run_id: log for log in (find_run(history, name) for name in names)}
-    write_private(path, [page(list(logs.values()), include_private=include_private).encode()])
-    output.report({"run_ids": list(logs), "path": str(path)}, lambda: plain(f"Wrote {path}"))
+    found = (find_run(history, name) for name in names)
+    # The result files of one run's targets all have its id.
+    logs = list({log.plan.imported_from or log.plan.run_id: log for log in found}.values())
+    write_private(path, [page(logs, include_private=include_private).encode()])
+    run_ids = list(dict.fromkeys(log.plan.run_id for log in logs))
+    output.report({"run_ids": run_ids, "path": str(path)}, lambda: plain(f"Wrote {path}"))
 
 
 @click.group(commands={"list": runs, "show": show, "compare": compare})

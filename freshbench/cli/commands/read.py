@@ -5,11 +5,12 @@ from itertools import islice
 from pathlib import Path
 
 import click
-from msgspec import UNSET, structs
+from msgspec import structs
 from rich.console import RenderableType
 
 from actors.store.reader import LogReader
 from freshbench.analysis.gates import accuracy_gate, unknown_category
+from freshbench.analysis.leaderboard import name_of
 from freshbench.base.files import refuse_to_replace, write_private
 from freshbench.base.settings import Settings
 from freshbench.cli.flags import command, flags, force_option, run_argument
@@ -80,7 +81,9 @@ def show(
         flips = flips_view(flipping(log, summary), everything)
         if output.mode == "markdown":
             return summary_view(without_places(summary), flips, shared_failures_view(summary, list(failures), total))
-        return summary_view(summary, flips, failures_view(summary, failures, total - shown, quoted=quoted))
+        # A run that was named by its path may be unknown here by its id.
+        called = name if Path(name).exists() else name_of(summary)
+        return summary_view(summary, flips, failures_view(summary, called, failures, total - shown, quoted=quoted))
 
     gate = accuracy_gate(summary, min_accuracy)
     output.report(summary, view, gate, gated=min_accuracy is not None)
@@ -90,7 +93,7 @@ def show(
 @command()
 @run_argument
 @click.option("--case", "question_id", metavar="ID", help="A question's id or a unique prefix.  [default: list all]")
-@click.option("--expected", "--include-private", "expected", is_flag=True, help="Also show the expected answer.")
+@click.option("--expected", "--include-private", "expected", is_flag=True, help="Add the expected answer and metadata.")
 def inspect(output: Output, name: str, question_id: str | None, expected: bool) -> None:
     """Show one case of RUN in full: prompt, reasoning, reply, extracted answer, scoring and retry history."""
     log = find_run(History(Settings()), name)
@@ -100,8 +103,8 @@ def inspect(output: Output, name: str, question_id: str | None, expected: bool) 
         listed = rows(log, summary, log.all_cases(), include_private=expected)
         output.report(data | {"cases": listed}, lambda: cases_view(summary, listed))
         return
-    shown = rows(log, summary, log.cases(log.plan.cases_of(question_named(log, question_id))), include_private=True)
-    cases = [row if expected else structs.replace(row, grader=UNSET) for row in shown]
+    stored = log.cases(log.plan.cases_of(question_named(log, question_id)))
+    cases = list(rows(log, summary, stored, include_private=True, expected=expected))
     output.report(data | {"cases": cases}, lambda: case_view(cases))
 
 

@@ -65,7 +65,7 @@ def _cure_for_unparsed(figures: Figures, unparsed: int, reason: str) -> str:
         return "Mostly, the reply is empty: check the chat template with `freshbench doctor`, and any stop sequence."
     if "tool" in reason:
         return f"Mostly, {reason}. Check the server's chat template and tool parser with `freshbench doctor`."
-    cure = "Read some with `freshbench inspect`, and state the form of the answer with --system or --prompt."
+    cure = "Read some with `freshbench show`, and state the form of the answer with --system or --prompt."
     return f"Mostly, {reason}. {cure}" if reason else cure
 
 
@@ -116,7 +116,7 @@ def low_scores(
     chance = sum(tally.chance for tally in tallies) / BILLION / figures.resolved
     # The interval allows for repetitions and templates, which a count of cases would not.
     if figures.interval[1] < chance:
-        cure = "Read some replies with `freshbench inspect`, and check the chat template and the expected letters."
+        cure = "Read some replies with `freshbench show`, and check the chat template and the expected letters."
         if any(each.kind != "in_prose" for each in found):
             cure = "A reply with no letter counts as wrong: fix those first."
         elif 2 * sum(tally.failed_cut for tally in tallies) > figures.failed:
@@ -124,6 +124,6 @@ def low_scores(
         told = f"scores {percent(figures.accuracy)}, below chance: guessing would score {percent(chance)}."
         found.append(LowScore("below_chance", f"{told} {cure}"))
     if own and not (found or chance or figures.passed) and figures.failed >= _FEWEST_FAILS:
-        cure = "Read some with `freshbench inspect`. In a table, --prompt or --expected may need another column."
+        cure = "Read some with `freshbench show`. In a table, --prompt or --expected may need another column."
         found.append(LowScore("none_right", f"has no right answer among {figures.failed:,} replies. {cure}"))
     return found

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from msgspec import UNSET, json, structs
+from msgspec import json, structs
 from rich.console import Group, RenderableType, group
 from rich.table import Table
 from rich.text import Text
 
 from actors.store.reader import LogReader, StoredCase
+from freshbench.analysis.leaderboard import name_of
 from freshbench.results.rows import Row, rows
 from freshbench.results.summary import summarise
 from freshbench.tui.cases.search import targets_at_work
@@ -53,7 +54,7 @@ def _short_turn(turn: Turn, hint: str, most: int) -> Turn:
     return Turn(_short_reply(turn.response, hint, most), told)
 
 
-def _readable(case: StoredCase, expected: bool, hint: str) -> StoredCase:
+def _readable(case: StoredCase, hint: str) -> StoredCase:
     question, response, score = case.question, case.response, case.score
     if len(question.prompt) > _MOST_CHARACTERS:
         question = structs.replace(
@@ -66,8 +67,7 @@ def _readable(case: StoredCase, expected: bool, hint: str) -> StoredCase:
     most = max(_LEAST_OF_A_TURN, _MOST_CHARACTERS // max(1, len(case.history)))
     history = tuple(_short_turn(turn, hint, most) for turn in case.history)
     if score:
-        # A benchmark's own scorer may well quote the expected answer.
-        remark = _shortened(score.remark, hint) if expected else ""
+        remark = _shortened(score.remark, hint)
         score = structs.replace(score, extracted=_shortened(score.extracted, hint), remark=remark)
     return structs.replace(case, question=question, response=response, score=score, history=history)
 
@@ -106,12 +106,12 @@ def _read(every: Sequence[Shown], expected: bool) -> Iterator[_Answer]:
         summary = summarise(log)
         for shown in of_log:
             (case,) = log.cases([shown.case])
-            hint = f"`freshbench inspect {log.plan.run_id} --case {shlex.quote(case.question.id)}` prints them."
-            (row,) = rows(log, summary, [_readable(case, expected, hint)], include_private=True)
+            hint = f"`freshbench inspect {shlex.join([name_of(summary), '--case', case.question.id])}` prints them."
+            (row,) = rows(log, summary, [_readable(case, hint)], include_private=True, expected=expected)
             waits = "pending" if case.place.target in targets_at_work(summary) else "" if case.attempts else "unasked"
             waits = "" if case.score or case.unresolved else waits
             gist = " ".join(said(case)[:_LEAST_OF_A_TURN].split())
-            yield _Answer(shown, row if expected else structs.replace(row, grader=UNSET), waits, gist)
+            yield _Answer(shown, row, waits, gist)
 
 
 def _verdict(answer: _Answer) -> Text:
@@ -124,8 +124,7 @@ def _answer(answer: _Answer, *, with_question: bool) -> Iterator[RenderableType]
     shown, row = answer.shown, answer.row
     yield Text("  ").join(filter(None, [plain(shown.name, "bold cyan"), _verdict(answer), plain(shown.note, "dim")]))
     if with_question:
-        # Repeated in each column, a row's cells would push the replies out of view.
-        yield question_view(structs.replace(row, metadata=UNSET) if row.grader is UNSET else row)
+        yield question_view(row)
     yield Group(plain(row.reason, "dim"), transcript_view(row)) if answer.waits else answer_view(row)
 
 

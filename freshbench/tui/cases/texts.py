@@ -34,6 +34,10 @@ def _texts(messages: list[dict[str, Any]]) -> Iterator[str]:
         yield from [content] if isinstance(content, str) else (part["text"] for part in content if "text" in part)
 
 
+def last_prompt_text(question: Question) -> str:
+    return ["", *prompt_texts(question)][-1]
+
+
 def reply_texts(response: Response) -> list[str]:
     return [response.content, *(call.text for call in response.tool_calls)]
 

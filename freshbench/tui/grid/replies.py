@@ -6,13 +6,15 @@ from rich.console import RenderableType, group
 from rich.text import Text
 
 from freshbench.analysis.grid import Grid, GridRow
+from freshbench.base.wording import without_middle
 from freshbench.results.rows import verdict_of
 from freshbench.tui.cases.question import Shown, one_line, replies_page, said
-from freshbench.tui.cases.texts import prompt_texts
+from freshbench.tui.cases.texts import last_prompt_text
 from freshbench.views.cases import verdict
 from freshbench.views.terminal import plain
 
-_SUSPECT = "Every target gave one answer: check the expected one."
+_SUSPECT = "Every target failed with the same answer: check the expected one."
+_SUSPECT_IN_SHORT = "Suspect: check the expected answer (e)"
 
 
 def _shown(grid: Grid, row: GridRow, column: int, onward: int = 0) -> Shown | None:
@@ -27,14 +29,15 @@ def _shown(grid: Grid, row: GridRow, column: int, onward: int = 0) -> Shown | No
 
 @group()
 def glimpse(grid: Grid, row: GridRow, column: int, width: int) -> Iterator[RenderableType]:
-    name = plain(grid.columns[column].name, "bold cyan")
+    room = max(1, width - len(_SUSPECT_IN_SHORT) - len("  unasked  ")) if row.suspect else width
+    name = plain(without_middle(grid.columns[column].name, room), "bold cyan")
     if not (shown := _shown(grid, row, column)):
         yield one_line(Text.assemble(name, ("  Its run lacks this question.", "dim")))
         return
     (case,) = shown.log.cases([shown.case])
     state = verdict(verdict_of(case)) if case.score or case.unresolved else plain("unasked", "dim")
-    yield one_line(Text("  ").join([name, state, plain(_SUSPECT * row.suspect, "yellow")]))
-    for label, text in (("Prompt", ["", *prompt_texts(case.question)][-1]), ("Reply ", said(case))):
+    yield one_line(Text("  ").join([name, state, plain(_SUSPECT_IN_SHORT * row.suspect, "yellow")]))
+    for label, text in (("Prompt", last_prompt_text(case.question)), ("Reply ", said(case))):
         yield one_line(Text.assemble((f"{label}  ", "dim"), plain(" ".join(text[: 4 * width].split()))))
 
 

@@ -1,17 +1,17 @@
 """The grid itself. Its cursor is on a cell, and targets that do not fit come into view with it."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from typing import ClassVar
 
+from rich.cells import cell_len
 from rich.text import Text
 from textual import events, work
 from textual.binding import Binding, BindingType
 
 from freshbench.analysis.grid import Cell, Grid, GridRow
 from freshbench.base.wording import printable
-from freshbench.tui.cases.texts import prompt_texts
+from freshbench.tui.cases.texts import last_prompt_text
 from freshbench.tui.virtual_table import GAP, Column, VirtualTable, aligned, remaining
 from freshbench.views.terminal import plain
 from protocol.errors import FreshBenchError
@@ -29,15 +29,13 @@ _NARROWEST_TARGET, _WIDEST_TARGET = 7, 30
 _NARROWEST_QUESTION, _ROOMY_QUESTION = 18, 40
 _NARROWEST_CATEGORY, _WIDEST_CATEGORY = 8, 24
 _SHORTEST_PROMPT, _LONGEST_PROMPT = 10, 300
-# The id of a question that was given none, which tells a reader nothing.
-_MADE_UP_ID = re.compile("q-[0-9a-f]{16}")
 
 
 def _prompts(grid: Grid, rows: Sequence[GridRow]) -> dict[tuple[int | None, ...], str]:
     found = {}
     for row in rows:
         log, number = next((log, one) for log, one in zip(grid.logs, row.questions, strict=True) if one is not None)
-        found[tuple(row.questions)] = " ".join(["", *prompt_texts(log.question(number))][-1][:_LONGEST_PROMPT].split())
+        found[tuple(row.questions)] = " ".join(last_prompt_text(log.question(number))[:_LONGEST_PROMPT].split())
     return found
 
 
@@ -67,13 +65,15 @@ class GridTable(VirtualTable):
         self.names: Sequence[str] = ()
         self.column = 0
         self._grid: Grid | None = None
-        self._category_width = 0
+        self._category_width, self._narrowest = 0, _NARROWEST_TARGET
         # Only those in view, and a page to either side.
         self._prompts: dict[tuple[int | None, ...], str] = {}
         self._stale = asyncio.Event()
 
     def draw_from(self, grid: Grid) -> None:
         self._grid, self.names = grid, [column.name for column in grid.columns]
+        tries = max(log.plan.repetitions for log in grid.logs)
+        self._narrowest = max(_NARROWEST_TARGET, len(f"[✓ {tries}/{tries}]"))
         categories = {name for log in grid.logs for suite in log.plan.suites for name in suite.categories}
         longest = max([_NARROWEST_CATEGORY, *map(len, categories)])
         self._category_width = min(longest, _WIDEST_CATEGORY) if len(categories) > 1 else 0
@@ -103,18 +103,18 @@ class GridTable(VirtualTable):
     @property
     def _shown(self) -> range:
         """The page of targets that the cursor is on."""
-        most = max(1, (self.room - _NARROWEST_QUESTION - 1 - len(GAP)) // (_NARROWEST_TARGET + len(GAP)))
+        most = max(1, (self.room - _NARROWEST_QUESTION - 1 - len(GAP)) // (self._narrowest + len(GAP)))
         first = self.column // most * most
         return range(len(self.names))[first : first + most]
 
     def columns(self) -> list[Column]:
         shown = self._shown
         share = remaining(self.room, [Column("", 1), Column("", _NARROWEST_QUESTION)]) + len(GAP)
-        widest = min(max([_NARROWEST_TARGET, *map(len, self.names)]), _WIDEST_TARGET)
+        widest = min(max([self._narrowest, *map(len, self.names)]), _WIDEST_TARGET)
         width = min(widest, share // max(1, len(shown)) - len(GAP))
-        headings = _headings(self.names, width)
         # A heading that begins with > would be taken for one of figures.
-        targets = [Column(headings[column].replace(">", "›"), width) for column in shown]
+        headings = [printable(name).replace(">", "›") for name in _headings(self.names, width)]
+        targets = [Column(headings[at], min(width, max(self._narrowest, cell_len(headings[at])))) for at in shown]
         spare = min(self._category_width, remaining(self.room, [Column("", 1), Column("", _ROOMY_QUESTION), *targets]))
         after = [*targets, Column("Category", spare * (spare >= _NARROWEST_CATEGORY))]
         return [Column("", 1), Column("Question", remaining(self.room, [Column("", 1), *after])), *after]
@@ -130,7 +130,7 @@ class GridTable(VirtualTable):
         if (prompt := self._prompts.get(tuple(line.questions))) is None:
             self._stale.set()
         columns, question = self.columns(), plain(line.id)
-        if prompt and _MADE_UP_ID.fullmatch(line.id):
+        if prompt and line.unnamed:
             question = plain(prompt)
         elif prompt and len(line.id) + len(GAP) + _SHORTEST_PROMPT <= columns[1].width:
             question = Text(GAP).join([question, plain(prompt, "dim")])

@@ -4,11 +4,10 @@ from collections.abc import Hashable, Sequence
 
 from rich.text import Text
 
-from freshbench.analysis.leaderboard import Board, Standing
+from freshbench.analysis.leaderboard import Board, Standing, name_of
 from freshbench.base.wording import dollars, percent, percent_range, plural
 from freshbench.results.phrases import stream_rate
 from freshbench.results.scores.published import caveat_by_label
-from freshbench.tui.history.runs import name_of
 from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
 from freshbench.views.terminal import labels, plain
 
@@ -54,7 +53,7 @@ class StandingTable(ListTable[Standing]):
         return name_of(self.chosen) if self.chosen else None
 
     def key_of(self, item: Standing) -> Hashable:
-        return item.run_id, item.target
+        return name_of(item), item.target
 
     def columns(self) -> list[Column]:
         wide = self.room >= _WIDE

@@ -17,6 +17,7 @@ from textual.binding import Binding, BindingType
 
 from actors.store.reader import LogReader
 from freshbench.analysis.comparison import Comparison
+from freshbench.analysis.leaderboard import name_of
 from freshbench.analysis.speed import SpeedComparison
 from freshbench.base.settings import Settings
 from freshbench.base.wording import COMMON_ADVICE, plural
@@ -27,7 +28,6 @@ from freshbench.targets.legend import legend_of
 from freshbench.tui.errands import errand
 from freshbench.tui.grid import GridScreen
 from freshbench.tui.grid.choices import DISAGREEMENTS, EVERY
-from freshbench.tui.history.runs import name_of
 from freshbench.tui.pager import PagerScreen
 from freshbench.tui.prompts import ErrorPopup
 from freshbench.views.comparison import comparison_view

@@ -4,8 +4,9 @@ from collections.abc import Hashable, Sequence
 
 from rich.text import Text
 
-from freshbench.analysis.leaderboard import Standing
+from freshbench.analysis.leaderboard import name_of
 from freshbench.base.wording import percent
+from freshbench.results.scores.published import for_people
 from freshbench.results.summary import Summary, TargetSummary
 from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
 from freshbench.views.summary import status_word
@@ -14,15 +15,11 @@ from freshbench.views.terminal import labels, plain
 _WIDE = 140
 
 
-def name_of(run: Summary | Standing) -> str:
-    """What the command line knows the run by."""
-    return run.imported_from or run.run_id
-
-
 def holds_words(run: Summary, target: TargetSummary, text: str) -> bool:
     """Whether each word is in the run's id, date, status or suites, or in the target's name, model or labels."""
     about = [name_of(run), f"{run.started_at.astimezone():%Y-%m-%d %H:%M}", status_word(run).plain, *run.suite_labels]
-    known = " ".join([*about, target.target, target.model, *target.labels, *["subset"] * run.subset]).casefold()
+    about += [target.target, target.model, *for_people(target.labels), *["subset"] * run.subset]
+    known = " ".join(about).casefold()
     return all(word in known for word in text.casefold().split())
 
 

@@ -12,14 +12,14 @@ from textual.screen import Screen
 from textual.widgets import Footer, Input, Static, TabbedContent, TabPane
 
 from actors.store.reader import LogReader
-from freshbench.analysis.leaderboard import Board, Standing, boards
+from freshbench.analysis.leaderboard import Board, Standing, boards, name_of
 from freshbench.base.wording import plural
 from freshbench.results.history import History
 from freshbench.results.summary import Summary, summarise
 from freshbench.tui.errands import errand
 from freshbench.tui.history.boards import LEGEND, BoardTable, StandingTable, board_title
 from freshbench.tui.history.pages import ComparisonScreen, PageScreen, open_grid
-from freshbench.tui.history.runs import RunTable, holds_words, name_of
+from freshbench.tui.history.runs import RunTable, holds_words
 from freshbench.tui.virtual_table import VirtualTable
 from freshbench.views.summary import summary_view
 from freshbench.views.terminal import plain, short_path

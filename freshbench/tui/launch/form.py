@@ -53,8 +53,13 @@ class Form(VerticalScroll, can_focus=False):
 
     def hint(self, hints: Mapping[str, str]) -> None:
         self._hints.update(hints)
+        width = self.field("model").size.width
         for flag, hint in self._hints.items():
-            self.field(flag).placeholder = "as in the config" if self._by_config else printable(hint)
+            text = "as in the config" if self._by_config else printable(hint)
+            self.field(flag).placeholder = f"{text[: width - 1]}…" if len(text) > width > 0 else text
+
+    def on_resize(self) -> None:
+        self.hint({})
 
     def defer_to_config(self, by_config: bool) -> None:
         self._by_config = by_config

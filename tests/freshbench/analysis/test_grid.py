@@ -40,6 +40,10 @@ def having(grid, flag):
     return [row.id for row in grid.rows if getattr(row, flag)]
 
 
+def cases(grid, row, column):
+    return list(grid.log(column).cases(grid.case_numbers(grid.rows[row], column)))
+
+
 def test_rows_are_flagged(tmp_path):
     grid = grid_of([store(tmp_path / "a", {"one": "++xxx_x.", "two": "+xXy?_.."})])
     states = ["pass", "fail", "fail", "fail", "unresolved", "fail", "unasked", "unasked"]
@@ -49,11 +53,19 @@ def test_rows_are_flagged(tmp_path):
     assert having(grid, "suspect") == ["q2"]
 
 
+def test_one_answer_is_known_in_two_spellings_and_declining_is_no_answer(tmp_path):
+    one, two = (
+        ["Canberra.", "1000.00", "1000", "1.50", "I don't know"],
+        ["canberra", "1000", "1", "1.05", "I don't know"],
+    )
+    assert having(grid_of([store(tmp_path / "a", {"one": one, "two": two})]), "suspect") == ["q0", "q1"]
+
+
 def test_every_repetition_counts(tmp_path):
     grid = grid_of([store(tmp_path / "a", {"one": "xxxx+xxx", "two": "xxxy++x?"}, repetitions=2)])
     assert having(grid, "suspect") == ["q0", "q3"]
     assert having(grid, "disagreeing") == ["q2"] and grid.rows[2].cells[0].state == "mixed"
-    assert [case.score.extracted for case in grid.cases(grid.rows[1], 1)] == ["x", "y"]
+    assert [case.score.extracted for case in cases(grid, 1, 1)] == ["x", "y"]
 
 
 def test_runs_pair_by_question_and_cells_lead_to_their_own_cases(tmp_path):
@@ -66,8 +78,8 @@ def test_runs_pair_by_question_and_cells_lead_to_their_own_cases(tmp_path):
         ("qd", [None, 2], True),
     ]
     assert having(grid, "suspect") == ["qc"]
-    assert [case.response.content for case in grid.cases(grid.rows[0], 1)] == ["Reply 1: y"]
-    assert grid.cases(grid.rows[1], 1) == []
+    assert [case.response.content for case in cases(grid, 0, 1)] == ["Reply 1: y"]
+    assert cases(grid, 1, 1) == []
 
 
 def test_a_target_that_repeats_its_mistake_casts_no_doubt(tmp_path):

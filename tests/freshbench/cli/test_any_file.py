@@ -46,7 +46,7 @@ def test_an_old_sheet_goes_through_every_command(project):
     row = next(csv.DictReader(io.StringIO(export("csv", "--include-private"))))
     assert (row["question_id"], row["metadata"]) == (f"'{escaped}", '{"Customer":"zanzibar"}')
     assert ElementTree.fromstring(export("junit")).find(".//testcase").get("name") == escaped
-    shown = project("inspect", run, "--case", ODD).out
+    shown = project("inspect", run, "--case", ODD, "--expected").out
     assert escaped in shown
     assert "zanzibar" in shown
     assert shlex.quote(escaped) in project("show", run, env={"COLUMNS": "200"}).out

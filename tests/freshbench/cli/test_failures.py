@@ -1,6 +1,8 @@
 import os
 import pty
 import re
+import shlex
+import shutil
 import termios
 from contextlib import closing, suppress
 
@@ -52,6 +54,13 @@ def test_pipes_and_ci_stay_private_unless_asked(failed):
         assert "capital" in shown and "marker" not in shown
     shown = failed("show", "--include-private", "--all").out
     assert shown.count("marker-prompt") == shown.count("marker-expected") == shown.count("marker-reply") == 33
+
+
+def test_the_last_line_leads_to_the_failure_from_a_result_file_elsewhere(failed, project):
+    (file,) = failed.folder.glob("results/*.json")
+    shown = project("show", shutil.copy(file, project.folder / "my run.json")).out
+    assert f"freshbench run SUITE --resume '{project.folder}/my run.json'" in shown
+    assert "HTTP 400" in project(*shlex.split(re.search("See one with: freshbench (.*)", shown)[1])).out
 
 
 def test_a_case_is_named_by_a_unique_prefix(failed):

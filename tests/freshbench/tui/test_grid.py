@@ -7,6 +7,7 @@ import pytest
 from actors.store.reader import LogReader
 from freshbench.simulator import Reply, Simulator
 from freshbench.tui.app import FreshBenchApp
+from tests.freshbench.analysis.test_grid import store
 from tests.freshbench.tui.browsing import drive, until
 from tests.freshbench.tui.test_history import history_app
 from tests.harness import PATIENCE_S, Project, addends, wait_for
@@ -57,16 +58,31 @@ def test_six_targets_are_filtered_sorted_and_opened_at_80_columns(stored):
         await pilot.press("v")
         await until(app, "suspect expected", "sum-3", gone=["sum-7"])
         await pilot.press("e")
-        await until(app, "check the expected one", '"expected"')
+        await until(app, "answer: check the expected one", '"expected"')
         await app.action_quit()
 
     stored(script)
 
 
+def test_counts_and_the_suspect_note_are_whole_at_80_columns(project, tmp_path):
+    log = store(tmp_path / "a", {"a": "x" * 10 + "+" * 10, "b" * 60: "x" * 20}, repetitions=10)
+
+    async def script(app, pilot):
+        await until(app, "Targets")
+        await pilot.press("x")
+        await until(app, "[✗ 0/10]", " ✓ 10/10 ")
+        await pilot.press("right")
+        await until(app, "bbb…bbb", "fail  Suspect: check the expected answer (e)")
+
+    drive(lambda: FreshBenchApp(log), script, project, "http://127.0.0.1:1")
+
+
 def test_history_is_searched_and_a_flip_opens_both_prompts_and_replies(stored):
     async def script(app, pilot):
         await until(app, "3 runs")
-        await pilot.press("l", "slash", *"q3_k")
+        await pilot.press("slash", *"canon")
+        await until(app, "0 found")
+        await pilot.press("escape", "l", "slash", *"q3_k")
         await until(app, "1 found", "95% interval", gone=["before", "after"])
         await pilot.press("escape", "h")
         await until(app, "Started", "before")
