@@ -22,7 +22,8 @@ _DECLINES = (
     rf"|{'|'.join(map(re.escape, _ELSEWHERE))}"
 )
 # Every match holds one of these, which are found many times as fast.
-_CUES = ("info", "data", "details", "context", "not ", "n't ", "able", "possible", "no way", *_ELSEWHERE)
+_ENGLISH_CUES = ("info", "data", "details", "context", "not ", "n't ", "able", "possible", "no way")
+_CUES = (*_ENGLISH_CUES, *(phrase for phrase in _ELSEWHERE if not any(cue in phrase for cue in _ENGLISH_CUES)))
 _ASCII_CUES = tuple(filter(str.isascii, _CUES))
 _VENTURES = (
     r"\b(?:assum|suppos|guess|estimat|actually\b|wait\b)|(?<!tell )(?<!know )(?<!determine )(?<!^ )\bif\b(?! you\b)"
@@ -39,8 +40,10 @@ _PRECISION = re.compile(r"\bmore (?:precise|exact|accurate)")
 
 def declines(text: str) -> re.Match[str] | None:
     """Where the text, in lower case, says that it cannot answer."""
-    cued = any(map(text.__contains__, _ASCII_CUES if text.isascii() else _CUES))
-    return re.search(_DECLINES, text) if cued else None
+    for cue in _ASCII_CUES if text.isascii() else _CUES:
+        if cue in text:
+            return re.search(_DECLINES, text)
+    return None
 
 
 def declines_first(clause: str, number: int) -> bool:
@@ -52,6 +55,8 @@ def declines_first(clause: str, number: int) -> bool:
 
 def is_declined(sentences: list[str], place: int) -> bool:
     """Whether the number in the sentence at `place` is no answer."""
+    if not declines("\n".join(sentences).lower()):
+        return False
     for at in reversed(range(len(sentences))):
         if not (found := declines(sentence := sentences[at].lower())):
             continue
