@@ -46,31 +46,32 @@ class FreshBenchApp(App[None]):
         # Held while widgets are mounted in the background: Textual crashes if their screen goes away meanwhile.
         self.mounting = asyncio.Lock()
 
-    def on_mount(self) -> None:
+    async def on_mount(self) -> None:
         # On SIGCONT Textual starts its terminal threads anew. After a SIGSTOP the old ones live on, and quitting hangs.
         for number in (signal.SIGTSTP, signal.SIGCONT):
             signal.signal(number, signal.SIG_DFL)
         if self._first_run:
-            self.open_run(self._first_run)
+            await self.open_run(self._first_run)
         else:
             self._show_launch()
 
-    def _show(self, screen: Screen[Any]) -> None:
+    async def _show(self, screen: Screen[Any]) -> None:
         """Takes the place of an earlier screen of its kind, so that the way back never grows long."""
-        while any(type(shown) is type(screen) for shown in self.screen_stack):
-            self.pop_screen()
-        self.push_screen(screen)
+        async with self.mounting:
+            while any(type(shown) is type(screen) for shown in self.screen_stack):
+                self.pop_screen()
+            self.push_screen(screen)
 
     def _show_launch(self) -> None:
         from freshbench.tui.launch import LaunchScreen
 
         self.push_screen(LaunchScreen())
 
-    def open_run(self, log: LogReader) -> None:
+    async def open_run(self, log: LogReader) -> None:
         from freshbench.tui.run import RunScreen
 
         self.watched[log.plan.run_id] = log
-        self._show(RunScreen(log))
+        await self._show(RunScreen(log))
 
     def show_error(self, error: Exception) -> None:
         self.push_screen(ErrorPopup(str(error)))
@@ -85,7 +86,7 @@ class FreshBenchApp(App[None]):
         self._starting = True
         try:
             if log := await start(self, make_request):
-                self.open_run(self.watched.get(log.plan.run_id) or log)
+                await self.open_run(self.watched.get(log.plan.run_id) or log)
         except (FreshBenchError, OSError) as error:
             self.show_error(for_users(error))
         finally:
@@ -100,10 +101,10 @@ class FreshBenchApp(App[None]):
         # Where a screen cannot resume its own run, the key must not fall through and resume another.
         return action != "resume" or not hasattr(self.screen, "action_resume")
 
-    def action_history(self, tab: Literal["history", "leaderboard"]) -> None:
+    async def action_history(self, tab: Literal["history", "leaderboard"]) -> None:
         from freshbench.tui.history import HistoryScreen
 
-        self._show(HistoryScreen(tab=tab))
+        await self._show(HistoryScreen(tab=tab))
 
     @work
     async def action_resume(self) -> None:

@@ -29,7 +29,7 @@ def _shown(grid: Grid, row: GridRow, column: int, onward: int = 0) -> Shown | No
 
 @group()
 def glimpse(grid: Grid, row: GridRow, column: int, width: int) -> Iterator[RenderableType]:
-    room = max(1, width - len(_SUSPECT_IN_SHORT) - len("  unasked  ")) if row.suspect else width
+    room = max(2, width - len(_SUSPECT_IN_SHORT) - len("  unasked  ")) if row.suspect else width
     name = plain(without_middle(grid.columns[column].name, room), "bold cyan")
     if not (shown := _shown(grid, row, column)):
         yield one_line(Text.assemble(name, ("  Its run lacks this question.", "dim")))

@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from rich.text import Text
 
 from freshbench.analysis.leaderboard import Board, Standing, name_of
-from freshbench.base.wording import dollars, percent, percent_range, plural
+from freshbench.base.wording import dollars, percent, percent_range, plural, without_middle
 from freshbench.results.phrases import stream_rate
 from freshbench.results.scores.published import caveat_by_label
 from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
@@ -74,7 +74,7 @@ class StandingTable(ListTable[Standing]):
         cells: list[Text | str] = [
             plain("●" if name_of(standing) in self._selected else "", "bold"),
             str(standing.rank),
-            plain(standing.target, "bold cyan"),
+            plain(without_middle(standing.target, columns[2].width), "bold cyan"),
             plain(percent(standing.figures.accuracy), "bold"),
             plain(percent_range(standing.span), "dim"),
             _bar(standing, columns[5].width),

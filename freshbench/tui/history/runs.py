@@ -5,7 +5,7 @@ from collections.abc import Hashable, Sequence
 from rich.text import Text
 
 from freshbench.analysis.leaderboard import name_of
-from freshbench.base.wording import percent
+from freshbench.base.wording import percent, without_middle
 from freshbench.results.scores.published import for_people
 from freshbench.results.summary import Summary, TargetSummary
 from freshbench.tui.virtual_table import Column, ListTable, aligned, remaining
@@ -49,7 +49,7 @@ class RunTable(ListTable[tuple[Summary, TargetSummary]]):
 
     def draw(self, row: int) -> list[Text]:
         summary, target = self.items[row]
-        first = target is summary.targets[0]
+        first, columns = target is summary.targets[0], self.columns()
         # The suites' own counts may be cut off by the edge of the screen.
         marks = labels(target.labels + ["subset"] * summary.subset)
         about = Text("  ").join(filter(None, [marks, plain(", ".join(summary.suite_labels))]))
@@ -57,9 +57,9 @@ class RunTable(ListTable[tuple[Summary, TargetSummary]]):
             plain("●" if name_of(summary) in self._selected else "", "bold"),
             plain("file" if summary.imported_from else summary.run_id, "" if first else "dim"),
             plain(f"{summary.started_at.astimezone():%Y-%m-%d %H:%M}" if first else "", "dim"),
-            plain(target.target, "bold cyan"),
+            plain(without_middle(target.target, max(2, columns[3].width)), "bold cyan"),
             plain(percent(target.overall.accuracy), "bold"),
             status_word(summary),
             about,
         ]
-        return [aligned(self.columns(), cells), aligned([Column("", 1), Column("", self.room - 3)], ["", about])]
+        return [aligned(columns, cells), aligned([Column("", 1), Column("", self.room - 3)], ["", about])]

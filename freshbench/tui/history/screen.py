@@ -108,8 +108,8 @@ class HistoryScreen(Screen[None]):
 
     @on(TabbedContent.TabActivated)
     def _focus_table(self) -> None:
-        if not self._search.has_focus:
-            self._table.focus()
+        if self.focused is not self._search:
+            self.set_focus(self._table)
 
     @work(group="load", exclusive=True)
     async def _load(self, history: History) -> None:
@@ -235,7 +235,7 @@ class HistoryScreen(Screen[None]):
                 self.app.push_screen(PageScreen(short_path(name), [summary], summary_view(summary)))
                 return
             try:
-                self._shell.open_run(await asyncio.to_thread(self._shell.history.find, name))
+                await self._shell.open_run(await asyncio.to_thread(self._shell.history.find, name))
             except FreshBenchError as error:
                 self._shell.show_error(error)
 

@@ -8,7 +8,7 @@ from freshbench.results.scores.measures import Measure, measures_of
 from freshbench.simulator import Reply, Simulator
 from freshbench.tui.app import FreshBenchApp
 from protocol.questions import Average, SuiteInfo
-from tests.freshbench.tui.test_live import until
+from tests.freshbench.tui.browsing import running, until
 
 BENCHMARK = """
 from freshbench import Average, Benchmark, Case
@@ -48,8 +48,7 @@ def test_averages_are_the_same_by_every_way(project, monkeypatch):
 
     async def drive():
         app = FreshBenchApp(History(Settings()).find(run))
-        async with app.run_test(size=(80, 24)):
+        async with running(app):
             await until(app, "[b]even 66.7%")
-            await app.action_quit()
 
     asyncio.run(drive())

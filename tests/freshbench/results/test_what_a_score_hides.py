@@ -18,7 +18,8 @@ from freshbench.tui.app import FreshBenchApp
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.model_names import by_model
-from tests.freshbench.tui.test_live import inside, latest, shown  # noqa: F401
+from tests.freshbench.tui.browsing import running, shown
+from tests.freshbench.tui.test_live import inside, latest  # noqa: F401
 from tests.harness import ROOT
 from tests.providers import completion, scripted
 
@@ -57,11 +58,9 @@ def words(ended):
 def on_screen(wanted):
     async def look():
         app = FreshBenchApp(latest())
-        async with app.run_test(size=(160, 50)) as pilot, asyncio.timeout(60):
+        async with running(app, (160, 50)) as pilot, asyncio.timeout(60):
             while wanted not in (text := " ".join(shown(app).split())):
                 await pilot.pause(0.02)
-            # As quitting does: Textual crashes if the app ends while widgets are being mounted.
-            await app.mounting.acquire()
             return text
 
     return asyncio.run(look())

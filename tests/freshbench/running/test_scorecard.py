@@ -139,7 +139,6 @@ def test_it_starts_from_the_launch_screen_and_from_python(offline, monkeypatch):
             await pilot.press("r")
             await until(pilot, "INCOMPLETE")
             await until(pilot, lambda: freshbench.open_run().status == "completed")
-            await pilot.app.mounting.acquire()
 
     with Simulator(model) as server:
         asyncio.run(drive(server.url))

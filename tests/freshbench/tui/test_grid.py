@@ -59,7 +59,6 @@ def test_six_targets_are_filtered_sorted_and_opened_at_80_columns(stored):
         await until(app, "suspect expected", "sum-3", gone=["sum-7"])
         await pilot.press("e")
         await until(app, "answer: check the expected one", '"expected"')
-        await app.action_quit()
 
     stored(script)
 
@@ -83,9 +82,9 @@ def test_history_is_searched_and_a_flip_opens_both_prompts_and_replies(stored):
         await pilot.press("slash", *"canon")
         await until(app, "0 found")
         await pilot.press("escape", "l", "slash", *"q3_k")
-        await until(app, "1 found", "95% interval", gone=["before", "after"])
+        await until(app, "1 found", "95% interval", "…ruct-q3_k", gone=["before", "after"])
         await pilot.press("escape", "h")
-        await until(app, "Started", "before")
+        await until(app, "Started", "before", "-q3_k", "-q8_k")
         await pilot.press("slash", *"sums AFTER")
         await until(app, "1 found", gone=["smollm2", "before"])
         await pilot.press("enter", "space", "escape")
@@ -99,7 +98,6 @@ def test_history_is_searched_and_a_flip_opens_both_prompts_and_replies(stored):
         assert any("before  pass" in line and "after" in line for line in screen.splitlines())
         await pilot.press("r")
         await until(app, "#1; 0 of 2")
-        await app.action_quit()
 
     stored(script)
 
@@ -118,9 +116,10 @@ def test_the_grid_follows_a_live_run_whose_findings_name_the_margin(project, mon
         await until(app, "4 questions", "[·]")
         go_on.set()
         await until(app, "[✓]", "!  sum-3")
-        await pilot.press("escape", "f", "end")
-        await until(app, "Summary", "5 points")
-        await app.action_quit()
+        await pilot.press("escape", "f")
+        await until(app, "Summary", "95% interval")
+        await pilot.press("end")
+        await until(app, "5 points")
 
     with Simulator(held) as server:
         started = project.start_run(server.url, project.sums(4), "--model", "other", "--margin", 5)

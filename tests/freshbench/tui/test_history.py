@@ -12,7 +12,7 @@ from tests.harness import Project, addends, adder
 def history_app(tab):
     class Shell(FreshBenchApp):
         def _show_launch(self):
-            self.action_history(tab)
+            self.call_later(self.action_history, tab)
 
     return Shell
 

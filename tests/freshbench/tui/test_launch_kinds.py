@@ -30,7 +30,6 @@ def test_it_grades_outside_answers_and_rechecks_the_harnesses(project, server): 
             await pilot.press("r")
             await until(pilot, "50.0%")
             await until(pilot, "completed")
-            await pilot.app.action_quit()
 
     asyncio.run(drive())
     assert not server.requests

@@ -4,7 +4,6 @@ import os
 import shlex
 import sys
 import threading
-import time
 from contextlib import asynccontextmanager, contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -18,6 +17,7 @@ from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.launch import LaunchScreen
 from freshbench.tui.launch.fields import config_suites, problem, run_arguments
 from freshbench.tui.launch.suite_list import SuiteList
+from tests.freshbench.tui.browsing import holds, running, shown
 from tests.harness import PATIENCE_S, wait_for
 
 
@@ -30,20 +30,13 @@ def server(project, monkeypatch):
         yield server
 
 
-def shown(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
-
-
 async def until(pilot, condition):
-    deadline = time.monotonic() + PATIENCE_S
-    while not (condition in shown(pilot.app) if isinstance(condition, str) else condition()):
-        assert time.monotonic() < deadline, shown(pilot.app)
-        await pilot.pause(0.02)
+    await holds(pilot.app, (lambda: condition in shown(pilot.app)) if isinstance(condition, str) else condition)
 
 
 @asynccontextmanager
 async def launched():
-    async with FreshBenchApp().run_test(size=(80, 24)) as pilot:
+    async with running(FreshBenchApp()) as pilot:
         await until(pilot, " ticked")
         await until(pilot, "Public benchmarks")
         yield pilot
@@ -52,7 +45,7 @@ async def launched():
 async def fill(pilot, **values):
     for flag, value in values.items():
         pilot.app.screen.query_one(f"#{flag.replace('_', '-')}", Input).value = value
-    await pilot.pause()
+    await pilot.settle()
 
 
 def command(app):
@@ -104,7 +97,7 @@ def test_it_runs_the_command_that_it_shows(project, server):
             await until(pilot, lambda: isinstance(app.screen, LaunchScreen) and "x" in command(app))
             await pilot.press("r")
             await until(pilot, lambda: app.focused.id == "limit")
-            assert "✗ 'many' is not a valid" in shown(app)
+            await until(pilot, "✗ 'many' is not a valid")
             await pilot.press("2")
             assert command(app) == [
                 *("freshbench", "run", "benchmarks/private/my sums.yaml", "--model", "beta[/INST]", "--model", "x"),
@@ -138,7 +131,7 @@ def test_a_newcomer_is_guided_saves_a_key_and_checks_an_endpoint(server):
         async with launched() as pilot:
             app = pilot.app
             await until(pilot, "freshbench demo")
-            assert command(app) == ["freshbench", "run", "examples"]
+            await until(pilot, lambda: command(app) == ["freshbench", "run", "examples"])
             await pilot.press("k")
             await until(pilot, "not set")
             await pilot.press("down", *"zq7")
@@ -273,7 +266,7 @@ def test_naming_an_encoding_lets_an_old_sheet_be_ticked(project, server):
             await fill(pilot, encoding="cp1250")
             await until(pilot, lambda: "BROKEN" not in shown(pilot.app))
             pilot.app.screen.query_one(SuiteList).tick_usual()
-            await pilot.pause()
+            await pilot.settle()
             assert command(pilot.app)[2:] == ["benchmarks/private/old.csv", "--encoding", "cp1250"]
 
     asyncio.run(drive())

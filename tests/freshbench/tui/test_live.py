@@ -5,10 +5,10 @@ import itertools
 import json
 import os
 import threading
-import time
 
 import psutil
 import pytest
+from textual.command import CommandList
 
 from actors.store.lock import read_address
 from freshbench.base.settings import Settings
@@ -21,9 +21,10 @@ from freshbench.tui.app import FreshBenchApp
 from freshbench.tui.errands import errand
 from freshbench.tui.keys import HelpScreen
 from freshbench.tui.launch.fields import form_request
-from freshbench.tui.prompts import Confirm
 from protocol.errors import FreshBenchError
-from tests.harness import PATIENCE_S, Started, adder
+from tests.freshbench.analysis.test_grid import store
+from tests.freshbench.tui.browsing import holds, running, shown, until
+from tests.harness import Started, adder
 
 KEY = "sk-a-key-that-nobody-may-see"
 
@@ -41,19 +42,8 @@ def latest():
     return History(Settings()).find("latest")
 
 
-def shown(app):
-    return "\n".join(strip.text for strip in app.screen._compositor.render_strips())
-
-
 def panel(app, name):
     return ["".join(text for text, _ in line) for line in app.screen.query_one(f"#{name}").lines]
-
-
-async def until(app, *texts):
-    deadline = time.monotonic() + PATIENCE_S
-    while not all(text in shown(app) for text in texts):
-        assert time.monotonic() < deadline, f"{texts} never came:\n{shown(app)}"
-        await asyncio.sleep(0.05)
 
 
 def test_a_run_is_followed_through_a_restart_a_cancel_and_a_resume(project, monkeypatch):
@@ -71,18 +61,21 @@ def test_a_run_is_followed_through_a_restart_a_cancel_and_a_resume(project, monk
         detach(form_request([project.sums(10)], {"base-url": url, "model": "[b]m", "delay": "0"}), RunObserver())
         log = latest()
         app = FreshBenchApp(log)
-        async with app.run_test(size=(80, 24)) as pilot:
+        async with running(app) as pilot:
             await until(app, "running", "5/10", r"[/INST] \x1b[2J *** so", "● worker", "[b]m")
-            assert panel(app, "limits")[1].split()[1:4] == ["1", "1", "1"]
+            await holds(app, lambda: panel(app, "limits")[1].split()[1:4] == ["1", "1", "1"])
             assert app.screen.moment.summary.targets[0].eta_s is not None
 
             Started(psutil.Process(read_address(log.folder).supervisor_pid)).actor("scheduler").kill()
             await until(app, "● scheduler ↻1", "1 restart", "[/INST]")
 
-            await pilot.press("s", "c", "enter")
+            await pilot.press("s", "c")
+            await until(app, "Cancel run")
+            await pilot.press("enter")
+            await until(app, gone=["Cancel run"])
             assert app.screen.moment.running
             await pilot.press("c")
-            assert isinstance(app.screen, Confirm)
+            await until(app, "Cancel run")
             await pilot.press("y")
             await until(app, "cancelled", "PARTIAL", "Press s to resume", "5?")
             assert not any(b"[/INST]" in path.read_bytes() for path in log.folder.iterdir())
@@ -92,10 +85,9 @@ def test_a_run_is_followed_through_a_restart_a_cancel_and_a_resume(project, monk
             await until(app, "completed", "10/10", "8✓")
             watched = {name: panel(app, name) for name in ("targets", "categories", "limits", "actors")}
         late = FreshBenchApp(latest())
-        async with late.run_test(size=(80, 24)):
+        async with running(late):
             await until(late, "completed", "10/10", "8✓")
             assert {name: panel(late, name) for name in watched} == watched
-            await late.action_quit()
 
     with Simulator(respond) as simulator:
         monkeypatch.setenv("FRESHBENCH_BASE_URL", simulator.url)
@@ -127,7 +119,7 @@ def test_every_one_of_many_targets_and_categories_can_be_reached(project):
 
     async def drive():
         app = FreshBenchApp(latest())
-        async with app.run_test(size=(80, 24)) as pilot:
+        async with running(app) as pilot:
             await until(app, "subject_01", "57/57", "80.7%", "PARTIAL", "model-2: ", "Quit")
             await pilot.click("#targets", offset=(4, 5))
             await until(app, "Categories  model-3", "1?")
@@ -142,13 +134,32 @@ def test_every_one_of_many_targets_and_categories_can_be_reached(project):
             assert isinstance(app.screen, HelpScreen)
             await until(app, "Resume this run", "Leaderboard", "Next target")
             assert "Cancel this run" not in shown(app)
-            await pilot.press("escape", "ctrl+p", *"switch")
-            await until(app, "Switch between Live")
-            await pilot.pause(0.3)
+            await pilot.press("escape", "ctrl+p")
+            await until(app, "Leaderboard", gone=["Keys"])
+            await pilot.press(*"switch")
+            await until(app, "Switch between Live", gone=["Leaderboard"])
+            await holds(app, lambda: app.screen.query_one(CommandList).highlighted is not None)
             await pilot.press("enter")
             await until(app, "q1 ")
             await pilot.press("escape")
             await until(app, "Rate limits")
+
+    asyncio.run(drive())
+
+
+def test_a_run_can_be_left_while_its_cases_are_being_mounted(project, tmp_path):
+    log = store(tmp_path / "a", {"m": "+x"})
+
+    async def drive():
+        async with running(app := FreshBenchApp(log)):
+            for ticks in range(1, 6):
+                await until(app, "Targets")
+                switching = asyncio.create_task((left := app.screen).action_switch())
+                for _ in range(ticks):
+                    await asyncio.sleep(0)
+                app.call_later(app.open_run, log)
+                await switching
+                await holds(app, lambda left=left: app.screen is not left)
 
     asyncio.run(drive())
 
@@ -166,10 +177,9 @@ def test_the_confusion_matrix_stands_below_the_categories(project):
 
     async def drive():
         app = FreshBenchApp(latest())
-        async with app.run_test(size=(80, 24)):
+        async with running(app):
             await until(app, "Macro F1 33.3% over 2 classes")
             assert panel(app, "categories")[-2].split()[:3] == ["[b]dog", "0", "1"]
-            await app.action_quit()
 
     asyncio.run(drive())
 
@@ -181,7 +191,7 @@ def test_a_race_says_who_left(project):
 
     async def drive():
         app = FreshBenchApp(latest())
-        async with app.run_test(size=(120, 40)):
+        async with running(app, (120, 40)):
             await until(app, "DROPPED", "poor left after 14 questions, worse than m", "It saved")
 
     asyncio.run(drive())
