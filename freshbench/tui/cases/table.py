@@ -9,7 +9,7 @@ from textual import work
 
 from actors.store.reader import LogReader
 from actors.store.totals import stored_history, stored_response
-from freshbench.base.wording import duration, percent, printable
+from freshbench.base.wording import duration, percent, printable, without_middle
 from freshbench.results.conversations import replies_of, summed
 from freshbench.results.summary import summarise
 from freshbench.tui.cases.search import targets_at_work, verdict_at
@@ -132,7 +132,7 @@ class CaseTable(VirtualTable):
         cells: list[Text | str] = [
             plain(f"{_MARKS[line.verdict]} {line.verdict}", VERDICT_STYLES.get(line.verdict, "dim")),
             line.question,
-            plain(line.target, "cyan"),
+            plain(without_middle(line.target, max(2, self.columns()[2].width)), "cyan"),
             plain(line.category, "dim"),
             line.credit,
             plain(line.time, "dim"),

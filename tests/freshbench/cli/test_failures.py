@@ -69,3 +69,11 @@ def test_a_case_is_named_by_a_unique_prefix(failed):
     assert failed("replay", "--case", "riv", "--json").data == failed("replay", "--case", "river-long", "--json").data
     assert ": capital, capital-city. Give more" in failed("replay", "--case", "cap").err
     assert "sum-9 and 20 more" in failed("inspect", "--case", "sum").err
+
+
+def test_a_run_that_fails_says_why_once_and_where_to_read_on(project):
+    with Simulator(lambda _: Reply("")) as server:
+        shown = project("run", project.sums(5), "--base-url", server.url).out
+        assert "local-model" not in project("doctor", "--offline", "--base-url", server.url).out
+    assert shown.count("the reply is empty") == 1
+    assert "sum-5" in project(*shown.splitlines()[-1].partition("Read the failures with: freshbench ")[2].split()).out

@@ -33,3 +33,11 @@ def test_it_grades_outside_answers_and_rechecks_the_harnesses(project, server): 
 
     asyncio.run(drive())
     assert not server.requests
+
+
+def test_a_hint_that_does_not_fit_says_so(server):  # noqa: F811
+    async def drive():
+        async with launched() as pilot:
+            await until(pilot, lambda: pilot.app.screen.query_one("#delay").placeholder.endswith("…"))
+
+    asyncio.run(drive())
