@@ -64,7 +64,7 @@ def resumed_speed(request: RunRequest, plan: Plan) -> RunRequest:
     }
     for name in filter(given.get, given):
         if {getattr(level, name) for level in asked} != {getattr(level, name) for level in levels}:
-            message = f"A speed run keeps its levels. `freshbench resume {plan.run_id}` finishes it."
+            message = f"Speed run {plan.run_id} keeps its levels. Resume without that, or run `freshbench speed` again."
             raise FreshBenchError(message, code="resume_refused")
     targets = [structs.replace(target, concurrency=None, delay=None, stream=None) for target in request.targets]
     return structs.replace(

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from msgspec import structs
+
 from actors.store.layout import DATA_FILE
 from actors.store.lock import ADDRESS_FILE, already_running, is_live, read_address
 from actors.store.reader import LogReader
@@ -15,6 +17,7 @@ from freshbench.base.files import write_private
 from freshbench.base.settings import Settings
 from freshbench.results.result_file import give_up_claims, owner_of
 from protocol.errors import FreshBenchError
+from protocol.plan import Plan
 
 _RUN_ID = re.compile("[a-f][0-9a-f]{7}")
 
@@ -27,6 +30,22 @@ def begun(folder: Path) -> LogReader | None:
         if error.code != "not_begun":
             raise
         return None
+
+
+def grew_from(plan: Plan, source: LogReader) -> bool:
+    """Whether the run is a larger one like `source`, and reuses it."""
+    from freshbench.targets.identity import identity_of
+
+    def but_for_size(one: Plan) -> object:
+        selection = structs.replace(one.selection, limit=None)
+        return selection, one.order_seed, one.margin, one.shard, [identity_of(target) for target in one.targets]
+
+    if plan.regraded_from or plan.merged or plan.reused_from[:1] != (str(source.folder.absolute()),):
+        return False
+    if plan.question_count < source.plan.question_count or plan.repetitions < source.plan.repetitions:
+        return False
+    names, before = ({suite.name for suite in one.suites} for one in (plan, source.plan))
+    return names == before and but_for_size(plan) == but_for_size(source.plan)
 
 
 class History:
@@ -105,8 +124,10 @@ class History:
         return [path for path in self.folder.glob("*.json") if path.is_file() and owner_of(path) not in here]
 
     def newest_unfinished(self) -> LogReader:
+        """One that a larger run took over from is left alone, since its open questions are asked there."""
         unreadable: list[FreshBenchError] = []
-        live = []
+        live: list[LogReader] = []
+        reusing: list[Plan] = []
         for log in self.logs(unreadable):
             head = log.totals().head
             # No `resume` can fill the gaps in answers that were made elsewhere.
@@ -114,8 +135,10 @@ class History:
             finished = head.saved and head.finished and head.finished.outcome in ends
             if not finished and is_live(log.folder):
                 live.append(log)
-            elif not (finished or log.plan.synthetic or log.plan.merged):
+            elif not (finished or log.plan.synthetic or log.plan.merged or any(grew_from(one, log) for one in reusing)):
                 return log
+            if log.plan.reused_from:
+                reusing.append(log.plan)
         if live:
             raise already_running(live[0].plan.run_id)
         if unreadable:

@@ -45,8 +45,8 @@ def resuming(request: RunRequest, run: str | None) -> RunRequest:
     history = History(Settings())
     try:
         if not run:
-            # More is wanted of the latest run, and not of an older one that was given up.
-            run = "latest" if asks_for_more((log := history.newest_unfinished()).plan, request) else str(log.folder)
+            # Another size is wanted of the latest run, and not of an older one that was given up.
+            run = str(log.folder) if _is_of_size((log := history.newest_unfinished()).plan, request) else "latest"
     except FreshBenchError as error:
         if error.code != "run_not_found" or not (request.limit or request.repetitions) or not history.folders():
             raise
@@ -54,11 +54,25 @@ def resuming(request: RunRequest, run: str | None) -> RunRequest:
     return structs.replace(request, suites=[], reuse=(), resume=run)
 
 
+def _sizes(plan: Plan, request: RunRequest) -> tuple[tuple[float, int], tuple[float, int]]:
+    """The limit and repetitions that the run has, and those that are wanted."""
+    # A generator has no "all": without a limit it makes a default number.
+    drawn = not plan.selection.ids and any(suite.kind == "generated" for suite in plan.suites)
+    limit = plan.selection.limit or (max(suite.selected for suite in plan.suites) if drawn else inf)
+    most = plan.scorecard.whole_area if plan.scorecard else inf
+    return (limit, plan.repetitions), (min(request.limit or limit, most), request.repetitions or plan.repetitions)
+
+
+def _is_of_size(plan: Plan, request: RunRequest) -> bool:
+    if plan.speed:
+        return not request.repetitions and request.limit in (None, plan.speed.levels[0].requests)
+    had, wants = _sizes(plan, request)
+    return had == wants
+
+
 def asks_for_more(plan: Plan, request: RunRequest) -> bool:
     """More questions or repetitions than the run has, and fewer of neither, from one whose answers can be reused."""
-    most = plan.scorecard.whole_area if plan.scorecard else inf
-    had = plan.selection.limit or inf, plan.repetitions
-    wants = min(request.limit or had[0], most), request.repetitions or had[1]
+    had, wants = _sizes(plan, request)
     unlike = plan.measures or plan.synthetic or plan.imported_from or plan.outside_answers
     return not unlike and wants != had and wants[0] >= had[0] and wants[1] >= had[1]
 

@@ -126,13 +126,13 @@ def other_questions(log: LogReader, request: RunRequest, cache: Path) -> str | N
     # The fingerprints tell whether the files were read alike.
     given, asked = (
         structs.replace(plan.selection.without_reading(), fresh_seed=None),
-        request.selection.without_reading(),
+        structs.replace(request.selection.without_reading(), in_memory=None),
     )
     if asked.limit and asked == Selection(limit=asked.limit):
         asked = structs.replace(given, limit=asked.limit)
     if plan.scorecard and asked != Selection():
         asked = sample_of(asked)
-    selection = structs.replace(plan.selection, **request.selection.reading)
+    selection = structs.replace(plan.selection, **request.selection.reading, in_memory=request.in_memory)
     # With no suite named there is nothing to read, and a prompt is its target's to check.
     changed = [
         name
@@ -146,9 +146,11 @@ def other_questions(log: LogReader, request: RunRequest, cache: Path) -> str | N
     # A seed that was drawn for the run may be named too.
     elif asked not in (Selection(), given, structs.replace(given, seed=plan.selection.fresh_seed or given.seed)):
         before, after = structs.asdict(given), structs.asdict(asked)
-        name = next(name for name in before if before[name] != after[name])
-        was, now = ("not set" if each[name] in (None, ()) else each[name] for each in (before, after))
-        problem = f"the selection's {name} was {was}, now {now}"
+        differing = [name for name in before if before[name] != after[name]]
+        before["seed"] = plan.selection.fresh_seed or given.seed
+        # A flag that was typed is named before one that was left out.
+        name = min(differing, key=lambda name: (before[name] == after[name], after[name] in (None, ())))
+        problem = f"{OPTIONS[name].flag} was {_as_typed(before[name])}, now {_as_typed(after[name])}"
     elif request.repetitions not in (None, plan.repetitions):
         problem = f"--repetitions was {plan.repetitions}, now {request.repetitions}"
     elif (shard := request.shard_choice) and f"{shard.number}/{shard.count}" != str(plan.shard):
@@ -168,6 +170,10 @@ def other_questions(log: LogReader, request: RunRequest, cache: Path) -> str | N
                 change = "is new" if name not in stored else "has changed" if name in named else "is left out"
                 problem = f"the suite '{name}' {change}"
     return problem
+
+
+def _as_typed(value: object) -> str:
+    return "not set" if value in (None, ()) else ", ".join(value) if isinstance(value, tuple) else str(value)
 
 
 def sizes_of(request: RunRequest) -> str:

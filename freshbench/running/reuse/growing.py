@@ -1,5 +1,6 @@
 """`resume` with a larger `--limit` or `--repetitions`: a new run like the old one, which reuses its answers."""
 
+import shlex
 from collections.abc import Sequence
 
 from msgspec import structs
@@ -8,7 +9,7 @@ from actors.store.lock import already_running, is_live
 from actors.store.reader import LogReader
 from freshbench.base.settings import Settings
 from freshbench.options.table import OPTIONS, RunRequest, TargetOptions
-from freshbench.results.history import History
+from freshbench.results.history import History, grew_from
 from freshbench.results.summary import Summary
 from freshbench.running.observer import RunObserver
 from freshbench.running.preparing import fetch_missing
@@ -16,7 +17,6 @@ from freshbench.running.resume_checks import budget_of, other_questions, sizes_o
 from freshbench.running.resuming import resume_run
 from freshbench.running.reuse.sameness import is_host, is_program
 from freshbench.running.starting import start
-from freshbench.targets.identity import identity_of
 from freshbench.targets.resolving import resumed_targets
 from freshbench.targets.weights import weights_mark
 from protocol.errors import FreshBenchError
@@ -31,7 +31,7 @@ def grow(log: LogReader, request: RunRequest, settings: Settings, observer: RunO
     if is_live(log.folder):
         raise already_running(plan.run_id)
     larger = _larger(plan, request)
-    grown = [other for other in history.logs() if _grew_from(other.plan, log)]
+    grown = [other for other in history.logs() if grew_from(other.plan, log)]
     for other in grown:
         if (other.plan.selection.limit, other.plan.repetitions) == (larger.limit, larger.repetitions):
             observer.preparing(f"Run {other.plan.run_id} is already the larger run of {plan.run_id}.")
@@ -48,7 +48,7 @@ def _larger(plan: Plan, request: RunRequest) -> RunRequest:
     """The request that began the run, but for its suites and its targets, with what this one changes."""
     selection = structs.replace(plan.selection, **request.selection.reading)
     chosen = {name: value for name, value in structs.asdict(selection).items() if name in OPTIONS}
-    chosen["limit"] = request.limit or selection.limit
+    chosen |= {"limit": request.limit or selection.limit, "in_memory": request.in_memory}
     if plan.scorecard:
         chosen["limit"] = min(chosen["limit"], plan.scorecard.whole_area)
     return RunRequest(
@@ -65,17 +65,6 @@ def _larger(plan: Plan, request: RunRequest) -> RunRequest:
         allow_remote=request.allow_remote,
         output=request.output,
     )
-
-
-def _grew_from(plan: Plan, source: LogReader) -> bool:
-    def but_for_size(one: Plan) -> object:
-        selection = structs.replace(one.selection, limit=None)
-        return selection, one.order_seed, one.margin, one.shard, [identity_of(target) for target in one.targets]
-
-    if plan.regraded_from or plan.merged or plan.reused_from[:1] != (str(source.folder.absolute()),):
-        return False
-    names, before = ({suite.name for suite in one.suites} for one in (plan, source.plan))
-    return names == before and but_for_size(plan) == but_for_size(source.plan)
 
 
 def _refusal(plan: Plan, problem: str, advice: str) -> FreshBenchError:
@@ -100,10 +89,15 @@ def _asking(log: LogReader, request: RunRequest, settings: Settings) -> Sequence
 
 
 def _unchanged_suites(log: LogReader, request: RunRequest, settings: Settings, observer: RunObserver) -> list[str]:
-    plan = log.plan
+    plan, held = log.plan, History(settings).holds(log)
+    name = plan.run_id if held else shlex.quote(str(log.folder))
+    advice = f" Name its suites: `freshbench run SUITE --resume {name} {sizes_of(request)}`."
     # A run from elsewhere could name any file, and one of Python is run.
-    if not (suites := request.suites or list(plan.read_from if History(settings).holds(log) else ())):
-        problem = "where its questions came from is not known"
+    if not (request.suites or held):
+        problem = "it is outside your results folder, so the files that it names are not read"
+    elif not (suites := request.suites or list(plan.read_from)):
+        problem = "it names no file for its questions"
+        advice += f" In Python, give `freshbench.run` the same data and `resume={name!r}`."
     elif gone := gone_among(suites):
         problem = f"{gone[0]} is gone"
     else:
@@ -112,6 +106,4 @@ def _unchanged_suites(log: LogReader, request: RunRequest, settings: Settings, o
         if change := other_questions(log, as_it_was, settings.cache_folder):
             raise _refusal(plan, change, way_to_more(plan, request))
         return suites
-    raise _refusal(
-        plan, problem, f" Name its suites: `freshbench run SUITE --resume {plan.run_id} {sizes_of(request)}`."
-    )
+    raise _refusal(plan, problem, advice)

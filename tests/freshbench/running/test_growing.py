@@ -1,6 +1,7 @@
 """`resume` with a larger limit or more repetitions, and of a run that has nothing left to do."""
 
 import json
+import shlex
 
 from actors.store.reader import LogReader
 from freshbench.simulator import Reply, Simulator
@@ -63,6 +64,59 @@ def test_fresh_questions_and_a_race_keep_their_settings_and_a_program_is_refused
     project.write("app.py", "def answer(prompt):\n    return '1'\n")
     project("run", project.sums(2), "-n", 1, "-m", "python/app.py:answer")
     assert "is a program" in project("resume", "-n", 2).err
+
+
+def test_a_generator_grows_past_its_default_number(project):
+    with Simulator(lambda _: Reply("1")) as server:
+        seed = project.run(server.url, "fresh/arithmetic").score["fresh_seed"]
+        assert (project("resume", "-n", 32, "--json").score["cases"], len(server.requests)) == (32, 32)
+    assert "--limit was 32, now 5" in project("resume", "-n", 5).err
+    assert f"--seed was {seed}, now {seed + 1}" in project("resume", "latest", "--seed", seed + 1).err
+
+
+def test_a_run_that_was_given_up_is_not_taken_for_the_one_that_is_meant(project):
+    def stopped(*flags):
+        return project.run(server.url, suite, *flags, "--max-total-tokens", 1, "--concurrency", 1).data["run_id"]
+
+    suite = project.sums(9)
+    with Simulator(adder) as server:
+        half = stopped("-n", 4)
+        assert project("resume", "-n", 5, "--max-total-tokens", 9999).code == 0
+        assert "no unfinished run" in project("resume").err and len(server.requests) == 5
+        assert project("resume", half, "--max-total-tokens", 9999).code == 0
+
+        stopped()
+        project.run(server.url, suite, "-n", 2, model="other")
+        grown = project("resume", "-n", 3, "--json").score
+        assert (grown["target"], grown["cases"]) == ("other", 3)
+
+
+def test_the_command_that_a_run_from_elsewhere_is_refused_with_works(project):
+    suite = project.sums(4)
+    with Simulator(adder) as server:
+        name = project.run(server.url, suite, "-n", 2).data["run_id"]
+        (project.folder / "results").rename(project.folder / "their results")
+        said = project("resume", f"their results/runs/{name}", "-n", 3, "--json").error["message"]
+        assert "outside your results folder" in said
+        words = [suite if word == "SUITE" else word for word in shlex.split(said.split("`")[1])[1:]]
+        assert (project(*words, "--json").score["cases"], len(server.requests)) == (3, 3)
+
+
+def test_data_in_memory_is_given_again_to_resume_or_grow(project):
+    code = """
+import freshbench
+data = [freshbench.Case(f"What is {n} + 1?", n + 1) for n in range(9)]
+first = freshbench.run(data, "m", limit=2)
+print(freshbench.run(data, "m", limit=2, resume=first.id).id == first.id)
+grown = freshbench.run(data, limit=4, resume=first.id)
+print(grown.scores[0].cases)
+try:
+    freshbench.resume(grown, limit=6)
+except freshbench.FreshBenchError as error:
+    print(f"the same data and `resume='{grown.id}'`" in str(error))
+"""
+    with Simulator(adder) as server:
+        assert (python(project, code, server.url).split(), len(server.requests)) == (["True", "4", "True"], 4)
 
 
 def test_a_finished_run_is_shown_without_what_carries_a_run_out(project):
