@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from freshbench.base.wording import first_few, percent, plural
-from freshbench.results.phrases import missing_areas
+from freshbench.results.phrases import missing_areas, overflow_advice
 from freshbench.results.scores.figures import Figures
 from freshbench.results.summary import Summary
 from freshbench.statistics.regression import FEWEST_TO_TEST, Regression
@@ -29,7 +29,8 @@ def run_error(summary: Summary) -> FreshBenchError | None:
     names_by_cause: dict[str, list[str]] = {}
     for target in summary.targets:
         # No summary is shown, and a note may hold the cure.
-        no_verdict = " ".join([f"No question got a verdict ({target.last_failure}).", *target.notes])
+        cures = [*target.notes, *overflow_advice([target.last_failure or ""], speed=summary.speed)]
+        no_verdict = " ".join([f"No question got a verdict ({target.last_failure}).", *cures])
         cause = target.stopped.advice if target.stopped else no_verdict
         names_by_cause.setdefault(cause, []).append(target.target)
     causes = [f"{', '.join(names)}: " * (len(summary.targets) > 1) + cause for cause, names in names_by_cause.items()]

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from freshbench.analysis.speed import LevelSpeed, Saturation, SpeedPair, SpeedResult, gap_before_saturation, sound
 from freshbench.base.wording import percent, plural
+from freshbench.results.phrases import overflow_advice
 from freshbench.statistics.intervals import wilson_interval
 
 MEANING = (
@@ -63,6 +64,7 @@ def _level_notes(level: LevelSpeed, *, running: bool) -> Iterator[str]:
         causes = ", ".join(f"{count:,} x {cause}" for cause, count in Counter(level.failures).most_common(3))
         short = level.load is not None and not (level.held or level.client_bound)
         yield f"Tries failed ({causes}){', so the load was not held' * short}."
+        yield from overflow_advice(level.failures, speed=True)
     if not level.requests and level.answers and not running:
         yield "The load was never steady for long enough, so nothing is timed. Run it again, or raise -n."
 

@@ -28,6 +28,12 @@ def counts(figures: Figures, *, measuring: bool = False) -> str:
     return f"{figures.passed} passed, {figures.failed} failed{unresolved}"
 
 
+def overflow_advice(causes: Iterable[str], *, speed: bool) -> list[str]:
+    less = "a lower --context-tokens" if speed else "shorter prompts or a lower --max-tokens"
+    advice = f"Give each of the server's slots a longer context, or start a new run with {less}."
+    return [advice] * any("context overflow" in cause for cause in causes)
+
+
 def conversation_tokens(means: Conversations) -> str:
     counts = {"prompt": means.prompt_tokens, "generated": means.completion_tokens}
     return " + ".join(f"{count:,.0f} {kind}" for kind, count in counts.items() if count)

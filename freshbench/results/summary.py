@@ -1,6 +1,6 @@
 """A run's figures, from its committed totals. Every screen, file and JSON object shows these same ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal
 
@@ -126,7 +126,7 @@ class Summary(Struct, frozen=True):
     # Only where a column was asked for.
     by: Slices | None = None
     scorecard: Scorecard | None = None
-    # It measures how far its targets are from the first. It has no score: a pass says only that a reply came.
+    # It measures how far its targets are from the first. It has no score, and its cases are `measured`.
     fidelity: bool = False
     # It measures its targets under load, and its accuracy is only a check on that.
     speed: bool = False
@@ -234,8 +234,8 @@ def _reuse_notes(usage: Usage) -> Iterator[str]:
 def _timing_notes(usage: Usage) -> Iterator[str]:
     if usage.client_bound:
         yield (
-            f"Timings are inflated: FreshBench itself ran about {usage.client_lag_ms:,.0f} ms behind the endpoint "
-            f"(p95 {usage.client_lag_p95_ms:,.0f} ms). "
+            "Timings are inflated: FreshBench itself ran behind the endpoint "
+            f"(median {usage.client_lag_ms:,.0f} ms, p95 {usage.client_lag_p95_ms:,.0f} ms). "
             "Scores are unaffected. For true timings, lower --concurrency or free some CPU."
         )
     if usage.server_shared_with:
@@ -260,7 +260,11 @@ def _target(
     target = plan.targets[number]
     dropped = is_dropped(plan, totals, number)
     running = running and not own.stopped and not dropped
-    unscored = _NO_SCORE if plan.fidelity else {}
+
+    def counted(tallies: Iterable[Tally], cases: int) -> dict[str, Any]:
+        found = figures_of(tallies, cases, running)
+        return found | _NO_SCORE | {"passed": 0, "measured": found["passed"]} if plan.fidelity else found
+
     scores: list[SuiteScore] = []
     by_suite: dict[str, list[Tally]] = {}
     every: list[Tally] = []
@@ -272,12 +276,10 @@ def _target(
         every += tallies.values()
         by_suite[suite.name] = list(tallies.values())
         categories = [
-            CategoryScore(
-                category=category, **figures_of([tallies[category]], count * plan.repetitions, running) | unscored
-            )
+            CategoryScore(category=category, **counted([tallies[category]], count * plan.repetitions))
             for category, count in suite.categories.items()
         ]
-        figures = figures_of(tallies.values(), suite.selected * plan.repetitions, running) | unscored
+        figures = counted(tallies.values(), suite.selected * plan.repetitions)
         scores.append(
             SuiteScore(
                 target=target.name,
@@ -307,7 +309,7 @@ def _target(
                 **figures,
             )
         )
-    overall = Figures(**figures_of(every, cases_of_target(plan, totals.head, number), running) | unscored)
+    overall = Figures(**counted(every, cases_of_target(plan, totals.head, number)))
     temperature_dropped = any(note.topic == "temperature_dropped" for note in own.notes)
     pace = own.flow.verdicts_per_second(totals.head.elapsed_s) if own.flow.opened == totals.head.opened else None
     path, mixed = log.result_file(target), is_mixed(own)

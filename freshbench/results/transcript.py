@@ -66,7 +66,18 @@ def _lines(reply: Message, told: list[Message]) -> Iterator[tuple[str, str]]:
             yield "Call", call_text(call)
         if result:
             yield "Result", _or_why_not(result["content"])
-    yield from (("User", _or_why_not(one["content"] and message_text(one))) for one in told if one["role"] != "tool")
+    for one in told:
+        if one["role"] == "prefill":
+            yield "Then", _asked_again(one["content"])
+        elif one["role"] != "tool":
+            yield "User", _or_why_not(one["content"] and message_text(one))
+
+
+def _asked_again(begun: str | None) -> str:
+    """Fidelity holds no conversation: each of its requests is the question anew."""
+    return (
+        "asked again" if begun == "" else f"asked again, with the reply begun as the reference's: {_or_why_not(begun)}"
+    )
 
 
 def _figures(reply: Message) -> Iterator[str]:

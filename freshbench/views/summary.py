@@ -69,7 +69,7 @@ def _scores(target: TargetSummary, suites: Sequence[SuiteScore]) -> Table:
 
 
 def _speed(usage: Usage) -> str:
-    whole = "whole turn" if usage.conversations else "whole answer"
+    whole = "whole turn" if usage.conversations or usage.continued_replies else "whole answer"
     times = [
         f"{name} {median} (p95 {milliseconds(p95)})"
         for name, median, p95 in (

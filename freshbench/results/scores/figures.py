@@ -36,10 +36,12 @@ class Figures(Struct, frozen=True, kw_only=True):
     partial_score: float | None
     # The mean of a scorer's own numbers, over the cases that one judged.
     scorer_score: float | None = None
+    # The cases of a fidelity run that are done. They neither pass nor fail.
+    measured: int = 0
 
     @property
     def resolved(self) -> int:
-        return self.passed + self.failed
+        return self.passed + self.failed + self.measured
 
     @property
     def complete(self) -> bool:
@@ -127,6 +129,8 @@ class Usage(Struct, frozen=True):
     reused_tokens: int = 0
     reused_cost_usd: float | None = None
     reused_latency_ms: float | None = None
+    # The replies that a conversation went on from, whether or not it has ended.
+    continued_replies: int = 0
 
     @property
     def timings_inflated(self) -> bool:
@@ -220,6 +224,7 @@ def usage_of(plan: Plan, every: Sequence[TargetTotals], number: int) -> Usage:
         reused_cost_usd=reused.cost / BILLION if reused.priced == reused.answers > 0 else None,
         reused_latency_ms=reused.latency_ms.quantile(),
         conversations=conversations_of(totals.conversations.values()),
+        continued_replies=totals.continued,
         cache_saved_usd=_cache_saving(plan.targets[number], counts),
     )
 

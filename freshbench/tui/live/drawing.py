@@ -86,7 +86,7 @@ def clock(seconds: float) -> str:
 def verdict_bar(figures: Figures, width: int) -> Line:
     """Each verdict has a stroke of its own, so the bar can be read without colour."""
     parts: list[tuple[int, str, Tone]] = [
-        (figures.passed, "━", "good"),
+        (figures.passed + figures.measured, "━", "good"),
         (figures.failed, "═", "bad"),
         (figures.unresolved, "╍", "warning"),
         (figures.pending, "─", "faint"),

@@ -151,7 +151,7 @@ def _rows(moment: Moment, number: int) -> list[tuple[str, Tone, Figures]]:
 
 def _verdicts(figures: Figures, digits: int) -> Line:
     marks: list[tuple[int, str, Tone]] = [
-        (figures.passed, "✓", "good"),
+        (figures.passed + figures.measured, "✓", "good"),
         (figures.failed, "✗", "bad"),
         (figures.unresolved, "?", "warning"),
     ]

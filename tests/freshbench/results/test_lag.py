@@ -32,5 +32,5 @@ def test_the_summary_says_when_our_own_lag_is_a_material_share(project, tmp_path
         records = [Opened(targets, resumed=False), *(Answered(*answer) for answer in enumerate(responses))]
         writer.append(0, [Entry(1.0, record) for record in records])
     notes = project("show", folder, "--json").data["targets"][0]["notes"]
-    assert ["(p95 40 ms)" in note for note in notes] == [True] * noted
+    assert [", p95 40 ms)" in note for note in notes] == [True] * noted
     assert ("Timings are inflated" in project("show", folder).out) == noted

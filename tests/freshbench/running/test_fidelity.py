@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import shutil
 import threading
 from dataclasses import replace
@@ -183,6 +184,11 @@ def test_events_and_the_index_call_a_case_measured(project):
     assert done == [("measured", None)] * 2
     log = LogReader(next(project.folder.glob("results/runs/*")))
     assert {index.state for _, index in log.indexes()} == {"measured"} <= set(verdicts_in(log.plan))
+    for command in (("runs", "--json"), ("export", "--format", "json")):
+        out = project(*command).out
+        assert set(re.findall(r'"passed": ?(\d+)', out)) == {"0"} and re.search('"measured": ?2', out)
+    shown = project("inspect", "--case", log.question(0).id).out
+    assert "asked again" in shown and "User " not in shown
 
 
 def test_from_python_with_the_built_in_prompts(project, monkeypatch):

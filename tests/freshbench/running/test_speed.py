@@ -153,8 +153,12 @@ def test_a_context_that_the_server_refuses_leaves_the_other_levels_and_is_resume
         ended = project(*flags(simulator, "m"), *levels)
         assert (ended.code, ended.data["status"]) == (2, "partial")
         assert [level["requests"] for level in ended.data["levels"]] == [4, 4, 0, 0]
-        assert "Tries failed" in project("show").out
+        assert "Tries failed" in (shown := project("show").out) and "--context-tokens" in shown
         limit = 10_000
         resumed = project("resume", "--json").data
     assert resumed["levels"][:2] == ended.data["levels"][:2]
     assert [(level["requests"], level["accuracy"]) for level in resumed["levels"]] == [(4, 1.0)] * 4
+    with Simulator(small) as simulator:
+        limit = 1
+        ended = project(*flags(simulator, "m"), "--concurrency", 1, "-n", 1, "--json")
+    assert "a lower --context-tokens" in ended.error["message"]

@@ -4,7 +4,7 @@ import json
 import re
 from pathlib import Path
 
-from freshbench.simulator import Reply, Simulator
+from freshbench.simulator import Reply, Simulator, error
 from protocol.answers import ToolCall
 from tests.freshbench.test_python_api import python
 
@@ -43,6 +43,13 @@ def test_a_conversation_runs_and_an_edited_grader_regrades_it(project):
     project.write("shop.yaml", SUITE.replace('expected: "yes"', 'expected: "no"'))
     assert project("regrade", "latest", "shop.yaml").code == 0
     assert verdicts() == {"good": ("fail", 0.5), "wrong": ("pass", 1), "looping": ("fail", 0)}
+
+
+def test_times_are_those_of_turns_before_any_conversation_has_ended(project):
+    project.write("shop.yaml", SUITE)
+    with Simulator(lambda request: error(400, "No.") if request.results else clerk(request)) as server:
+        project.run(server.url, "shop.yaml")
+    assert "whole turn" in project("show").out
 
 
 def test_cases_and_dicts_in_memory_converse(project):
