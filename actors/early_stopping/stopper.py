@@ -39,6 +39,7 @@ class Stopper:
             for target in plan.targets
         )
         self._lead = 4 * slots // plan.repetitions + 1
+        self._ahead = 0
         self.in_rounds = sum(target.server is not None for target in plan.targets) > plan.servers_at_once
         self._verdicts = dict(verdicts)
         self.race = Race(self._targets, plan.margin and plan.margin / 100)
@@ -59,10 +60,15 @@ class Stopper:
     def unresolved(self) -> int:
         return sum(self._unresolved)
 
+    def look_ahead(self, is_answered: Callable[[int], bool]) -> None:
+        """Moves the horizon on, but not while reused answers carry the race, since they may take it to its end."""
+        cases = self.next_cases if self._plan.reused_from else ()
+        if not (cases and all(case in self._verdicts or is_answered(case) for case in cases)):
+            self._ahead = round_end(self.weighed) if self.in_rounds else self.weighed + self._lead
+
     def asking_horizon(self, target: int) -> int:
         """The first case that the target may not be asked yet."""
-        ahead = round_end(self.weighed) if self.in_rounds else self.weighed + self._lead
-        return self.ends.get(target, ahead) * self._width
+        return self.ends.get(target, self._ahead) * self._width
 
     def may_ask(self, case: int) -> bool:
         return case < self.asking_horizon(case % self._targets)

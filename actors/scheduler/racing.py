@@ -35,6 +35,7 @@ def follow_race(
         grading.withheld = {case: order for case, order in grading.withheld.items() if stopper.counts(case)}
     racing = [lane for lane in lanes if lane.number not in stopper.ends]
     stuck = any(lane.stopped and not lane.asking for lane in racing) and not offline
+    stopper.look_ahead(grading.has)
     for lane in lanes:
         horizon = stopper.asking_horizon(lane.number)
         if lane.number in stopper.ends:

@@ -4,6 +4,7 @@ from itertools import product
 from random import Random
 
 import pytest
+from msgspec import structs
 
 from actors.early_stopping.sequential_test import SequentialTest
 from protocol.answers import Failure, Response
@@ -153,6 +154,7 @@ def test_a_cut_reply_is_judged_by_a_whole_one_however_far_ahead_that_is():
 
 def with_stored(world, cases):
     """As `--reuse` leaves a new run: these cases have their first replies, and no verdicts."""
+    world.plan = structs.replace(world.plan, reused_from=("earlier",))
     world.store = Store(world.plan, world.turns)
     reply, stored = Response("an answer", finish_reason="stop", reused=True), [Opened(world.plan.targets, False)]
     for case in range(max(cases) + 1):
@@ -187,6 +189,14 @@ def test_stored_answers_move_no_finding_and_nothing_is_asked_far_past_it(seed, t
     ours, theirs = stored.store.totals.head, calm.store.totals.head
     assert (ours.left, ours.decided, stored.tallies) == (theirs.left, theirs.decided, calm.tallies)
     assert all(order.case // 3 < ours.ending(order.target).questions + 10 for _, order in stored.asked)
+
+
+def test_stored_answers_that_end_just_at_the_decision_leave_nothing_to_ask():
+    calm = two_targets()
+    calm.play()
+    decided = calm.store.totals.head.decided
+    again = with_stored(two_targets(), set(range(2 * decided.questions)))
+    assert (again.play(), again.store.totals.head.decided, again.asked) == ("completed", decided, [])
 
 
 def test_in_rounds_no_server_starts_for_conversations_that_are_stored_whole():

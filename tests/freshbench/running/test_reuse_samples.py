@@ -88,4 +88,5 @@ def test_a_race_that_reuses_finds_what_it_would_have_and_asks_only_what_is_new(p
         # More pairs ask for more evidence, so the old targets may need a few more questions.
         asked = asked_with(race)
         assert len(asked) - asked.count("new") < 30
+        assert asked_with(calm.data["run_id"]) == []
     assert calm.data["decided_after"] < 150 and len(calm.data["race"]["left"]) == 3
