@@ -165,6 +165,10 @@ class Summary(Struct, frozen=True):
     def subset(self) -> bool:
         return any(score.selected < score.available for score in self.scores_of(self.alike[0].target))
 
+    def listed_score(self, target: TargetSummary) -> float | None:
+        """A speed run's overall figure takes in its warm-ups. Only those of its levels mean anything."""
+        return None if self.speed else target.overall.accuracy
+
     def scores_of(self, target: str) -> list[SuiteScore]:
         return [score for score in self.scores if score.target == target]
 

@@ -281,14 +281,13 @@ def runs_view(summaries: Sequence[Summary]) -> RenderableType:
     runs = LongTable("Run", ">Started", "Target", "Suites", ">Score", "Status")
     for summary in summaries:
         for place, target in enumerate(summary.targets):
-            figures = target.overall
             status = Text(" ").join([status_word(summary), labels(target.labels)])
             runs.add_row(
                 "" if place else summary.run_id,
                 plain("" if place else f"{summary.started_at.astimezone():%m-%d %H:%M}", "dim"),
                 plain(target.target),
                 plain(", ".join(score.label for score in summary.scores_of(target.target))),
-                percent(figures.accuracy),
+                percent(summary.listed_score(target)),
                 status,
             )
     caveat = not_comparable(score for summary in summaries for score in summary.scores)

@@ -58,7 +58,7 @@ class RunTable(ListTable[tuple[Summary, TargetSummary]]):
             plain("file" if summary.imported_from else summary.run_id, "" if first else "dim"),
             plain(f"{summary.started_at.astimezone():%Y-%m-%d %H:%M}" if first else "", "dim"),
             plain(without_middle(target.target, max(2, columns[3].width)), "bold cyan"),
-            plain(percent(target.overall.accuracy), "bold"),
+            plain(percent(summary.listed_score(target)), "bold"),
             status_word(summary),
             about,
         ]

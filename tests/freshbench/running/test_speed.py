@@ -57,6 +57,7 @@ def test_a_sweep_of_several_targets_in_every_view(project):
         levels = ["--concurrency", "3,1", "--context-tokens", "300,900", "-n", 12, "--json"]
         ended = project(*flags(simulator, *MODELS), *levels)
     assert ended.code == 0, ended
+    assert "good" in (listed := project("runs").out) and "%" not in listed
     found = ended.data["levels"]
     assert [(one["target"], one["context_tokens"], one["concurrency"]) for one in found] == [
         (model, context, streams) for model in MODELS for context in (300, 900) for streams in (1, 3)
