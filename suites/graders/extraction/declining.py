@@ -3,12 +3,12 @@
 import re
 
 from suites.graders.extraction.languages import ENGLISH, LANGUAGES, any_of, anywhere, phrases
+from suites.graders.extraction.sieve import Sieve
 
 WORKING = re.compile(r"= ?\$?\d")
 CONCLUSION = re.compile(rf"\W{{0,8}}(?:(?i:{any_of('therefore')})|Step\b)")
 
 _FACTS = r"(?:information|info|data|details|context)\b"
-_ELSEWHERE = phrases("declines")
 # These read lower case. The two long ones are compiled on first use, since few replies need them.
 _DECLINES = (
     rf"(?:(?:\bnot?|n't)(?: \w++){{0,2}}? (?:enough|sufficient)|\b(?:insufficient|missing|lacks?)) {_FACTS}"
@@ -19,12 +19,10 @@ _DECLINES = (
     r"(?:answer|determin|solv|calculat|comput|know|tell\b|help (?:you )?with|say (?:how|what))"
     r"|\b(?:unanswerable|unsolvable|i (?:don't|do not) know)\b"
     r"|(?:\bnot|n't) (?:say|state|specify|tell us) how (?:many|much|long|far|old)\b"
-    rf"|{'|'.join(map(re.escape, _ELSEWHERE))}"
+    rf"|{'|'.join(map(re.escape, phrases('declines')))}"
 )
-# Every match holds one of these, which are found many times as fast.
-_ENGLISH_CUES = ("info", "data", "details", "context", "not ", "n't ", "able", "possible", "no way")
-_CUES = (*_ENGLISH_CUES, *(phrase for phrase in _ELSEWHERE if not any(cue in phrase for cue in _ENGLISH_CUES)))
-_ASCII_CUES = tuple(filter(str.isascii, _CUES))
+# The same but looser, since to RE2 a word has only ASCII letters.
+_MAY_DECLINE = Sieve([_DECLINES.replace(r"\w++", "[^ ]+").replace(r"\b", "")])
 _VENTURES = (
     r"\b(?:assum|suppos|guess|estimat|actually\b|wait\b)|(?<!tell )(?<!know )(?<!determine )(?<!^ )\bif\b(?! you\b)"
     rf"|{anywhere(phrases('supposing', [each for each in LANGUAGES if each is not ENGLISH]))}"
@@ -40,10 +38,7 @@ _PRECISION = re.compile(r"\bmore (?:precise|exact|accurate)")
 
 def declines(text: str) -> re.Match[str] | None:
     """Where the text, in lower case, says that it cannot answer."""
-    for cue in _ASCII_CUES if text.isascii() else _CUES:
-        if cue in text:
-            return re.search(_DECLINES, text)
-    return None
+    return re.search(_DECLINES, text) if _MAY_DECLINE.found(text) else None
 
 
 def declines_first(clause: str, number: int) -> bool:

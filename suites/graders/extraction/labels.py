@@ -1,13 +1,12 @@
 """Finds the labels after which a reply states an answer."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import cache, lru_cache
 from typing import NamedTuple
 
-import re2
-
 from suites.graders.extraction.languages import ENGLISH, LANGUAGES, Language, any_of, either, is_spaced, phrases
+from suites.graders.extraction.sieve import Sieve
 
 
 class Label(NamedTuple):
@@ -56,28 +55,16 @@ def _rows() -> dict[str, list[tuple[str, str, Language]]]:
     return by_cue
 
 
-def _searcher(cues: Iterable[str]) -> re2.Set:
-    """Tells in one pass which of them a text holds."""
-    options = re2.Options()
-    options.literal, options.encoding = True, re2.Options.Encoding.LATIN1
-    searcher = re2.Set.SearchSet(options)
-    for cue in cues:
-        searcher.Add(cue.encode())
-    searcher.Compile()
-    return searcher
-
-
 _BY_CUE = _rows()
-_CUES, _ROWS = _searcher(_BY_CUE), list(_BY_CUE.values())
+_CUES, _ROWS = Sieve(map(re.escape, _BY_CUE)), list(_BY_CUE.values())
 
 
 @lru_cache(maxsize=1)  # A reply that states no answer is searched again for one that it implies.
 def find_labels(lowered: str) -> Sequence[Label]:
     """The labels of a text in lower case, in order and without overlap."""
-    # Looking for each start as a plain string is many times quicker than one pattern for all.
     found = [
         Label(match.start(), match.end(), language, match.lastgroup == "key")
-        for cue in sorted(_CUES.Match(lowered.encode(errors="replace")) or ())
+        for cue in _CUES.found(lowered)
         for start, column, language in _ROWS[cue]
         if start in lowered
         for match in _pattern(start, column, language).finditer(lowered)
