@@ -16,7 +16,6 @@ from freshbench.analysis.matching import match, names_of
 from freshbench.analysis.participants import distinct_names
 from freshbench.results.verdicts import Tries, Verdicts
 from protocol.records import Graded
-from suites.graders.extraction.declining import declines
 
 # A store is held open for no more than about so many cases.
 _BATCH = 4096
@@ -154,6 +153,8 @@ def _answer(snapshot: Snapshot, case: int) -> Hashable:
         return None
     # A long answer is stored cut short, and two that differ may begin alike.
     if score.extracted and not score.extracted.endswith("…"):
+        from suites.graders.extraction.declining import declines
+
         answer = _IDLE_END.sub("", " ".join(score.extracted.casefold().split()))
         return answer if answer and not declines(answer) else None
     reply = stored_response(snapshot, index)
