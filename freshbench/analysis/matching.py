@@ -208,10 +208,10 @@ class Matching(NamedTuple):
 
 def match(logs: Sequence[LogReader]) -> Matching:
     if any(map(lacks_hashes, logs)):
-        # An older result file knows its questions only by their ids and its suites' fingerprints.
+        # An older result file knows its questions only by its suites' fingerprints and their ids, in lower case.
         suites = [fingerprints(log.plan.suites) for log in logs]
         by_id: list[list[Hashable]] = [
-            [None if question == UNKNOWN_QUESTION else (own, question.id) for question in log.questions()]
+            [None if question == UNKNOWN_QUESTION else (own, question.id.lower()) for question in log.questions()]
             for log, own in zip(logs, suites, strict=True)
         ]
         return Matching(by_id, {})

@@ -54,9 +54,12 @@ class _Matching:
         self._new: list[tuple[str, bytes]] = []
 
     def _key(self, question: Question) -> tuple[str, bytes]:
+        if self._by_id_alone:
+            # Such a file has a spreadsheet's ids in lower case.
+            return question.id.lower(), b""
         known = not self._log.plan.imported_from
         requests = (request_hash(question, wording, texts_known=known) for wording in self._wordings)
-        return question.id, b"" if self._by_id_alone else b"".join(requests)
+        return question.id, b"".join(requests)
 
     def note(self, question: Question) -> None:
         self._check_wording(question)
@@ -272,7 +275,8 @@ def _check_file(log: LogReader, named: Sequence[SuiteInfo], left_out: Sequence[s
         raise _refusal(
             f"{path} is from an older FreshBench and holds no hashes of its prompts, so only suites with its own "
             "fingerprints are known to have been asked. Regrade with those first, and then regrade the new run with "
-            "the corrected ones."
+            "the corrected ones. If it had a filter, a shard, --until-decided or questions that are no longer made, "
+            "no suite has them: regrade its folder in results/runs, or run it again."
         )
 
 

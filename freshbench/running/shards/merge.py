@@ -67,7 +67,6 @@ class _Source:
         plan = self.log.plan
         yield "the number of shards", self.whole.count
         yield from traits(plan, self.whole)
-        yield "the version of the graders", plan.graders
         for target, own in zip(plan.targets, self.summary.targets, strict=True):
             if harness := target.harness:
                 versions = harness.agent_version, harness.harbor_version, harness.packages, harness.environment_sha256
@@ -139,9 +138,9 @@ class Merge:
         for source in self._sources:
             check_unchanged(source.log, source.log.plan.suites, history, "merge_refused")
         foreign = not all(history.chose_targets_of(source.log) for source in self._sources)
-        same_graders = self._sources[0].log.plan.graders == graders_fingerprint()
+        same_graders = {source.log.plan.graders for source in self._sources} == {graders_fingerprint()}
         if not same_graders:
-            observer.preparing("The graders have changed since the shards ran, so every answer is graded again.")
+            observer.preparing("The graders have changed since a shard ran, so every answer is graded again.")
 
         def write(draft: Draft) -> None:
             start = 0
