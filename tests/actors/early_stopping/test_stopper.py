@@ -4,14 +4,13 @@ from itertools import product
 from random import Random
 
 import pytest
-from msgspec import structs
 
 from actors.early_stopping.sequential_test import SequentialTest
 from protocol.answers import Failure, Response
 from protocol.messages import Ask
 from protocol.plan import Server
-from protocol.records import Answered, Decided, Entry, Opened, Serving, Skipped
-from tests.actors.scheduler.world import Store, World, target
+from protocol.records import Decided, Entry, Serving
+from tests.actors.scheduler.world import World, target
 
 
 def test_equal_targets_are_told_apart_at_most_one_time_in_twenty():
@@ -152,19 +151,6 @@ def test_a_cut_reply_is_judged_by_a_whole_one_however_far_ahead_that_is():
     assert (world.verdicts[1], world.store.totals.head.decided.questions) == ("fail", 9)
 
 
-def with_stored(world, cases):
-    """As `--reuse` leaves a new run: these cases have their first replies, and no verdicts."""
-    world.plan = structs.replace(world.plan, reused_from=("earlier",))
-    world.store = Store(world.plan, world.turns)
-    reply, stored = Response("an answer", finish_reason="stop", reused=True), [Opened(world.plan.targets, False)]
-    for case in range(max(cases) + 1):
-        stored.append(Answered(case, reply) if case in cases else Skipped(case))
-    world.store.append(0, [Entry(0.0, record) for record in stored])
-    world.asked = []
-    world.resume()
-    return world
-
-
 @pytest.mark.parametrize("turns", [0, 2])
 @pytest.mark.parametrize("seed", range(3))
 def test_stored_answers_move_no_finding_and_nothing_is_asked_far_past_it(seed, turns):
@@ -175,7 +161,7 @@ def test_stored_answers_move_no_finding_and_nothing_is_asked_far_past_it(seed, t
 
     calm, random = world(), Random(seed)
     calm.play()
-    stored = with_stored(world(), {case for case in range(900) if case % 3 == 1 or random.random() < 0.5})
+    stored = world().reuse({case: 1 for case in range(900) if case % 3 == 1 or random.random() < 0.5})
     for _ in range(20):
         stored.settle()
         for held in stored.holding(Ask)[-1:]:
@@ -195,13 +181,13 @@ def test_stored_answers_that_end_just_at_the_decision_leave_nothing_to_ask():
     calm = two_targets()
     calm.play()
     decided = calm.store.totals.head.decided
-    again = with_stored(two_targets(), set(range(2 * decided.questions)))
+    again = two_targets().reuse(dict.fromkeys(range(2 * decided.questions), 1))
     assert (again.play(), again.store.totals.head.decided, again.asked) == ("completed", decided, [])
 
 
 def test_in_rounds_no_server_starts_for_conversations_that_are_stored_whole():
     targets = [target(name, server=Server(("serve",), ".")) for name in "ab"]
     world = World(20, *targets, passes=lambda case: case % 2 == 1, order_seed=0, turns=lambda _: 1)
-    world = with_stored(world, set(range(0, 40, 2)))
+    world.reuse(dict.fromkeys(range(0, 40, 2), 1))
     assert world.play() == "completed"
     assert [record.target for record in world.store.records(Serving)] == [1]

@@ -1,4 +1,3 @@
-import json
 from collections import Counter
 from itertools import groupby
 from random import Random
@@ -11,25 +10,7 @@ from protocol.answers import Failure
 from protocol.beginnings import shared_beginnings
 from protocol.messages import Ask
 from protocol.plan import Budget, Wording
-from protocol.questions import Question
-from tests.actors.scheduler.world import Store, World, target
-
-
-def prompt(*texts):
-    return json.dumps({"messages": [{"role": "user", "content": text} for text in texts]})
-
-
-def document(number):
-    return f"Document {number}.\n" + "A line of it.\n" * 300
-
-
-@pytest.fixture(autouse=True)
-def four_documents(monkeypatch):
-    def question(self, number):
-        text = prompt(f"{document(number % 4)}Question {number}")
-        return Question(f"q{number}", "all", text, "{}", converses=self.turns(number) > 0)
-
-    monkeypatch.setattr(Store, "question", question)
+from tests.actors.scheduler.world import World, document, prompt, target
 
 
 def documents_asked(world):

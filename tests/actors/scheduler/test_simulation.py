@@ -7,14 +7,17 @@ concurrency, a request rate or a budget, or comes before its `Retry-After`. STOR
 import os
 from collections import Counter
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, initialize, invariant, precondition, rule
 
+from actors.early_stopping import stopper
 from actors.store.totals import cases_of_target
 from protocol import records
 from protocol.answers import Failure, Response
 from protocol.messages import Append, Ask, Count, Grade, Release, Serve
+from protocol.order import packed_clusters
 from protocol.plan import Budget, Server
 from tests.actors.scheduler.world import NAMES, World, passes, target, told
 
@@ -59,6 +62,8 @@ PACES = st.fixed_dictionaries(
 BUDGETS = st.sampled_from([Budget(), Budget(max_total_tokens=5), Budget(max_total_tokens=40), Budget(max_cost=0.5)])
 # The lengths of conversations, by question and over again. A plain question has 0.
 TURNS = st.just([0]) | st.lists(st.integers(0, 4), min_size=1, max_size=3)
+# The replies that `--reuse` brings, by case and over again.
+STORED = st.just([]) | st.lists(st.integers(0, 4), min_size=1, max_size=7)
 CHORES = Append | Grade | Count | Serve | Release
 
 
@@ -98,7 +103,7 @@ class Watched(World):
 
     def check_request(self, order):
         if order.witness:
-            assert order.case in self.answered, "a witness had never been answered"
+            assert order.case in self.answered or self.plan.reused_from, "a witness had never been answered"
         if not self.plan.targets[order.target].pace.rerun:
             self.tries[turn := (order.case, len(order.history or ()))] += 1
             assert self.tries[turn] == 1, "a costly case was repeated unasked"
@@ -136,7 +141,9 @@ def staggered(case):
 
 
 class Storm(RuleBasedStateMachine):
-    world = None
+    def __init__(self):
+        super().__init__()
+        self.world, self.patches = None, pytest.MonkeyPatch()
 
     @initialize(
         questions=st.integers(1, 16) | st.just(30),
@@ -148,18 +155,40 @@ class Storm(RuleBasedStateMachine):
         poisoned=st.just(set()) | st.sets(st.integers(0, 15), min_size=3),
         turns=TURNS,
         linger_s=st.sampled_from([0.0, 0.02]),
+        stored=STORED,
+        outdated=st.sets(st.integers(0, 9)),
+        cut=st.none() | st.sets(st.integers(0, 11)),
+        long_prompts=st.booleans(),
+        servers_at_once=st.integers(1, 2),
+        cluster_size=st.sampled_from([1, 1, 2]),
     )
-    def begin(self, questions, paces, repeats, until_decided, margin, budget, poisoned, turns, linger_s):
+    def begin(self, questions, paces, repeats, until_decided, margin, budget, poisoned, turns, linger_s, **more):
+        # So short a race has several rounds only if they are shorter still.
+        self.patches.setattr(stopper, "_FIRST_ROUND", 2)
         self.poisoned = poisoned
         targets = [target(f"t{number}", **pace) for number, pace in enumerate(paces)]
         plan = {"repetitions": repeats, "passes": passes, "turns": lambda question: turns[question % len(turns)]}
         if until_decided and len(targets) > 1:
             plan |= {"order_seed": 0, "margin": margin, "passes": second_is_better if len(targets) == 2 else staggered}
+            plan["clusters"] = packed_clusters(number // more["cluster_size"] for number in range(questions))
+        # Some whole reply must come, whatever else is lost.
+        plan["cut"] = more["cut"] if questions == 30 else None
         self.calm = World(questions, *(target(one.name) for one in targets), **plan)
         assert self.calm.play() == "completed"
+        plan |= {name: more[name] for name in ("long_prompts", "servers_at_once")}
         self.world = Watched(questions, *targets, budget=budget, linger_s=linger_s, **plan)
+        if stored := more["stored"]:
+            cases = range(questions * repeats * len(targets))
+            self.world.reuse({case: stored[case % len(stored)] for case in cases}, more["outdated"])
+        self.first_entry = self.world.store.totals.head.opened
         self.last_report = None
         self.clock_jumped = False
+
+    @precondition(lambda self: self.world.holding(Serve))
+    @rule()
+    def a_server_fails_to_start(self):
+        name, order = self.pick(Serve, 0)
+        self.world.carry_out(name, order, records.Stopped(order.target, "server", "the server exited", ""))
 
     @invariant()
     def no_finding_is_other_than_the_calm_runs(self):
@@ -263,7 +292,7 @@ class Storm(RuleBasedStateMachine):
         self.lose_scheduler(logged=False)
         self.world.tries.clear()
         length = len(self.world.store.log)
-        self.world.rewind(length - lost % length)
+        self.world.rewind(length - lost % (length - self.first_entry))
 
     @rule(budget=BUDGETS, cancel=st.booleans())
     def the_user_resumes(self, budget, cancel):
@@ -273,9 +302,6 @@ class Storm(RuleBasedStateMachine):
         self.lose_scheduler(logged=True)
         self.world.resume(budget=budget)
 
-    def length(self, case):
-        return max(1, self.world.turns(self.world.plan.place(case).question))
-
     def meet_bad_questions(self):
         """Once a target has an answer, questions that always get a 500 stay unresolved and never make it wait."""
         world = self.world
@@ -283,11 +309,11 @@ class Storm(RuleBasedStateMachine):
         world.resume(budget=Budget())
         start, answered = len(world.store.log), [totals.answers for totals in world.store.totals.targets]
         done = {case for case, index in world.store.cases.items() if index.answer is not None}
-        bad = {case for case in self.poisoned if case not in done or self.length(case) > 1}
+        bad = {case for case in self.poisoned if case not in done or world.length(case) > 1}
 
         def endpoint(order):
             """In a conversation it is the last turn that the server chokes on."""
-            is_last = len(order.history or ()) + 1 == self.length(order.case)
+            is_last = len(order.history or ()) + 1 == world.length(order.case)
             return Failure("transient", "HTTP 500") if order.case in bad and is_last else None
 
         world.play(endpoint)
@@ -301,8 +327,13 @@ class Storm(RuleBasedStateMachine):
                 assert not (waits and answered[record.target] and world.plan.targets[record.target].pace.rerun)
 
     def teardown(self):
-        if not (world := self.world):
-            return
+        try:
+            if self.world:
+                self.ends_as_the_calm_run(self.world)
+        finally:
+            self.patches.undo()
+
+    def ends_as_the_calm_run(self, world):
         if self.poisoned:
             self.meet_bad_questions()
             self.no_finding_is_other_than_the_calm_runs()
@@ -314,12 +345,13 @@ class Storm(RuleBasedStateMachine):
         ends = [cases_of_target(world.plan, totals.head, number) for number in range(len(world.plan.targets))]
         cases = [case for case in range(max(ends) * len(ends)) if case // len(ends) < ends[case % len(ends)]]
         assert sorted(record.case for record in world.store.records(records.Graded)) == list(cases)
-        assert all(world.verdicts[case] == ("pass" if world.passes(case) else "fail") for case in cases)
+        assert all(world.store.cases[case].state == self.calm.store.cases[case].state for case in cases)
         assert all(record.response.content != CUT for record in world.store.records(records.Answered))
-        assert max(Counter((one.case, one.turn) for one in world.store.records(records.Answered)).values()) == 1
+        paid = Counter((one.case, one.turn) for one in world.store.records(records.Answered) if not one.response.reused)
+        assert set(paid.values()) <= {1}
         for case in cases:
             said = [turn.messages for turn in world.store.replies(case).history]
-            assert said == [told(case, turn) for turn in range(self.length(case) - 1)]
+            assert said == [told(case, turn) for turn in range(world.length(case) - 1)]
         for own, calm_own in zip(totals.targets, calm.targets, strict=True):
             sums, calm_sums = (
                 [(one.cases, one.turns) for one in each.conversations.values()] for each in (own, calm_own)

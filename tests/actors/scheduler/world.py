@@ -1,5 +1,6 @@
 """Everything around the scheduler, in memory and in simulated time: a store, workers, graders and an endpoint."""
 
+import json
 from collections import Counter
 from copy import deepcopy
 from random import Random
@@ -27,6 +28,14 @@ def told(case, turn):
     return f"after reply {turn} of case {case}"
 
 
+def prompt(*texts):
+    return json.dumps({"messages": [{"role": "user", "content": text} for text in texts]})
+
+
+def document(number):
+    return f"Document {number}.\n" + "A line of it.\n" * 300
+
+
 def target(name="m", host=None, replicas=0, server=None, given=False, **pace):
     others = tuple(f"http://{name}-{number}/v1" for number in range(replicas))
     url = f"http://{host or name}/v1"
@@ -40,7 +49,9 @@ class Store:
         self.totals = Totals(Head(), [TargetTotals() for _ in plan.targets], {})
 
     def question(self, number):
-        return Question(f"q{number}", "all", f"prompt {number}", "{}", converses=self.turns(number) > 0)
+        long = self.plan.long_prompts or any(one.wording for one in self.plan.targets)
+        asked = prompt(f"{document(number % 4)}Question {number}") if long else f"prompt {number}"
+        return Question(f"q{number}", "all", asked, "{}", converses=self.turns(number) > 0)
 
     def index(self, case):
         return self.cases.get(case)
@@ -84,9 +95,12 @@ class Store:
 
 
 class World:
-    def __init__(self, questions, *targets, passes=passes, turns=lambda question: 0, linger_s=0.0, **plan):
-        """`turns` gives the length of a question's conversation, or 0 for a plain one."""
-        self.passes, self.turns, self.linger_s = passes, turns, linger_s
+    def __init__(self, questions, *targets, passes=passes, turns=lambda question: 0, linger_s=0.0, cut=None, **plan):
+        """`turns` gives the length of a question's conversation, or 0 for a plain one.
+
+        With `cut`, the template opens the reasoning, and the last replies of these cases end before it does.
+        """
+        self.passes, self.turns, self.linger_s, self.cut = passes, turns, linger_s, cut
         suite = SuiteInfo("Suite", "0", "private", {"all": questions}, questions)
         self.plan = Plan((suite,), targets, **plan)
         self.store = Store(self.plan, turns)
@@ -97,6 +111,35 @@ class World:
     @property
     def wall(self):
         return self.now + self.clock_error_s
+
+    def length(self, case):
+        return max(1, self.turns(self.plan.place(case).question))
+
+    def reply(self, case, turn, response=None):
+        response = response or Response("an answer", finish_reason="stop")
+        if self.cut is None:
+            return response
+        truncated = case in self.cut and turn + 1 == self.length(case)
+        return structs.replace(response, truncated=truncated, opened_by_template=not truncated)
+
+    def reuse(self, replies, outdated=()):
+        """Begins anew as `--reuse` leaves a run: with so many `replies` of each case, and no verdicts.
+
+        In an `outdated` conversation, the run's grader answers the first reply otherwise than was stored.
+        """
+        self.plan = structs.replace(self.plan, reused_from=("earlier",))
+        stored = [records.Opened(self.plan.targets, False, budget=self.plan.budget)]
+        for case in range(max(replies, default=-1) + 1):
+            stored += [] if replies.get(case) else [records.Skipped(case)]
+            for turn in range(min(replies.get(case, 0), self.length(case))):
+                if turn:
+                    said = "outdated" if case in outdated else told(case, turn - 1)
+                    stored.append(records.Continued(case, said, turn - 1, unchecked=True))
+                stored.append(records.Answered(case, structs.replace(self.reply(case, turn), reused=True), turn))
+        self.store, self.asked = Store(self.plan, self.turns), []
+        self.store.append(0, [records.Entry(0.0, record) for record in stored])
+        self.resume()
+        return self
 
     def resume(self, **changes):
         self.plan = structs.replace(self.plan, **changes)
@@ -156,6 +199,8 @@ class World:
             case Append():
                 self.store.append(order.sequence, order.entries)
                 report = Committed(order.sequence + len(order.entries))
+            case Grade() if order.unchecked and order.history and order.history[0].messages != told(order.case, 0):
+                report = records.Rewound(order.case, 0)
             case Grade() if (turn := len(order.history)) + 1 < self.turns(self.plan.place(order.case).question):
                 report = records.Continued(order.case, told(order.case, turn), turn)
             case Grade():
@@ -169,8 +214,8 @@ class World:
             case Ask() if isinstance(outcome, Failure):
                 report = records.Failed(order.case, outcome)
             case Ask():
-                response = outcome or Response("an answer", finish_reason="stop")
-                report = records.Answered(order.case, response, len(order.history or ()))
+                turn = len(order.history or ())
+                report = records.Answered(order.case, self.reply(order.case, turn, outcome), turn)
         self.tell((name, report))
         return report
 
