@@ -86,7 +86,7 @@ class Scheduler:
 
         found = Reopening(plan, totals, open_cases, source)
         self._begun = found.begun
-        self._grading.waiting += ((case, None) for case in found.ungraded)
+        self._grading.waiting.update(dict.fromkeys(found.ungraded))
         self._spending = Spending(plan.budget, plan.targets, found.spent)
         limits = limits_of(plan.targets)
         for limit in limits.values() if totals.head.sequence > totals.head.opened + 1 else ():
@@ -270,7 +270,7 @@ class Scheduler:
             if isinstance(record := entry.record, records.Answered):
                 case, response = record.case, record.response
                 job = self._lane_of(case).committed(case, response, self._now)
-                self._grading.waiting.append((case, Grade(case, job.grader, response, job.history or ())))
+                self._grading.waiting[case] = Grade(case, job.grader, response, job.history or ())
             elif isinstance(record, records.Asked):
                 if order := self._unsent.pop(record.case, None):
                     self._orders.append(order)
@@ -287,7 +287,7 @@ class Scheduler:
                 self._lane_of(record.case).end_turn(record.case, self._now, history, last=last)
             elif isinstance(record, records.Rewound):
                 del self._grading.uncommitted[record.case]
-                self._grading.waiting.append((record.case, None))
+                self._grading.waiting[record.case] = None
 
     def _worker_joined(self, name: str) -> None:
         for case in reversed(self._workers.join(name)):
