@@ -37,6 +37,8 @@ class Job:
     throttles: int = 0
     deaths: int = 0
     first_failed_at: float | None = None
+    # How often that time was forgotten, because an outage came after it.
+    pardons: int = 0
     failure: Failure | None = None
     # The failure because of which the next request is not streamed.
     stream_failure: Failure | None = None

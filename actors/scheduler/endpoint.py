@@ -8,12 +8,16 @@ from actors.scheduler.limit import Limit
 from protocol.answers import Failure
 
 _DOWN_AFTER_CASES = 3
+# These point at the server or its gateway, and seldom at a question.
+SERVERS_TROUBLE = ("unavailable", "foreign")
 
 
 class Endpoint:
     def __init__(self, url: str, limit: Limit, most: int, *, reached: bool, answered: bool) -> None:
         self.url, self.limit, self._most = url, limit, most
         self.reached, self.answered = reached, answered
+        # Those of every target at this host, itself included.
+        self.at_host = [self]
         self.streams: bool | None = None
         self.endings = StreamEndings()
         self.on_wire = 0
@@ -81,8 +85,14 @@ class Endpoint:
         A server that is shutting down finishes what it holds while it turns the rest away as unavailable, so
         against that only a later request counts.
         """
-        proof_at = self._answered_request_at if failure.kind == "unavailable" else self.answered_at
+        proof_at = self._answered_request_at if failure.kind in SERVERS_TROUBLE else self.answered_at
         return failure.kind != "unreachable" and job.first_failed_at is not None and proof_at >= job.first_failed_at
+
+    def may_be_wrong_address(self, failure: Failure) -> bool:
+        """That looks like an outage, except that it has never worked: not for a target that had the slots, either."""
+        if failure.kind == "foreign":
+            return not any(one.answered for one in self.at_host if one.url == self.url)
+        return not any(one.reached for one in self.at_host)
 
     def completes_streak(self, job: Job) -> bool:
         self._streak[job.case] = job

@@ -4,13 +4,14 @@ A failure is charged to a case only while the endpoint seems well. Throttling an
 target's patience, and never a try.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from random import Random
 from typing import NamedTuple
 
 from actors.scheduler.backlog import Backlog, Job
 from actors.scheduler.endings import UNMARKED
-from actors.scheduler.endpoint import Endpoint
+from actors.scheduler.endpoint import SERVERS_TROUBLE, Endpoint
 from protocol import records
 from protocol.answers import Failure
 from protocol.plan import Target
@@ -26,6 +27,8 @@ _OWN_LIMIT_AFTER_PAUSES = 2
 # Cases that need an answer anyway are tried before a witness is paid for, and more of them where there is no witness.
 _QUICK_PROBES = 3
 _QUICK_PROBES_WITHOUT_WITNESS = 16
+# Without a most, a server that keeps failing its witness could keep bad questions in the run for ever.
+_MOST_PARDONS = 4
 
 
 class Witness(NamedTuple):
@@ -53,6 +56,8 @@ class Recovery:
         # The cheapest case that is known to have been answered. Asking it again tells bad questions from an outage.
         self.witness: Witness | None = None
         self._waiting_since: float | None = None
+        # The end of the latest pause, and the start of the latest that was for an outage.
+        self._paused_until = self._outage_at = -math.inf
 
     def stop(self, code: records.StopCode, cause: str, advice: str) -> None:
         if not self.stopped:
@@ -73,6 +78,8 @@ class Recovery:
     def failed(self, job: Job, failure: Failure, now: float, *, was_probe: bool) -> None:
         endpoint = self._endpoints[job.replica]
         endpoint.reached |= failure.kind != "unreachable"
+        if self._was_passed_over(job):
+            self._waiting_since = None
         job.failure = failure
         doubted = job.stream_failure is not None and job.stream_failure.cause == UNMARKED
         if job.stream_failure and job.stream_failure.stream_fault == "interrupted":
@@ -108,6 +115,11 @@ class Recovery:
             self._log(records.Unresolved(job.case, failure.cause, failure.detail))
         else:
             self._unanswered(job, failure, now, was_probe)
+
+    def _was_passed_over(self, job: Job) -> bool:
+        """Whether the host went on to answer other targets after our last pause, so that this wait is a new one."""
+        answered_at = self._endpoints[job.replica].limit.answered_at
+        return min(answered_at, job.asked_at) > self._paused_until + _LONGEST_PROBE_WAIT_S
 
     def _ask_again(self, job: Job, cause: str) -> None:
         self._log(records.RetryScheduled(job.case, 0.0, cause))
@@ -191,12 +203,12 @@ class Recovery:
         was_down, own_fault = endpoint.down, endpoint.blames_case(job, failure)
         if job.first_failed_at is None:
             job.first_failed_at = now
-        if not own_fault and (was_down or failure.kind == "unreachable" or endpoint.completes_streak(job)):
+        elif own_fault and job.first_failed_at <= self._outage_at and job.pardons < _MOST_PARDONS:
+            # Answers since then show only that the outage ended. This may be the next.
+            job.first_failed_at, job.pardons, own_fault = now, job.pardons + 1, False
+        if not own_fault and (was_down or self._suggests_outage(job, failure)):
             endpoint.go_down()
-        # A wrong address looks like an outage, except that it has never worked.
-        endpoint.hopeless = endpoint.down and (
-            not endpoint.reached or (failure.kind == "foreign" and not endpoint.answered)
-        )
+        endpoint.hopeless = endpoint.down and endpoint.may_be_wrong_address(failure)
         if self._all_given_up():
             self.stop("unreachable", failure.cause, failure.advice)
             return
@@ -211,6 +223,13 @@ class Recovery:
         wait_s = 0.0 if self._has_other(endpoint) else max(0.0, endpoint.open_at - now)
         self._log(records.RetryScheduled(job.case, wait_s, failure.cause))
         self._backlog.put(job)
+
+    def _suggests_outage(self, job: Job, failure: Failure) -> bool:
+        if failure.kind == "unreachable" or self._endpoints[job.replica].completes_streak(job):
+            return True
+        # At the end of a run, or as far ahead as a race allows, too few cases are left for a streak.
+        last_try = job.charges >= self._pace.retries and not self._backlog.has_untried
+        return last_try and failure.kind in SERVERS_TROUBLE and self.witness is not None
 
     def _seeks_proof(self, endpoint: Endpoint, failure: Failure) -> bool:
         """Whether there is a way left to learn at once that the questions are at fault, and not the endpoint."""
@@ -247,6 +266,7 @@ class Recovery:
             return
         endpoint.open_at = max(endpoint.open_at, now + wait_s)
         if not self._has_other(endpoint):
+            self._outage_at = now
             self._log(records.Paused(self._number, wait_s, f"endpoint down: {failure.cause}", throttled=False))
         elif endpoint.pauses == 1:
             self._log(records.Noted(self._number, "replica_down", f"{endpoint.url} went down ({failure.cause})."))
@@ -283,7 +303,9 @@ class Recovery:
             self._waiting_since = now
         left_s = self._waiting_since + self._pace.patience_s - now
         if shortest_s <= left_s:
-            return max(shortest_s, min(own_s, left_s))
+            wait_s = max(shortest_s, min(own_s, left_s))
+            self._paused_until = max(self._paused_until, now + wait_s)
+            return wait_s
         if asked_s:
             self._log(records.Paused(self._number, asked_s, cause, throttled=True))
         problem = f"asks for a wait of {asked_s:.0f} s" if asked_s >= 1 else "gives no answer"

@@ -1,5 +1,6 @@
 """Where a new scheduler finds the run: what each open case needs next, and what is known of each target."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
 from itertools import islice
 from random import Random
@@ -35,6 +36,7 @@ class Reopening:
     def __init__(self, plan: Plan, totals: Totals, open_cases: Iterable[tuple[int, CaseIndex]], source: Source) -> None:
         self._plan, self._totals, self._source = plan, totals, source
         self._finder = Finder(plan, source.question)
+        self._at_host: defaultdict[Hashable, list[Endpoint]] = defaultdict(list)
         self.ungraded: list[int] = []
         # A reference that was copied from another run is never contacted, and was paid for there.
         self._copied = bool(plan.fidelity and plan.fidelity.reference_run)
@@ -78,6 +80,9 @@ class Reopening:
             Endpoint(url, limits[sharing(target, url)], most, reached=reached, answered=past.answered)
             for url in target.urls
         ]
+        for endpoint in endpoints:
+            endpoint.at_host = self._at_host[sharing(target, endpoint.url)]
+            endpoint.at_host.append(endpoint)
         lane = Lane(number, target, endpoints, backlog, meter, past, log, random)
         lane.recovery.stopped |= self._totals.head.offline or (self._copied and number == 0)
         lane.between_turns = dict.fromkeys(self._between_turns[number])
