@@ -112,16 +112,12 @@ class Backlog:
             return Job(case)
         return Job(self._reopened.pop() if from_back else self._reopened.popleft())
 
-    def allow(self, horizon: int) -> None:
-        """Withholds the fresh cases from `horizon` on, and lets go of those before it."""
+    def admit_before(self, horizon: int) -> None:
+        """Withholds the untried cases from `horizon` on, and lets go of those before it."""
         step = self._fresh.step
         fresh = range(self._fresh.start, self.withheld.stop if self.withheld else self._fresh.stop, step)
         allowed = len(range(fresh.start, min(horizon, fresh.stop), step))
         self._fresh, self.withheld = fresh[:allowed], fresh[allowed:]
-
-    def admit_before(self, horizon: int) -> None:
-        """As `allow`, for reopened cases too."""
-        self.allow(horizon)
         if self._admitted is None or horizon < self._admitted:
             self.later = sorted([*self.later, *(case for case in self._reopened if case >= horizon)], reverse=True)
             self._reopened = deque(case for case in self._reopened if case < horizon)
