@@ -198,7 +198,7 @@ class Target(Struct, frozen=True):
     key_from_variable: bool = False
     # Equal for targets that have the same key. Those that also have the same host share a limit.
     key_number: int = 0
-    # Only the prefix of a model's name chose this host, and the user has not said that private questions may go there.
+    # A model's prefix or a foreign file chose this host, and the user has not said that private questions may go there.
     needs_consent: bool = False
     # As typed, with any ${VARIABLE} unexpanded. A secret value is left out, as None.
     headers: tuple[tuple[str, str | None], ...] = ()

@@ -1,5 +1,6 @@
 """How figures and foreign text are written for people, the same in every view."""
 
+import os
 import re
 from collections.abc import Sequence
 
@@ -12,11 +13,18 @@ CONSENT_ADVICE = " Add --allow-remote to agree."
 COMMON_ADVICE = "Add --common to compare just those."
 # Controls other than tab and newline, the marks that reorder a line, and bytes that were not text.
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+# GitHub Actions obeys a line that begins with ::, and it and Azure Pipelines a ##[ or ##vso[ anywhere.
+_RUNNER_COMMAND = re.compile(r"^[^\S\n]*+(?=::)|##(?:vso)?(?=\[)", re.MULTILINE)
 
 
 def printable(text: str) -> str:
     """Spells out whatever a terminal would obey instead of show."""
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def for_ci_log(lines: str) -> str:
+    """Breaks with a backslash what a CI runner would obey. Give it whole lines, after any folding."""
+    return _RUNNER_COMMAND.sub(r"\g<0>\\", lines) if os.environ.get("CI") or os.environ.get("TF_BUILD") else lines
 
 
 def percent(share: float | None) -> str:

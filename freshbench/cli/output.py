@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 import click
 
-from freshbench.base.wording import printable
+from freshbench.base.wording import for_ci_log, printable
 from protocol.errors import FreshBenchError
 
 if TYPE_CHECKING:
@@ -67,7 +67,7 @@ class Output:
 
     def note(self, text: str) -> None:
         try:
-            click.echo(_fitted(printable(text)), err=True)
+            click.echo(for_ci_log(_fitted(printable(text))), err=True)
         except BrokenPipeError:
             # That nobody reads the notes is no reason to stop a run.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())

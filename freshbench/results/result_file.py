@@ -189,6 +189,10 @@ def _result(log: LogReader, case: StoredCase, row: Row) -> dict[str, Any]:
         "retry_usage": row.retry_usage,
         "retry_kinds": [failure.kind for failure in case.failures],
     }
+    if row.prompt is not UNSET and (case.failures or not resolved):
+        # What follows these in the errors is a server's or a grader's own words, which a reader must keep private.
+        last = [case.unresolved.cause] if case.unresolved else []
+        result["causes"] = sorted({*(failure.cause for failure in case.failures), *last})
     return result | {name: part for name, part in (("prompt", row.prompt), ("grader", row.grader)) if part is not UNSET}
 
 

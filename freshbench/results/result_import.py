@@ -87,6 +87,9 @@ class _FileResult(_FileCase, kw_only=True):
     retry_usage: list[TryUsage] = []
     retry_kinds: list[FailureKind] = []
     transcript: list[Message] | None = None
+    # Where there is a prompt, the errors quote the server or the grader, each after one of the causes.
+    prompt: Raw = Raw()
+    causes: list[str] | None = None
 
 
 class _TextPart(Struct, tag_field="type", tag="text"):
@@ -209,14 +212,23 @@ def _questions(file: _ResultFile) -> Iterator[tuple[str, Question]]:
         yield from repeat((suite.name, UNKNOWN_QUESTION), suite.question_count - len(found[suite.name]))
 
 
-def _cause(text: str, ours: bool) -> str:
-    """0.1.0 stored the server's own words, which can hold the key. Only the status is kept."""
-    status = re.search(r"\b[45]\d\d\b", text[:40])
-    return text if ours else f"HTTP {status[0]}" if status else "the request failed"
+def _apart(text: str, result: _FileResult) -> tuple[str, str]:
+    """An error's cause, which is shown everywhere, and the words that are as private as the question."""
+    if result.suite is None:
+        # 0.1.0 stored the server's own words, which can hold the key. Only the status is kept.
+        status = re.search(r"\b[45]\d\d\b", text[:40])
+        return f"HTTP {status[0]}" if status else "the request failed", ""
+    # 0.2.0 lists no causes.
+    causes = [text.partition(": ")[0]] if result.causes is None and result.prompt else result.causes or []
+    cause = max((one for one in causes if f"{text}: ".startswith(f"{one}: ")), key=len, default=text)
+    return cause, text[len(cause) + 2 :]
 
 
 def _score(score: Judgement | None, ours: bool) -> Judgement | None:
     """0.1.0 quotes expected answers in some explanations. Those that quote nothing are plain words."""
+    if score and score.detail.startswith("the scorer "):
+        detail, _, remark = score.detail.partition(": ")
+        return structs.replace(score, detail=detail, remark=remark)
     if ours or score is None:
         return score
     detail = score.detail if _PLAIN_DETAIL.fullmatch(score.detail) else ""
@@ -243,15 +255,15 @@ def _tries(case: int, result: _FileResult) -> Iterator[records.Record]:
     yield from repeat(records.Asked(case), result.attempts)
     kinds, usage = iter(result.retry_kinds), chain(result.retry_usage, repeat(TryUsage()))
     for number, (text, used) in enumerate(zip(result.retry_errors, usage, strict=False)):
-        cause = _cause(text, ours)
+        cause, detail = _apart(text, result)
         kind: FailureKind = next(kinds, "throttled" if cause.startswith("HTTP 429") else "transient")
         witness = ours and number >= result.attempts - answered
-        yield records.Failed(case, Failure(kind, cause, **structs.asdict(used)), witness)
+        yield records.Failed(case, Failure(kind, cause, detail, **structs.asdict(used)), witness)
     yield from replies
     if score := _score(result.grade, ours):
         yield records.Graded(case, score)
     else:
-        yield records.Unresolved(case, _cause(result.error or "no answer came", ours))
+        yield records.Unresolved(case, *_apart(result.error or "no answer came", result))
 
 
 def _notes(file: _ResultFile, path: Path, graded: Counter[str | None]) -> Iterator[records.Noted]:
@@ -301,9 +313,9 @@ def _records(
             result.grade = structs.replace(result.grade, classes=(expected, got))
         yield from _tries(case, result)
         # The file has only the number of retries, and each followed a failed try.
-        for cause in result.retry_errors[: max(retries, 0)]:
+        for text in result.retry_errors[: max(retries, 0)]:
             retries -= 1
-            yield records.RetryScheduled(case, 0.0, cause)
+            yield records.RetryScheduled(case, 0.0, _apart(text, result)[0])
         if result.grade and question != last_graded:
             graded[result.suite], last_graded = graded[result.suite] + 1, question
     yield from _notes(file, path, graded)

@@ -174,6 +174,8 @@ def rows(
             shown = partial(_response, reveal=reveal_sent, quote=quote)
             transcript = transcript_of(case.history, response, shown, reveal=reveal)
             response = summed(replies_of(case.history, response)) if case.history else response
+        # With a reply and no verdict, the words are those of the grader that broke.
+        reveal_reason = reveal_remark if score else reveal_sent and (reveal_remark or not case.response)
         spared = head and not (score or case.attempts) and is_spared(plan, head, case.number)
         yield Row(
             target=target.name,
@@ -182,10 +184,10 @@ def rows(
             category=question.category,
             repetition=case.place.repetition,
             verdict=verdict_of(case),
-            reason=SPARED if spared else _reason(case, summary, reveal_remark if score else reveal_sent),
+            reason=SPARED if spared else _reason(case, summary, reveal_reason),
             partial_score=score.credit if score else None,
             components=score.components if score else {},
-            extracted=score.extracted if score else None,
+            extracted=score.extracted if score and quote else None,
             unparsed=bool(score and score.unparsed),
             attempts=case.attempts,
             retry_errors=_history(case.failures, reveal_sent),

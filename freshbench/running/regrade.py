@@ -24,6 +24,7 @@ from freshbench.running.observer import RunObserver
 from freshbench.running.scorers import as_of_today, check_unchanged, scored_by
 from freshbench.running.withheld_turns import restored
 from freshbench.targets.identity import request_hash
+from freshbench.targets.routes import unchosen
 from protocol.errors import FreshBenchError
 from protocol.plan import Plan
 from protocol.questions import Question, Selection, SuiteInfo
@@ -242,6 +243,8 @@ def regrade(
         # A run from elsewhere could name any file.
         before = log.plan.read_from if history.holds(log) else ()
         changes = {"suites": suites, "selection": selection, "foreign_targets": foreign, "scorecard": card}
+        if foreign:
+            changes["targets"] = tuple(map(unchosen, log.plan.targets))
         plan = _freeze(draft, log.plan, **changes, read_from=before if kept else from_anywhere(paths))
 
         def why_missing(case: int) -> str | None:

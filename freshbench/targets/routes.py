@@ -17,7 +17,7 @@ from freshbench.options.table import TargetOptions
 from freshbench.targets.presets import preset
 from protocol.addresses import on_this_machine, origin
 from protocol.errors import FreshBenchError
-from protocol.plan import OWN_SERVER, Credentials, Target
+from protocol.plan import OUTSIDE, OWN_SERVER, Credentials, Target
 
 OUR_KEY = "FRESHBENCH_API_KEY"
 _OLLAMA_PORT = 11434
@@ -114,8 +114,17 @@ def route(said: TargetOptions, settings: Settings) -> tuple[Target, Credentials]
         target = structs.replace(target, provider="ollama")
     if said.key_variable or (provider.hosted and not said.base_urls):
         _need_key(target, credentials)
-    remote = provider.hosted or not on_this_machine(target.base_url)
-    return structs.replace(target, needs_consent=target.needs_consent and remote), credentials
+    return structs.replace(target, needs_consent=target.needs_consent and _is_remote(target)), credentials
+
+
+def _is_remote(target: Target) -> bool:
+    hosted = target.provider in PROVIDERS and PROVIDERS[target.provider].hosted
+    return hosted or not all(map(on_this_machine, target.urls))
+
+
+def unchosen(target: Target) -> Target:
+    """For one whose address came from a result file or another's run: nobody here agreed to send it questions."""
+    return structs.replace(target, needs_consent=target.provider != OUTSIDE and _is_remote(target))
 
 
 def _refuse_if_listed(target: Target, configured: str, settings: Settings) -> None:
@@ -145,6 +154,8 @@ def reroute(stored: Target, said: TargetOptions, settings: Settings, *, own: boo
     provider = PROVIDERS[stored.provider]
     usual = provider.address(settings.get(provider.url_variable)) if stored.provider not in OWN_SERVER else None
     configured = _configured_url(settings)
+    if said.base_urls or (configured and (split_url(configured, None)[0],) == stored.urls):
+        stored = structs.replace(stored, needs_consent=False)
     # The environment may have moved on to another server since, and its key with it.
     urls: Sequence[str] = said.base_urls or stored.urls
     variable = stored.key_variable if own and (stored.key_from_variable or not configured) else ""

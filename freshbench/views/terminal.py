@@ -11,7 +11,7 @@ from rich.segment import Segment, Segments
 from rich.table import Table
 from rich.text import Text
 
-from freshbench.base.wording import printable
+from freshbench.base.wording import for_ci_log, printable
 from freshbench.results.scores.published import for_people
 from freshbench.views.streaming import GAP, Streamed
 
@@ -121,9 +121,10 @@ def show(view: RenderableType) -> None:
         if streamed:
             for part in parts:
                 assert isinstance(part, Streamed)
-                sys.stdout.writelines(part.pieces(terminal, terminal.width))
+                sys.stdout.writelines(map(for_ci_log, part.pieces(terminal, terminal.width)))
             continue
         with terminal.capture() as capture:
             terminal.print(Group(*parts))
         # Tables pad their last column, which is noise in a file or a diff.
-        sys.stdout.writelines(f"{line.rstrip(' ')}\n" for line in capture.get().removesuffix("\n").split("\n"))
+        lines = for_ci_log(capture.get()).removesuffix("\n").split("\n")
+        sys.stdout.writelines(f"{line.rstrip(' ')}\n" for line in lines)

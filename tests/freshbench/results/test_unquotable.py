@@ -35,7 +35,9 @@ def test_nothing_that_is_shared_quotes_it_and_its_file_is_not_regraded_as_wrong(
     for text in (ran.out, file.read_text(), (project.folder / "page.html").read_text(), *(one.out for one in shared)):
         assert "kept" in text
         assert "HUSH" not in text
+    assert [row["extracted"] for row in shared[0].lines] == [None] * 4
     asked_for = project("export", "latest", "--format", "jsonl", "--include-private").lines[0]
+    assert asked_for["extracted"] == "A"
     assert asked_for["response"]["content"] == "HUSH 0?\nAnswer: A"
     assert project("inspect", "latest", "--case", "q0").out.count("HUSH") >= 3
 
