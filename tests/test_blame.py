@@ -56,3 +56,13 @@ def test_questions_that_break_the_server_are_no_outage_in_a_run_or_its_resume(pr
         assert (case["verdict"], case["response"]) == (before[name]["verdict"], before[name]["response"])
     answered = sum(addends(request)[0] not in bad for request in model.requests)
     assert usage(shown)["completion_tokens"] == answered > usage(first)["completion_tokens"]
+
+
+def test_a_gateway_that_loses_its_server_for_a_while_stops_neither_of_two_models(project):
+    def respond(request):
+        return Raw(404, "404 page not found", "text/plain") if 3 < len(model.requests) < 30 else adder(request)
+
+    with Simulator(respond) as model:
+        ended = project.run(model.url, project.sums(10), "--model", "n", "--concurrency", 1, "--retry-backoff", 0.01)
+    assert (ended.code, [score["passed"] for score in ended.data["scores"]]) == (0, [8, 8]), ended
+    assert {request.model for request in model.requests[3:29]} == {"m", "n"}

@@ -9,7 +9,7 @@ from protocol.answers import Failure
 
 _DOWN_AFTER_CASES = 3
 # These point at the server or its gateway, and seldom at a question.
-SERVERS_TROUBLE = ("unavailable", "foreign")
+SERVERS_TROUBLE = ("unavailable", "foreign", "not_found")
 
 
 class Endpoint:
@@ -93,6 +93,11 @@ class Endpoint:
         if failure.kind == "foreign":
             return not any(one.answered for one in self.at_host if one.url == self.url)
         return not any(one.reached for one in self.at_host)
+
+    @property
+    def has_right_path(self) -> bool:
+        """Then a 404 may be a gateway's, whose server is gone. Beside a target that is well, it is about the model."""
+        return self.answered or any(one.answered and one.down for one in self.at_host if one.url == self.url)
 
     def completes_streak(self, job: Job) -> bool:
         self._streak[job.case] = job

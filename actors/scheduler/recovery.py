@@ -106,11 +106,11 @@ class Recovery:
         elif self._stream_was_at_fault(job, failure) and (not was_probe or failure.kind == "rejected"):
             job.stream_failure = failure
             self._ask_again(job, f"{failure.cause}; asking without streaming")
-        elif failure.kind == "fatal" or (failure.kind == "not_found" and not endpoint.answered):
+        elif failure.kind == "fatal" or (failure.kind == "not_found" and not endpoint.has_right_path):
             self._refused(job, failure)
         elif failure.kind == "throttled":
             self._throttled(job, failure, now)
-        elif failure.kind in ("rejected", "not_found"):
+        elif failure.kind == "rejected":
             endpoint.alive()
             self._log(records.Unresolved(job.case, failure.cause, failure.detail))
         else:

@@ -13,6 +13,8 @@ from tests.actors.scheduler.world import World, target
 REFUSED = Failure("unreachable", "connection refused")
 UNAVAILABLE = Failure("unavailable", "HTTP 503")
 PAGE = Failure("foreign", "an HTML page")
+# As a gateway says it while the server behind it is gone.
+NO_ROUTE = Failure("not_found", "HTTP 404")
 THROTTLED = Failure("throttled", "HTTP 429")
 
 
@@ -20,7 +22,7 @@ def during(world, failure, *spans):
     return lambda _: failure if any(start < world.now < end for start, end in spans) else None
 
 
-@pytest.mark.parametrize("failure", [REFUSED, PAGE])
+@pytest.mark.parametrize("failure", [REFUSED, PAGE, NO_ROUTE])
 @pytest.mark.parametrize("crash", [False, True])
 def test_a_model_that_waits_for_the_slot_is_not_taken_for_a_wrong_address(failure, crash):
     world = World(20, target("a", "host"), target("b", "host"))
@@ -38,6 +40,14 @@ def test_a_wrong_address_beside_a_right_one_still_stops_at_once(failure, url):
     assert (world.store.totals.targets[1].stopped.code, world.now < 5) == ("unreachable", True)
 
 
+def test_a_404_for_one_model_stops_it_at_once_and_one_for_some_questions_holds_up_nothing():
+    world = World(20, target("a", "host"), target("b", "host"))
+    assert world.play(lambda order: NO_ROUTE if order.target or 10 <= order.case < 20 else None) == "partial"
+    first, second = world.store.totals.targets
+    assert (first.answers, first.stopped, second.requests, second.stopped.code) == (15, None, 1, "refused")
+    assert not world.store.records(records.Paused)
+
+
 @pytest.mark.parametrize("failure", [REFUSED, UNAVAILABLE, THROTTLED])
 def test_the_time_in_which_another_model_has_the_slot_uses_no_patience(failure):
     world = World(400, *(target(name, "host", patience_s=100) for name in "ab"))
@@ -52,7 +62,7 @@ def test_a_model_that_is_down_beside_a_sound_one_runs_out_of_patience():
     assert max(at for at, order in world.asked if order.target) < 30
 
 
-@pytest.mark.parametrize("failure", [UNAVAILABLE, PAGE])
+@pytest.mark.parametrize("failure", [UNAVAILABLE, PAGE, NO_ROUTE])
 @pytest.mark.parametrize("left", [1, 2])
 @pytest.mark.parametrize("retries", [0, 2])
 def test_an_outage_with_too_few_cases_left_for_a_streak_is_waited_out(failure, left, retries):

@@ -36,6 +36,7 @@ OUTCOMES = st.sampled_from(
         Failure("rejected", "HTTP 400", stream_fault="suspected"),
         Failure("unavailable", "HTTP 503"),
         Failure("foreign", "an HTML page"),
+        Failure("not_found", "HTTP 404"),
         Failure("unreachable", "connection refused"),
         Failure("throttled", "HTTP 429"),
         Failure("throttled", "HTTP 429", retry_after_s=2.0),
