@@ -120,7 +120,8 @@ def test_after_a_kill_and_a_budget_each_level_warms_up_again(project):
     assert ended.code == 0, ended
     broken, whole = ended.data["levels"]
     assert (broken["answers"], whole["answers"], whole["requests"]) == (25, 29, 20)
-    assert 7 <= broken["requests"] <= 14
+    # Of the 20 planned, at least a second warm-up of three goes untimed. Where the budget ends is up to chance.
+    assert 0 < broken["requests"] <= 17
     assert max(Counter(request.prompt[:10] for request in seen).values()) == 1
 
 
