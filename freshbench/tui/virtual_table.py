@@ -1,12 +1,13 @@
 """A table that holds no rows: it draws those in view when asked, so a million cost no more than ten."""
 
-from collections.abc import Hashable, Sequence
+import asyncio
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Generic, NamedTuple, TypeVar
 
 from rich.style import Style
 from rich.text import Text
-from textual import events
+from textual import events, work
 from textual.binding import Binding, BindingType
 from textual.cache import LRUCache
 from textual.geometry import Size
@@ -14,10 +15,13 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from freshbench.base.wording import printable
 from freshbench.views.terminal import plain
+from protocol.errors import FreshBenchError
 
 GAP = "  "
 _Item = TypeVar("_Item")
+_Key = TypeVar("_Key")
 
 
 class Column(NamedTuple):
@@ -161,6 +165,40 @@ class VirtualTable(ScrollView, can_focus=True):
 
     def _strip(self, text: Text, style: Style) -> Strip:
         return Strip(text.render(self.app.console)).apply_style(style).adjust_cell_length(self.size.width, style)
+
+
+class StoredTable(VirtualTable, Generic[_Key, _Item]):
+    """For rows that are read from a store, away from the event loop: those in view, and a page to either side."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.held: dict[_Key, _Item] = {}
+        self._stale = asyncio.Event()
+
+    def reader_of(self, rows: slice) -> Callable[[], dict[_Key, _Item]]:
+        """What it gives is called in another thread."""
+        raise NotImplementedError
+
+    def reread(self) -> None:
+        self._stale.set()
+
+    def on_mount(self) -> None:
+        self._keep_fresh()
+
+    @work
+    async def _keep_fresh(self) -> None:
+        while await self._stale.wait():
+            self._stale.clear()
+            rows = self.in_view
+            read = self.reader_of(slice(max(0, rows.start - len(rows)), rows.stop + len(rows)))
+            try:
+                held = await asyncio.to_thread(read)
+            except FreshBenchError as error:
+                self.notify(printable(str(error)), severity="error", markup=False)
+                return
+            if held != self.held:
+                self.held = held
+                self.refresh()
 
 
 class ListTable(VirtualTable, Generic[_Item]):

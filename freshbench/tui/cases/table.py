@@ -1,23 +1,21 @@
 """The table of cases. Only the rows in view, and a page to either side, are ever read or held."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from rich.text import Text
-from textual import work
 
 from actors.store.reader import LogReader
 from actors.store.totals import stored_history, stored_response
-from freshbench.base.wording import duration, percent, printable, without_middle
+from freshbench.base.wording import duration, percent, without_middle
 from freshbench.results.conversations import replies_of, summed
 from freshbench.results.summary import summarise
 from freshbench.tui.cases.search import targets_at_work, verdict_at
-from freshbench.tui.cases.texts import prompt_texts
-from freshbench.tui.virtual_table import Column, VirtualTable, aligned, remaining
+from freshbench.tui.cases.texts import last_prompt_text
+from freshbench.tui.virtual_table import Column, StoredTable, aligned, remaining
 from freshbench.views.cases import VERDICT_STYLES
 from freshbench.views.terminal import plain
-from protocol.errors import FreshBenchError
 from protocol.records import Graded, Unresolved
 from suites.wording import as_asked
 
@@ -62,20 +60,18 @@ def _read(log: LogReader, cases: Sequence[int]) -> dict[int, _CaseLine]:
                 category=_brief(question.category),
                 credit="" if credit is None else percent(credit),
                 time=duration(response.latency_ms / 1000) if response and response.latency_ms else "",
-                prompt=_brief(["", *prompt_texts(question)][-1]),
+                prompt=_brief(last_prompt_text(question)),
                 reply=_brief(reply),
             )
     return lines
 
 
-class CaseTable(VirtualTable):
+class CaseTable(StoredTable[int, _CaseLine]):
     def __init__(self, log: LogReader) -> None:
         super().__init__()
         self._log = log
         self._longest_category = max(8, *(len(name) for suite in log.plan.suites for name in suite.categories))
         self.cases: Sequence[int] = ()
-        self._lines: dict[int, _CaseLine] = {}
-        self._stale = asyncio.Event()
 
     @property
     def case(self) -> int | None:
@@ -86,26 +82,8 @@ class CaseTable(VirtualTable):
         self.cases = cases
         self.set_rows(len(cases), cursor)
 
-    def reread(self) -> None:
-        self._stale.set()
-
-    def on_mount(self) -> None:
-        self._keep_fresh()
-
-    @work
-    async def _keep_fresh(self) -> None:
-        while await self._stale.wait():
-            self._stale.clear()
-            rows = self.in_view
-            cases = self.cases[max(0, rows.start - len(rows)) : rows.stop + len(rows)]
-            try:
-                lines = await asyncio.to_thread(_read, self._log, cases)
-            except FreshBenchError as error:
-                self.notify(printable(str(error)), severity="error", markup=False)
-                return
-            if lines != self._lines:
-                self._lines = lines
-                self.refresh()
+    def reader_of(self, rows: slice) -> Callable[[], dict[int, _CaseLine]]:
+        return partial(_read, self._log, self.cases[rows])
 
     def columns(self) -> list[Column]:
         wide, targets = self.room >= _WIDE, self._log.plan.targets
@@ -122,12 +100,12 @@ class CaseTable(VirtualTable):
         return [*columns, Column("Reply", remaining(self.room, columns))]
 
     def content_of(self, row: int) -> _CaseLine | None:
-        return self._lines.get(self.cases[row])
+        return self.held.get(self.cases[row])
 
     def draw(self, row: int) -> list[Text]:
         line = self.content_of(row)
         if line is None:
-            self._stale.set()
+            self.reread()
             return [Text()]
         cells: list[Text | str] = [
             plain(f"{_MARKS[line.verdict]} {line.verdict}", VERDICT_STYLES.get(line.verdict, "dim")),

@@ -1,20 +1,19 @@
 """The grid itself. Its cursor is on a cell, and targets that do not fit come into view with it."""
 
-import asyncio
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ClassVar
 
 from rich.cells import cell_len
 from rich.text import Text
-from textual import events, work
+from textual import events
 from textual.binding import Binding, BindingType
 
 from freshbench.analysis.grid import Cell, Grid, GridRow
 from freshbench.base.wording import printable
 from freshbench.tui.cases.texts import last_prompt_text
-from freshbench.tui.virtual_table import GAP, Column, VirtualTable, aligned, remaining
+from freshbench.tui.virtual_table import GAP, Column, StoredTable, aligned, remaining
 from freshbench.views.terminal import plain
-from protocol.errors import FreshBenchError
 
 _MARKS = {
     "pass": ("✓", "green"),
@@ -30,8 +29,11 @@ _NARROWEST_QUESTION, _ROOMY_QUESTION = 18, 40
 _NARROWEST_CATEGORY, _WIDEST_CATEGORY = 8, 24
 _SHORTEST_PROMPT, _LONGEST_PROMPT = 10, 300
 
+# A row's number in each run.
+_Questions = tuple[int | None, ...]
 
-def _prompts(grid: Grid, rows: Sequence[GridRow]) -> dict[tuple[int | None, ...], str]:
+
+def _prompts(grid: Grid, rows: Sequence[GridRow]) -> dict[_Questions, str]:
     found = {}
     for row in rows:
         log, number = next((log, one) for log, one in zip(grid.logs, row.questions, strict=True) if one is not None)
@@ -53,7 +55,7 @@ def _headings(names: Sequence[str], width: int) -> list[str]:
     return next((each for each in (heads, tails) if len(set(each)) == len(names)), numbered)
 
 
-class GridTable(VirtualTable):
+class GridTable(StoredTable[_Questions, str]):
     BINDINGS: ClassVar[list[BindingType]] = [
         Binding("left", "across(-1)", "Previous target", show=False),
         Binding("right", "across(1)", "Next target", show=False),
@@ -66,9 +68,6 @@ class GridTable(VirtualTable):
         self.column = 0
         self._grid: Grid | None = None
         self._category_width, self._narrowest = 0, _NARROWEST_TARGET
-        # Only those in view, and a page to either side.
-        self._prompts: dict[tuple[int | None, ...], str] = {}
-        self._stale = asyncio.Event()
 
     def draw_from(self, grid: Grid) -> None:
         self._grid, self.names = grid, [column.name for column in grid.columns]
@@ -78,18 +77,8 @@ class GridTable(VirtualTable):
         longest = max([_NARROWEST_CATEGORY, *map(len, categories)])
         self._category_width = min(longest, _WIDEST_CATEGORY) if len(categories) > 1 else 0
 
-    @work
-    async def on_mount(self) -> None:
-        while await self._stale.wait():
-            self._stale.clear()
-            view = self.in_view
-            rows = self.rows[max(0, view.start - len(view)) : view.stop + len(view)]
-            try:
-                self._prompts = await asyncio.to_thread(_prompts, self._grid, rows) if self._grid else {}
-            except FreshBenchError as error:
-                self.notify(printable(str(error)), severity="error", markup=False)
-                return
-            self.refresh()
+    def reader_of(self, rows: slice) -> Callable[[], dict[_Questions, str]]:
+        return partial(_prompts, self._grid, self.rows[rows]) if self._grid else dict
 
     @property
     def row(self) -> GridRow | None:
@@ -127,8 +116,8 @@ class GridTable(VirtualTable):
             marks[self.column - shown.start] = Text.assemble("[", marks[self.column - shown.start], "]", style="bold")
         marks = [mark if mark.plain.startswith("[") else Text(" ") + mark for mark in marks]
         suspect = plain(SUSPECT * line.suspect, "bold yellow")
-        if (prompt := self._prompts.get(tuple(line.questions))) is None:
-            self._stale.set()
+        if (prompt := self.held.get(tuple(line.questions))) is None:
+            self.reread()
         columns, question = self.columns(), plain(line.id)
         if prompt and line.unnamed:
             question = plain(prompt)
