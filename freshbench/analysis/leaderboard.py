@@ -15,6 +15,7 @@ from freshbench.results.scores.figures import Figures, Usage
 from freshbench.results.scores.published import NON_CANONICAL
 from freshbench.results.scores.served_models import MIXED
 from freshbench.results.summary import AGENT_ASSISTED, SuiteScore, Summary, TargetSummary
+from protocol.plan import Plan
 
 
 class Standing(Struct, frozen=True):
@@ -39,7 +40,7 @@ class Standing(Struct, frozen=True):
         return (self.figures.interval if self.complete else self.figures.bounds) or (0.0, 1.0)
 
 
-def name_of(run: Summary | Standing) -> str:
+def name_of(run: Plan | Summary | Standing) -> str:
     """What the command line knows the run by. Result files may share an id."""
     return run.imported_from or run.run_id
 

@@ -6,6 +6,7 @@ import click
 
 from freshbench.analysis import comparison
 from freshbench.analysis.gates import regression_gate
+from freshbench.analysis.leaderboard import name_of
 from freshbench.base.files import refuse_to_replace, write_private
 from freshbench.base.settings import Settings
 from freshbench.cli.commands.read import show
@@ -66,8 +67,7 @@ def report(output: Output, names: tuple[str, ...], path: Path, force: bool, incl
     refuse_to_replace(path, force)
     history = History(Settings())
     found = (find_run(history, name) for name in names)
-    # The result files of one run's targets all have its id.
-    logs = list({log.plan.imported_from or log.plan.run_id: log for log in found}.values())
+    logs = list({name_of(log.plan): log for log in found}.values())
     write_private(path, [page(logs, include_private=include_private).encode()])
     run_ids = list(dict.fromkeys(log.plan.run_id for log in logs))
     output.report({"run_ids": run_ids, "path": str(path)}, lambda: plain(f"Wrote {path}"))
